@@ -1,0 +1,84 @@
+use clap::builder::PossibleValuesParser;
+use clap::{Args, Parser, Subcommand};
+use regscope_formats::FORMATS;
+use regscope_view::link::{LOCAL_PAGE, PUBLIC_PAGE};
+use std::path::PathBuf;
+
+/// Validates register allocation from the dumps that stock compilers write.
+#[derive(Parser)]
+#[command(
+    name = "regscope",
+    version,
+    after_help = "Exit codes of check and equations:
+  0  every function is valid or well-formed
+  1  a function is invalid or malformed
+  2  some input cannot be read
+  3  a function is inconclusive"
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Give each function a verdict, and tell the story of each fault
+    Check {
+        #[command(flatten)]
+        input: Input,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the code with the equations at each instruction
+    Equations {
+        #[command(flatten)]
+        input: Input,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// Print every iteration, not only the fixed point
+        #[arg(long)]
+        steps: bool,
+    },
+    /// Draw one function's annotated graph
+    Graph {
+        #[command(flatten)]
+        input: Input,
+        /// An .svg or .dot file [default: SVG on standard output]
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Print one function as .ra text
+    Convert {
+        #[command(flatten)]
+        input: Input,
+        /// Write to a file instead of standard output
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Print a link that opens one function in the page
+    Link {
+        #[command(flatten)]
+        input: Input,
+        /// Where the page is hosted
+        #[arg(long, value_name = "URL", default_value = PUBLIC_PAGE.unwrap_or(LOCAL_PAGE))]
+        base: String,
+    },
+}
+
+#[derive(Args)]
+pub struct Input {
+    /// Dumps, folders of dumps or share links; - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// The function of this name, or else those whose names contain it
+    #[arg(long, value_name = "NAME")]
+    pub function: Option<String>,
+    /// The files' format [default: detected]
+    #[arg(long, value_parser = PossibleValuesParser::new(FORMATS.iter().map(|format| format.name)))]
+    pub format: Option<String>,
+    /// The architecture and build settings, such as amd64-stack-checks [default: detected]
+    #[arg(long)]
+    pub target: Option<String>,
+}

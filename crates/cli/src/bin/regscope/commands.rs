@@ -1,0 +1,86 @@
+use crate::arguments::Input;
+use crate::input::most_interesting;
+use crate::{Finished, Outcome, listing, terminal};
+use indicatif::{ParallelProgressIterator, ProgressBar, ProgressFinish};
+use itertools::Itertools;
+use rayon::prelude::*;
+use regscope::{FunctionReport, InputError, Report};
+use regscope_formats::{Unit, print_ra};
+use regscope_view::data::{Bookmark, Density};
+use regscope_view::listing::FunctionListing;
+use regscope_view::{Viewer, dot, link, svg};
+use std::io::{self, Write};
+use std::path::Path;
+
+/// Works on all cores, and keeps the units' order. The bar shows only on a terminal.
+fn for_each_unit<T: Send>(units: &[Unit], work: impl Fn(&Unit) -> T + Sync + Send) -> Vec<T> {
+    let progress = ProgressBar::new(units.len() as u64).with_finish(ProgressFinish::AndClear);
+    units.par_iter().progress_with(progress).map(work).collect()
+}
+
+fn print_json(json: serde_json::Result<String>) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", json?)
+}
+
+pub fn check(input: &Input, json: bool) -> Finished {
+    let case = input.read();
+    let report = Report::collect(&case, for_each_unit(&case.units, FunctionReport::check));
+    let written = if json { print_json(serde_json::to_string(&report)) } else { terminal::print_report(&report) };
+    terminal::complain(&report.errors);
+    (Outcome::of(report.functions.iter().map(|function| function.verdict), &report.errors), written)
+}
+
+pub fn equations(input: &Input, json: bool, steps: bool) -> Finished {
+    let mut case = input.read();
+    let results =
+        for_each_unit(&case.units, |unit| unit.lower().map(|function| FunctionListing::new(&function, steps)));
+    let (functions, errors): (Vec<_>, Vec<_>) = results.into_iter().partition_result();
+    case.errors.extend(errors);
+    let written = match json {
+        true => print_json(serde_json::to_string(&std::collections::BTreeMap::from([("functions", &functions)]))),
+        false => listing::print(&functions),
+    };
+    terminal::complain(&case.errors);
+    (Outcome::of(functions.iter().map(|function| function.verdict), &case.errors), written)
+}
+
+/// Runs a command that makes something of one function. It has done its job whatever that function's verdict.
+fn with_one_function(
+    input: &Input,
+    output: Option<&Path>,
+    make: impl FnOnce(&Unit) -> Result<String, InputError>,
+) -> Finished {
+    let mut case = input.read();
+    let made = most_interesting(&mut case).and_then(|unit| make(&unit).map_err(|error| case.errors.push(error)).ok());
+    let written = match (made, output) {
+        (Some(text), Some(path)) => {
+            std::fs::write(path, text).map_err(|error| io::Error::other(format!("{}: {error}", path.display())))
+        }
+        (Some(text), None) => io::stdout().write_all(text.as_bytes()),
+        (None, _) => Ok(()),
+    };
+    terminal::complain(&case.errors);
+    (Outcome::of(std::iter::empty(), &case.errors), written)
+}
+
+pub fn graph(input: &Input, output: Option<&Path>) -> Finished {
+    let extension = output.map(|path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase());
+    with_one_function(input, output, |unit| match extension.as_deref() {
+        Some("svg") | None => Ok(svg::render(&mut Viewer::new(unit, Some(Density::All))?)),
+        Some("dot" | "gv") => Ok(dot::render(&unit.lower()?)),
+        Some(_) => Err(InputError::new("the output's name must end in .svg or .dot")),
+    })
+}
+
+pub fn convert(input: &Input, output: Option<&Path>) -> Finished {
+    with_one_function(input, output, |unit| Ok(unit.ra_text().unwrap_or(print_ra(&unit.lower()?))))
+}
+
+pub fn link(input: &Input, base: &str) -> Finished {
+    with_one_function(input, None, |unit| {
+        let address = base.split('#').next().unwrap_or_default();
+        let link = format!("{address}#{}", link::fragment(&link::pack(unit), &Bookmark::default()));
+        link::length_warning(link.len()).iter().for_each(|warning| terminal::warn(warning));
+        Ok(link + "\n")
+    })
+}

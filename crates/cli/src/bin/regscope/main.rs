@@ -1,0 +1,62 @@
+//! The `regscope` command. `docs/command.md` describes it.
+
+mod arguments;
+mod commands;
+mod input;
+mod listing;
+mod terminal;
+
+use arguments::{Arguments, Command};
+use clap::Parser;
+use regscope::{InputError, Verdict};
+use std::io;
+use std::process::ExitCode;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// How a run went, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Passed,
+    Inconclusive,
+    Unreadable,
+    Failed,
+}
+
+impl Outcome {
+    fn of(verdicts: impl Iterator<Item = Verdict>, errors: &[InputError]) -> Self {
+        let outcome = |verdict: Verdict| match verdict {
+            Verdict::Inconclusive => Self::Inconclusive,
+            _ if verdict.is_failure() => Self::Failed,
+            _ => Self::Passed,
+        };
+        verdicts.map(outcome).chain(errors.first().map(|_| Self::Unreadable)).max().unwrap_or(Self::Passed)
+    }
+}
+
+/// A command's outcome stands even if its output could not all be written.
+type Finished = (Outcome, io::Result<()>);
+
+fn main() -> ExitCode {
+    let finished = match Arguments::parse().command {
+        Command::Check { input, json } => commands::check(&input, json),
+        Command::Equations { input, json, steps } => commands::equations(&input, json, steps),
+        Command::Graph { input, output } => commands::graph(&input, output.as_deref()),
+        Command::Convert { input, output } => commands::convert(&input, output.as_deref()),
+        Command::Link { input, base } => commands::link(&input, &base),
+    };
+    let outcome = match finished {
+        (_, Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => {
+            terminal::complain(&[InputError::new(format!("cannot write the output: {error}"))]);
+            Outcome::Unreadable
+        }
+        (outcome, _) => outcome,
+    };
+    ExitCode::from(match outcome {
+        Outcome::Passed => 0,
+        Outcome::Failed => 1,
+        Outcome::Unreadable => 2,
+        Outcome::Inconclusive => 3,
+    })
+}

@@ -1,0 +1,84 @@
+//! Findings on the dump's own lines, as a compiler would show them.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use anstream::{eprintln, stdout};
+use itertools::Itertools;
+use regscope::{Finding, FunctionReport, InputError, Place, Report, Verdict};
+use std::io::{self, BufWriter, Write};
+
+const MAX_FINDINGS_SHOWN: usize = 10;
+
+/// A name from a dump must not drive the terminal.
+pub fn inert(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
+
+fn render(groups: &[Group]) -> String {
+    Renderer::styled().render(groups)
+}
+
+pub fn complain(errors: &[InputError]) {
+    for error in errors {
+        let mut group = Group::with_title(Level::ERROR.primary_title(inert(&error.message)));
+        if let Some(file) = &error.file {
+            let origin = Origin::path(inert(file));
+            group = group.element(if let Some(line) = error.line { origin.line(line as usize) } else { origin });
+        }
+        eprintln!("{}", render(&[group.elements(error.help.iter().map(|help| Level::HELP.message(inert(help))))]));
+    }
+}
+
+pub fn warn(message: &str) {
+    eprintln!("{}", render(&[Group::with_title(Level::WARNING.primary_title(message))]));
+}
+
+pub fn print_report(report: &Report) -> io::Result<()> {
+    let mut out = BufWriter::new(stdout().lock());
+    for function in &report.functions {
+        writeln!(out, "{}: {}", inert(&function.name), function.verdict)?;
+        for finding in function.findings.iter().take(MAX_FINDINGS_SHOWN) {
+            writeln!(out, "{}\n", render(&describe(function, finding)))?;
+        }
+        if let Some(more @ 1..) = function.findings.len().checked_sub(MAX_FINDINGS_SHOWN) {
+            writeln!(out, "{more} more findings in this function; --json lists them all\n")?;
+        }
+    }
+    for note in report.functions.iter().flat_map(|function| &function.notes).unique() {
+        writeln!(out, "note: {}", inert(note))?;
+    }
+    for gap in report.functions.iter().flat_map(|function| &function.unchecked).unique() {
+        writeln!(out, "not checked: {}", inert(gap))?;
+    }
+    if report.functions.len() > 1 {
+        let counts = report.functions.iter().map(|function| function.verdict).sorted().dedup_with_count();
+        writeln!(
+            out,
+            "{} functions: {}",
+            report.functions.len(),
+            counts.map(|(count, verdict)| format!("{count} {verdict}")).join(", ")
+        )?;
+    }
+    out.flush()
+}
+
+fn describe<'a>(function: &FunctionReport, finding: &'a Finding) -> Vec<Group<'a>> {
+    let level = if function.verdict == Verdict::Inconclusive { Level::WARNING } else { Level::ERROR };
+    let mut group = Group::with_title(level.primary_title(inert(&finding.message)).id(inert(&finding.rule)));
+    let snippet = |place: &'a Place, kind: AnnotationKind, label: Option<String>| {
+        let source = Snippet::source(&place.text).path(inert(&place.file)).line_start(place.line as usize);
+        source.annotation(kind.span(0..place.text.len()).label(label))
+    };
+    if finding.story.is_empty() {
+        let label = finding.place.instruction.as_ref().map(|id| format!("instruction {}", inert(id)));
+        group = group.element(snippet(&finding.place, AnnotationKind::Primary, label));
+    }
+    for (index, line) in finding.story.iter().enumerate() {
+        let kind = if line.place == finding.place || Some(&line.place) == finding.harm.as_ref() {
+            AnnotationKind::Primary
+        } else {
+            AnnotationKind::Context
+        };
+        group = group.element(snippet(&line.place, kind, Some(format!("{}. {}", index + 1, inert(&line.sentence)))));
+    }
+    vec![group.elements(finding.help.iter().map(|help| Level::HELP.message(inert(help))))]
+}

@@ -1,0 +1,64 @@
+//! Rules on where an operand may be, which the equations cannot see.
+
+use crate::model::{Bytes, Function, Site, SpaceKind, Spaces};
+use crate::{Finding, Phrase, Span, phrase, rule};
+use itertools::Itertools;
+use smallvec::SmallVec;
+
+/// A location: one run of bytes, or several for a register pair.
+type Place = SmallVec<[Bytes; 1]>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Constraint {
+    pub value: Bytes,
+    pub location: Place,
+    pub requirement: Requirement,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Requirement {
+    Register,
+    Stack,
+    Fixed(Place),
+    /// The location of another operand, which holds this value.
+    Reuse(Bytes, Place),
+}
+
+impl Constraint {
+    pub fn holds(&self, spaces: &Spaces) -> bool {
+        let is_register = |run: &Bytes| spaces[run.space].kind == SpaceKind::Register;
+        match &self.requirement {
+            Requirement::Register => self.location.iter().all(is_register),
+            Requirement::Stack => !self.location.iter().any(is_register),
+            Requirement::Fixed(place) => *place == self.location,
+            // A result may be wider or narrower than the input whose place it takes.
+            Requirement::Reuse(_, place) => {
+                let start = |place: &Place| place.first().map(|run| (run.space, run.start));
+                start(place) == start(&self.location)
+            }
+        }
+    }
+
+    pub fn complaint(&self, spaces: &Spaces) -> Phrase {
+        let name = |place: &Place| Span::Location(place.iter().map(|&run| spaces.holder_name(run)).join(":"));
+        let wanted = match &self.requirement {
+            Requirement::Register => phrase!["in a register"],
+            Requirement::Stack => phrase!["on the stack"],
+            Requirement::Fixed(place) => phrase!["in ", name(place)],
+            Requirement::Reuse(input, place) => {
+                phrase!["in ", name(place), ", where ", Span::Value(spaces.name(*input)), " is"]
+            }
+        };
+        phrase![Span::Value(spaces.name(self.value)), " must be ", wanted, ", but is in ", name(&self.location)]
+    }
+}
+
+pub(crate) fn check(function: &Function) -> impl Iterator<Item = Finding> {
+    let finding = |site: Site, constraint: &Constraint| {
+        Finding::new(rule::CONSTRAINT, function.line_of(site), constraint.complaint(&function.spaces)).at(site)
+    };
+    function.rows().flat_map(move |(site, row)| {
+        let broken = row.constraints.iter().filter(|constraint| !constraint.holds(&function.spaces));
+        broken.dedup().map(move |constraint| finding(site, constraint))
+    })
+}

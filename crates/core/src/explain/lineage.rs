@@ -1,0 +1,196 @@
+//! Where an equation came from: the chain of effects and edges that leads forward from it to a read.
+
+use crate::model::{BlockId, EdgeId, Effect, Equation, Function, Point, Site};
+use crate::solve::{BreakId, Observer, Solution, Tag, WorkingSet};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::VecDeque;
+
+/// One link of a route, in execution order.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Hop {
+    /// An effect turns the equation that is needed before it into the one needed after.
+    Carry {
+        at: Point,
+        before: Equation,
+        after: Equation,
+    },
+    Edge(EdgeId, Equation),
+    Read(Point, Equation),
+}
+
+/// Where one equation of a route stands. Boundary `n` is just before row `n`.
+#[derive(Clone, Debug)]
+pub struct Stretch {
+    pub block: BlockId,
+    pub boundaries: std::ops::Range<usize>,
+    pub equation: Equation,
+}
+
+pub(super) fn stretches(function: &Function, start: Site, route: &[Hop]) -> Vec<Stretch> {
+    // The first boundary that comes after a site's effects.
+    let past = |site: Site| match site {
+        Site::Entry => 0,
+        Site::Row(_, row) => row as usize + 1,
+        Site::Edge(edge) => {
+            let edge = function.edge(edge);
+            edge.row.map_or(function.block(edge.from).rows.len(), |row| row as usize) + 1
+        }
+    };
+    let mut first = past(start);
+    let stretch = |hop: &Hop| {
+        let (site, equation) = match *hop {
+            Hop::Carry { at, before: equation, .. } | Hop::Read(at, equation) => (at.site, equation),
+            Hop::Edge(edge, equation) => (Site::Edge(edge), equation),
+        };
+        let next = if matches!(hop, Hop::Edge(..)) { 0 } else { past(site) };
+        Stretch {
+            block: function.block_of(site),
+            boundaries: std::mem::replace(&mut first, next)..past(site),
+            equation,
+        }
+    };
+    route.iter().map(stretch).collect()
+}
+
+/// The history of every equation in one block at the fixed point. Tags index `hops`.
+#[derive(Default)]
+struct Lineage {
+    /// Each hop, and the one that follows it in the block.
+    hops: Vec<(Hop, Option<Tag>)>,
+    at_start: FxHashMap<Equation, Vec<Tag>>,
+    at_break: FxHashMap<(BreakId, Point), Vec<Tag>>,
+}
+
+impl Lineage {
+    fn push(&mut self, hop: Hop, next: Option<Tag>) -> Tag {
+        self.hops.push((hop, next));
+        self.hops.len() as Tag - 1
+    }
+
+    fn chain(&self, tag: Tag) -> impl Iterator<Item = Hop> {
+        std::iter::successors(Some(tag), |&tag| self.hops[tag as usize].1).map(|tag| self.hops[tag as usize].0)
+    }
+}
+
+impl Observer for Lineage {
+    fn needed(&mut self, at: Point, equation: Equation) -> Tag {
+        self.push(Hop::Read(at, equation), None)
+    }
+
+    fn inherited(&mut self, edge: EdgeId, equation: Equation) -> Tag {
+        self.push(Hop::Edge(edge, equation), None)
+    }
+
+    fn rewritten(&mut self, tag: Tag, at: Point, from: Equation, to: Equation) -> Tag {
+        self.push(Hop::Carry { at, before: to, after: from }, Some(tag))
+    }
+
+    fn broken(&mut self, tag: Tag, at: Point, id: BreakId) {
+        self.at_break.entry((id, at)).or_default().push(tag);
+    }
+
+    fn reached(&mut self, boundary: usize, set: &WorkingSet) {
+        for tagged in set.iter().take_while(|_| boundary == 0) {
+            self.at_start.entry(tagged.equation).or_default().push(tagged.tag);
+        }
+    }
+}
+
+/// The equations at the first block's start that a break at the entry stems from.
+struct EntrySources {
+    wanted: BreakId,
+    equations: Vec<Equation>,
+    found: Vec<Equation>,
+}
+
+impl Observer for EntrySources {
+    fn broken(&mut self, tag: Tag, _at: Point, id: BreakId) {
+        if id == self.wanted {
+            self.found.push(self.equations[tag as usize]);
+        }
+    }
+}
+
+/// Blocks' lineages, each computed when it is first needed.
+#[derive(Default)]
+pub(super) struct Lineages(FxHashMap<BlockId, Lineage>);
+
+impl Lineages {
+    fn of(&mut self, function: &Function, solution: &mut Solution, block: BlockId) -> &Lineage {
+        self.0.entry(block).or_insert_with(|| {
+            let mut lineage = Lineage::default();
+            solution.replay(function, block, |_| usize::MAX, &mut lineage);
+            lineage
+        })
+    }
+
+    fn at_start(
+        &mut self,
+        function: &Function,
+        solution: &mut Solution,
+        block: BlockId,
+        equation: Equation,
+    ) -> Vec<Tag> {
+        self.of(function, solution, block).at_start.get(&equation).cloned().unwrap_or_default()
+    }
+
+    /// The route from a break to a read that suffers, through the fewest blocks.
+    pub fn route(&mut self, function: &Function, solution: &mut Solution, id: BreakId) -> Vec<Hop> {
+        let at = solution.breaks().get(id).at;
+        let block = function.block_of(at.site);
+        let tags = if at.site == Site::Entry {
+            let mut sources = EntrySources { wanted: id, equations: Vec::new(), found: Vec::new() };
+            solution.replay_entry(function, &mut sources, |sources, equation| {
+                sources.equations.push(equation);
+                sources.equations.len() as Tag - 1
+            });
+            sources.found.into_iter().flat_map(|equation| self.at_start(function, solution, block, equation)).collect()
+        } else {
+            self.of(function, solution, block).at_break.get(&(id, at)).cloned().unwrap_or_default()
+        };
+        let mut route = self.search(function, solution, block, tags);
+        // An instruction that is followed as a term is still the one that reads its inputs.
+        let reads_inputs = |hop: &Hop| match *hop {
+            Hop::Carry { at, before, .. } => {
+                matches!(function.effect(at), Some(Effect::Compute(..))) && solution.terms().is_plain(before)
+            }
+            _ => false,
+        };
+        if let Some(index) = route.iter().position(reads_inputs)
+            && let Hop::Carry { at, before, .. } = route[index]
+        {
+            route.truncate(index);
+            route.push(Hop::Read(at, before));
+        }
+        route
+    }
+
+    fn search(&mut self, function: &Function, solution: &mut Solution, block: BlockId, tags: Vec<Tag>) -> Vec<Hop> {
+        // Each leg is one block's chain, with the leg that led to it.
+        let mut legs: Vec<(BlockId, Tag, Option<usize>)> = Vec::new();
+        let mut queue = VecDeque::from([(block, tags, None)]);
+        let mut seen = FxHashSet::default();
+        while let Some((block, mut tags, previous)) = queue.pop_front() {
+            // Going backward, the nearest read is the last to be met.
+            tags.sort_unstable_by_key(|&tag| std::cmp::Reverse(tag));
+            for tag in tags {
+                legs.push((block, tag, previous));
+                let Some(Hop::Edge(edge, equation)) = self.0[&block].chain(tag).last() else {
+                    let mut path: Vec<_> =
+                        std::iter::successors(legs.last(), |leg| leg.2.map(|index| &legs[index])).collect();
+                    path.reverse();
+                    return path.into_iter().flat_map(|&(block, tag, _)| self.0[&block].chain(tag)).collect();
+                };
+                let target = function.edge(edge).to;
+                if seen.insert((target, equation)) {
+                    queue.push_back((
+                        target,
+                        self.at_start(function, solution, target, equation),
+                        Some(legs.len() - 1),
+                    ));
+                }
+            }
+        }
+        Vec::new()
+    }
+}

@@ -1,0 +1,103 @@
+//! What checking gives: a verdict, and findings as data.
+
+use crate::explain::Stretch;
+use crate::model::{EdgeId, Equation, Line, Site};
+use crate::solve::BreakId;
+use crate::{Phrase, Rule};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// Ordered from best to worst; a function gets the worst that applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Every read gets the right value on every path, and every other rule that the dump allows holds.
+    Valid,
+    /// The listing obeys its compiler's rules, and holds no allocation to check.
+    WellFormed,
+    /// Something that bears on value flow is missing or not understood.
+    Inconclusive,
+    /// The allocation is wrong.
+    Invalid,
+    /// The allocator's input, or a lone listing, breaks its compiler's own rules.
+    Malformed,
+}
+
+impl Verdict {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Valid => "valid",
+            Self::WellFormed => "well-formed",
+            Self::Inconclusive => "inconclusive",
+            Self::Invalid => "invalid",
+            Self::Malformed => "malformed",
+        }
+    }
+
+    /// Whether the function is known to be wrong.
+    pub fn is_failure(self) -> bool {
+        self >= Self::Invalid
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub verdict: Verdict,
+    pub findings: Vec<Finding>,
+    pub unchecked: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: Rule,
+    pub message: Phrase,
+    pub line: Line,
+    pub site: Option<Site>,
+    /// What the user can do about it.
+    pub help: Option<String>,
+    pub flow: Option<Box<Flow>>,
+}
+
+/// The two ends of a fault in value flow, and what lies between them.
+#[derive(Clone, Debug)]
+pub struct Flow {
+    pub broken: BreakId,
+    /// The write that does the harm. It is the finding's own site, unless a move further on is to blame.
+    pub harm: Site,
+    /// The nearest read that suffers, and what it asks for.
+    pub read: Site,
+    pub wanted: Equation,
+    /// The edges from the finding's site to the read.
+    pub path: Vec<EdgeId>,
+    pub stretches: Vec<Stretch>,
+    pub story: Vec<Beat>,
+}
+
+/// One line of a story.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Beat {
+    pub site: Site,
+    pub text: Phrase,
+}
+
+impl Finding {
+    pub fn new(rule: Rule, line: Line, message: impl Into<Phrase>) -> Self {
+        Self { rule, message: message.into(), line, site: None, help: None, flow: None }
+    }
+
+    pub fn at(self, site: Site) -> Self {
+        Self { site: Some(site), ..self }
+    }
+
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+}

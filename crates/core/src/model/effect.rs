@@ -1,0 +1,74 @@
+use super::{Bytes, EdgeId, Equation};
+use compact_str::CompactString;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// All that the solver knows about instructions. `solve::transfer` states the rule for each.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// A value is read from a location.
+    Read(Equation),
+    /// New values are written to locations, all at once.
+    Write(SmallVec<[Equation; 1]>),
+    /// Locations lose their contents. The list is shared, because calls repeat it.
+    Destroy(Arc<[Bytes]>),
+    /// Registers that both programs name change in the same unknown way.
+    Scramble(Arc<[Equation]>),
+    /// The allocator copies locations, all at once.
+    Move(SmallVec<[Assignment; 1]>),
+    /// The original program copies values, all at once.
+    Rename(SmallVec<[Assignment; 1]>),
+    /// The allocator recomputes a value that it names.
+    Recreate(Equation),
+    /// One of the two programs computes something on its own.
+    Compute(Bytes, Box<Expression>),
+    /// Any content will do for these values from here on.
+    Undefine(SmallVec<[Bytes; 1]>),
+    /// Control may leave by an edge.
+    Leave(EdgeId),
+}
+
+/// `to <- from`. Both sides have one length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Assignment {
+    pub to: Bytes,
+    pub from: Bytes,
+}
+
+impl Assignment {
+    /// Cuts the longer side down to the shorter.
+    pub fn new(to: Bytes, from: Bytes) -> Self {
+        let len = to.len.min(from.len);
+        Self { to: to.slice(0, len), from: from.slice(0, len) }
+    }
+
+    /// One assignment for each stretch that is unbroken in both lists.
+    pub fn zip<'a>(to: &'a [Bytes], from: &'a [Bytes]) -> impl Iterator<Item = Self> + 'a {
+        Equation::zip(to, from).map(|pair| Self { to: pair.value, from: pair.location })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Expression {
+    /// Little-endian, and zero from its seventeenth byte on.
+    Constant(u128),
+    /// A pure function of the bytes of its inputs, taken end to end. Equal names mean the same function.
+    Apply { name: CompactString, inputs: SmallVec<[Bytes; 2]> },
+}
+
+impl Effect {
+    /// Every run of bytes that the effect names, but for those it destroys wholesale.
+    pub fn operands(&self) -> SmallVec<[Bytes; 4]> {
+        match self {
+            Self::Read(pair) | Self::Recreate(pair) => [pair.value, pair.location].into_iter().collect(),
+            Self::Write(pairs) => pairs.iter().flat_map(|pair| [pair.value, pair.location]).collect(),
+            Self::Move(copies) | Self::Rename(copies) => copies.iter().flat_map(|copy| [copy.to, copy.from]).collect(),
+            Self::Compute(target, expression) => match &**expression {
+                Expression::Constant(_) => [*target].into_iter().collect(),
+                Expression::Apply { inputs, .. } => [*target].into_iter().chain(inputs.iter().copied()).collect(),
+            },
+            Self::Undefine(values) => values.iter().copied().collect(),
+            Self::Destroy(_) | Self::Scramble(_) | Self::Leave(_) => SmallVec::new(),
+        }
+    }
+}

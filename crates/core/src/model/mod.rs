@@ -1,0 +1,232 @@
+//! A function as the solver sees it: blocks of rows, each row a list of effects on bytes.
+
+mod bytes;
+mod effect;
+mod spaces;
+
+pub use bytes::{Bytes, Equation, SpaceId};
+pub use effect::{Assignment, Effect, Expression};
+pub use spaces::{Space, SpaceKind, Spaces};
+
+use crate::{Constraint, Finding};
+use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
+
+/// Declares a `u32` index into one of a function's tables.
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            pub fn new(index: usize) -> Self {
+                Self(index as u32)
+            }
+
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    };
+}
+pub(crate) use id;
+
+id!(
+    /// Block 0 is the entry.
+    BlockId
+);
+id!(EdgeId);
+
+/// A line of one of the files that were read together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Line {
+    pub file: u32,
+    /// From 1.
+    pub number: u32,
+}
+
+/// Something that has effects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Site {
+    Entry,
+    Row(BlockId, u32),
+    Edge(EdgeId),
+}
+
+/// One effect of a site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Point {
+    pub site: Site,
+    pub effect: u32,
+}
+
+/// What a reader could make of a listing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Stage {
+    /// The effects say all that the code does to values and locations.
+    #[default]
+    Allocated,
+    /// There is no allocation to check.
+    Unallocated,
+    /// The effects are incomplete, and one of the reader's findings says why.
+    Opaque,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub name: String,
+    pub line: Line,
+    /// The target that the reader took the code to be for.
+    pub target: Option<String>,
+    pub stage: Stage,
+    pub spaces: Spaces,
+    /// What happens before the first block: parameters arrive.
+    pub entry: Vec<Effect>,
+    pub blocks: Vec<Block>,
+    pub edges: Vec<Edge>,
+    /// What the reader found: faults of structure and form, and what it did not understand.
+    pub findings: Vec<Finding>,
+    /// What this kind of dump cannot show, each as `topic: reason`.
+    pub unchecked: Vec<String>,
+    /// What the reader had to assume, or advises.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub name: CompactString,
+    pub line: Line,
+    pub rows: Vec<Row>,
+    /// The edges taken after the last row. Others leave from inside a row, by [`Effect::Leave`].
+    pub exits: Vec<EdgeId>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Row {
+    /// The dump's own name for the instruction.
+    pub id: CompactString,
+    /// What it does, without its operands: an opcode, and perhaps plain arguments.
+    pub operation: CompactString,
+    /// The text before allocation; `None` for an instruction that the allocator inserted.
+    pub before: Option<String>,
+    /// The text after allocation; `None` for an instruction that the allocator removed.
+    pub after: Option<String>,
+    /// The line of the text after allocation, or else of the text before.
+    pub line: Line,
+    /// The line of the text before allocation, where that is another line.
+    pub before_line: Option<Line>,
+    /// What the row stands for, or where it comes from in the source program.
+    pub remark: Option<String>,
+    pub constraints: Vec<Constraint>,
+    /// In the order in which they happen.
+    pub effects: Vec<Effect>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EdgeKind {
+    Branch,
+    Exception,
+}
+
+#[derive(Clone, Debug)]
+pub struct Edge {
+    pub from: BlockId,
+    /// The row that it leaves from, unless it leaves after the last.
+    pub row: Option<u32>,
+    pub to: BlockId,
+    pub kind: EdgeKind,
+    /// Never holds [`Effect::Leave`].
+    pub effects: Vec<Effect>,
+}
+
+impl Function {
+    pub fn block(&self, block: BlockId) -> &Block {
+        &self.blocks[block.index()]
+    }
+
+    pub fn edge(&self, edge: EdgeId) -> &Edge {
+        &self.edges[edge.index()]
+    }
+
+    pub fn block_ids(&self) -> impl Iterator<Item = BlockId> + use<> {
+        (0..self.blocks.len()).map(BlockId::new)
+    }
+
+    /// The caller puts the result in the block's exits, or in an [`Effect::Leave`] of the edge's row.
+    pub fn add_edge(&mut self, edge: Edge) -> EdgeId {
+        self.edges.push(edge);
+        EdgeId::new(self.edges.len() - 1)
+    }
+
+    /// Every row with its site, in listing order.
+    pub fn rows(&self) -> impl Iterator<Item = (Site, &Row)> {
+        self.block_ids().flat_map(|block| {
+            self.block(block).rows.iter().zip(0..).map(move |(row, index)| (Site::Row(block, index), row))
+        })
+    }
+
+    pub fn effects(&self, site: Site) -> &[Effect] {
+        match site {
+            Site::Entry => &self.entry,
+            Site::Row(block, row) => &self.block(block).rows[row as usize].effects,
+            Site::Edge(edge) => &self.edge(edge).effects,
+        }
+    }
+
+    pub fn effect(&self, point: Point) -> Option<&Effect> {
+        self.effects(point.site).get(point.effect as usize)
+    }
+
+    pub fn all_effects(&self) -> impl Iterator<Item = &Effect> {
+        let rows = self.blocks.iter().flat_map(|block| &block.rows).flat_map(|row| &row.effects);
+        self.entry.iter().chain(rows).chain(self.edges.iter().flat_map(|edge| &edge.effects))
+    }
+
+    pub fn block_of(&self, site: Site) -> BlockId {
+        match site {
+            Site::Entry => BlockId(0),
+            Site::Row(block, _) => block,
+            Site::Edge(edge) => self.edge(edge).from,
+        }
+    }
+
+    /// The index of the row that stands for a site: for an edge, the row that it leaves from.
+    pub fn row_index(&self, site: Site) -> Option<u32> {
+        match site {
+            Site::Entry => None,
+            Site::Row(_, row) => Some(row),
+            Site::Edge(edge) => {
+                let edge = self.edge(edge);
+                edge.row.or((self.block(edge.from).rows.len() as u32).checked_sub(1))
+            }
+        }
+    }
+
+    pub fn row(&self, site: Site) -> Option<&Row> {
+        self.row_index(site).map(|row| &self.block(self.block_of(site)).rows[row as usize])
+    }
+
+    pub fn line_of(&self, site: Site) -> Line {
+        match (self.row(site), site) {
+            (Some(row), _) => row.line,
+            (None, Site::Entry) => self.line,
+            (None, _) => self.block(self.block_of(site)).line,
+        }
+    }
+
+    /// `block:instruction`, as messages name a place.
+    pub fn label(&self, site: Site) -> String {
+        if site == Site::Entry {
+            return "the entry".into();
+        }
+        let block = &self.block(self.block_of(site)).name;
+        match self.row(site) {
+            Some(row) if row.id.strip_prefix(block.as_str()).is_some_and(|rest| rest.starts_with('#')) => {
+                row.id.to_string()
+            }
+            Some(row) => format!("{block}:{}", row.id),
+            None => block.to_string(),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The rules that a function can break. Their names appear in JSON, so they never change.
+
+use crate::Verdict;
+use std::borrow::Cow;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rule {
+    pub name: Cow<'static, str>,
+    /// What a function that breaks the rule is, at best.
+    pub verdict: Verdict,
+}
+
+impl Rule {
+    pub const fn new(name: &'static str, verdict: Verdict) -> Self {
+        Self { name: Cow::Borrowed(name), verdict }
+    }
+
+    /// The same rule, broken by the allocator's input rather than by its output.
+    pub fn in_input(self) -> Self {
+        Self { verdict: Verdict::Malformed, ..self }
+    }
+}
+
+macro_rules! rules {
+    ($($constant:ident = $name:literal, $verdict:ident;)*) => {
+        $(pub const $constant: Rule = Rule::new($name, Verdict::$verdict);)*
+        pub const ALL: &[Rule] = &[$($constant),*];
+    };
+}
+
+rules! {
+    OVERWRITTEN = "overwritten", Invalid;
+    DESTROYED = "destroyed", Invalid;
+    MISPLACED = "misplaced", Invalid;
+    UNDEFINED = "undefined", Invalid;
+    MISCOMPUTED = "miscomputed", Invalid;
+
+    CONSTRAINT = "constraint", Invalid;
+    UNALLOCATED = "unallocated", Invalid;
+    ILLEGAL_MOVE = "illegal-move", Invalid;
+    ILLEGAL_REMAT = "illegal-remat", Invalid;
+
+    DUPLICATE_ID = "duplicate-id", Invalid;
+    LOST = "lost", Invalid;
+    ADDED = "added", Invalid;
+    CHANGED = "changed", Invalid;
+    REORDERED = "reordered", Invalid;
+    REDIRECTED = "redirected", Invalid;
+    ADDED_LOOP = "added-loop", Invalid;
+    PARAMETERS = "parameters", Invalid;
+    ALREADY_ALLOCATED = "already-allocated", Malformed;
+
+    NOT_UNDERSTOOD = "not-understood", Inconclusive;
+    MISSING_LISTING = "missing-listing", Inconclusive;
+    LIMIT = "limit", Inconclusive;
+}

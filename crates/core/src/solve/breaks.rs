@@ -1,0 +1,84 @@
+//! Equations that an effect made unsatisfiable.
+
+use crate::model::{Bytes, Equation, Point, id};
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+id!(BreakId);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cause {
+    /// Another value is written to the location.
+    Overwritten {
+        by: Bytes,
+    },
+    Destroyed,
+    /// The value is written, but somewhere else.
+    Misplaced {
+        written: Equation,
+    },
+    /// The two programs compute different things.
+    Miscomputed {
+        sides: Equation,
+    },
+    /// The equation reached the entry, and no parameter settles it.
+    Undefined,
+    TooDeep,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Break {
+    pub at: Point,
+    /// As it stood just after the effect.
+    pub equation: Equation,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Status {
+    visit: u32,
+    is_fault: bool,
+}
+
+/// A break is a fault once its value is known to be defined on some path; until then an undefine may excuse it.
+#[derive(Debug, Default)]
+pub struct Breaks {
+    all: IndexMap<Break, Status, FxBuildHasher>,
+    faults: usize,
+    /// The visit in progress, which new breaks remember.
+    pub(super) visit: u32,
+}
+
+impl Breaks {
+    pub(super) fn record(&mut self, broken: Break) -> BreakId {
+        let entry = self.all.entry(broken);
+        let id = BreakId::new(entry.index());
+        entry.or_insert(Status { visit: self.visit, is_fault: false });
+        id
+    }
+
+    pub(super) fn confirm(&mut self, id: BreakId) {
+        self.faults += usize::from(!std::mem::replace(&mut self.all[id.index()].is_fault, true));
+    }
+
+    pub fn get(&self, id: BreakId) -> Break {
+        *self.all.get_index(id.index()).expect("ids come from `record`").0
+    }
+
+    pub fn is_fault(&self, id: BreakId) -> bool {
+        self.all[id.index()].is_fault
+    }
+
+    pub(super) fn has_fault(&self) -> bool {
+        self.faults > 0
+    }
+
+    /// The visit in which the solver first met it; one past the last visit for the entry.
+    pub fn visit_of(&self, id: BreakId) -> usize {
+        self.all[id.index()].visit as usize
+    }
+
+    pub fn faults(&self) -> impl Iterator<Item = BreakId> {
+        (0..self.all.len()).map(BreakId::new).filter(|&id| self.is_fault(id))
+    }
+}

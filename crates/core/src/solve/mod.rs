@@ -1,0 +1,205 @@
+//! The backward dataflow, to its fixed point.
+//!
+//! The lattice is sets of equations under union. Equations are independent of each other, so a visit to a block
+//! propagates only those that are new. Each block's set keeps its order of arrival, so the state after any visit is
+//! a prefix of the final one, and the whole trace is one [`Visit`] per visit.
+
+mod breaks;
+mod observer;
+mod sweep;
+mod term;
+mod trace;
+mod transfer;
+mod working_set;
+
+pub use breaks::{Break, BreakId, Breaks, Cause};
+pub use observer::Observer;
+pub use term::{Term, Terms};
+pub use trace::{Action, Step, Trace};
+pub use working_set::{Tag, Tagged, WorkingSet};
+
+use crate::Cfg;
+use crate::model::{BlockId, EdgeId, Equation, Function, Point};
+use indexmap::IndexSet;
+use indexmap::set::Slice;
+use rustc_hash::FxBuildHasher;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::RangeInclusive;
+use sweep::{Demand, Sweep, Sweeper};
+
+const MAX_EQUATIONS: usize = 20_000_000;
+const MAX_TERMS: usize = 1_000_000;
+const MAX_STEPS: usize = 200_000_000;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Visit {
+    pub block: BlockId,
+    /// From 1. An iteration is one sweep, in postorder, over the blocks whose successors' sets grew.
+    pub iteration: u32,
+    /// The visit that put the block back on the worklist.
+    pub queued_by: Option<u32>,
+    /// How many equations were at the block's start afterwards.
+    pub known: u32,
+}
+
+#[derive(Debug)]
+pub struct Solution {
+    /// The equations at the start of each block.
+    starts: Vec<IndexSet<Equation, FxBuildHasher>>,
+    visits: Vec<Visit>,
+    sweeper: Sweeper,
+}
+
+impl Solution {
+    pub(crate) fn new(function: &Function) -> Self {
+        let starts = vec![IndexSet::default(); function.blocks.len()];
+        Self { starts, visits: Vec::new(), sweeper: Sweeper::new(function) }
+    }
+
+    /// The error names the limit that was passed.
+    pub(crate) fn solve(&mut self, function: &Function, cfg: &Cfg) -> Result<(), String> {
+        self.run(function, cfg, Demand::Reads)
+    }
+
+    fn run(&mut self, function: &Function, cfg: &Cfg, demand: Demand) -> Result<(), String> {
+        let mut queued = vec![false; function.blocks.len()];
+        let mut worklist = BinaryHeap::new();
+        let first = match demand {
+            Demand::Only(point, _) => &[function.block_of(point.site)][..],
+            _ => cfg.postorder(),
+        };
+        for &block in first {
+            queued[block.index()] = true;
+            worklist.push(Reverse((1, cfg.position(block), None)));
+        }
+        let is_probe = matches!(demand, Demand::Only(..));
+        let mut propagated = vec![0; function.edges.len()];
+        let (mut equations, mut steps) = (0, 0);
+
+        while let Some(Reverse((iteration, position, queued_by))) = worklist.pop() {
+            let block = cfg.postorder()[position as usize];
+            let visit = self.visits.len() as u32;
+            queued[block.index()] = false;
+            let demand = if queued_by.is_none() { demand } else { Demand::Nothing };
+            let grown = self.visit(function, block, demand, &mut propagated);
+            self.visits.push(Visit { block, iteration, queued_by, known: self.starts[block.index()].len() as u32 });
+
+            for &edge in if grown > 0 { cfg.incoming(block) } else { &[] } {
+                let from = function.edge(edge).from;
+                if !std::mem::replace(&mut queued[from.index()], true) {
+                    let iteration = iteration + u32::from(cfg.position(from) <= position);
+                    worklist.push(Reverse((iteration, cfg.position(from), Some(visit))));
+                }
+            }
+            equations += grown;
+            steps += 1 + function.block(block).rows.len() + cfg.outgoing(block).len();
+            let totals = [
+                (equations, MAX_EQUATIONS, "equations"),
+                (self.terms().count(), MAX_TERMS, "terms"),
+                (steps, MAX_STEPS, "steps"),
+            ];
+            if let Some((_, limit, what)) = totals.into_iter().find(|(total, limit, _)| total > limit) {
+                return Err(format!("{limit} {what}"));
+            }
+            if is_probe && self.breaks().has_fault() {
+                return Ok(());
+            }
+        }
+        self.sweeper.breaks.visit = self.visits.len() as u32;
+        self.replay_entry(function, &mut (), |_, _| 0);
+        Ok(())
+    }
+
+    /// Returns how many equations the block's start gained.
+    fn visit(&mut self, function: &Function, block: BlockId, demand: Demand, propagated: &mut [usize]) -> usize {
+        self.sweeper.breaks.visit = self.visits.len() as u32;
+        let starts = &self.starts;
+        let inflow = |edge: EdgeId| {
+            let start = &starts[function.edge(edge).to.index()];
+            &start[std::mem::replace(&mut propagated[edge.index()], start.len())..]
+        };
+        Sweep { function, sweeper: &mut self.sweeper, observer: &mut (), demand, inflow }.block(block);
+        let start = &mut self.starts[block.index()];
+        let known = start.len();
+        start.extend(self.sweeper.set.iter().map(|tagged| tagged.equation));
+        start.len() - known
+    }
+
+    pub fn visits(&self) -> &[Visit] {
+        &self.visits
+    }
+
+    pub fn terms(&self) -> &Terms {
+        &self.sweeper.terms
+    }
+
+    pub fn breaks(&self) -> &Breaks {
+        &self.sweeper.breaks
+    }
+
+    /// The fixed point's equations at the start of a block, in order of arrival.
+    pub fn start(&self, block: BlockId) -> &Slice<Equation> {
+        self.starts[block.index()].as_slice()
+    }
+
+    /// Recomputes the inside of a block from the first `known(successor)` equations of each successor.
+    pub fn replay(
+        &mut self,
+        function: &Function,
+        block: BlockId,
+        known: impl Fn(BlockId) -> usize,
+        observer: &mut impl Observer,
+    ) {
+        let starts = &self.starts;
+        let inflow = |edge: EdgeId| {
+            let target = function.edge(edge).to;
+            let start = &starts[target.index()];
+            &start[..known(target).min(start.len())]
+        };
+        Sweep { function, sweeper: &mut self.sweeper, observer, demand: Demand::Reads, inflow }.block(block);
+    }
+
+    /// Recomputes the entry check.
+    pub fn replay_entry<O: Observer>(
+        &mut self,
+        function: &Function,
+        observer: &mut O,
+        mut tag: impl FnMut(&mut O, Equation) -> Tag,
+    ) {
+        let start = self.starts.first().into_iter().flatten();
+        let equations: Vec<_> = start.map(|&equation| Tagged { equation, tag: tag(observer, equation) }).collect();
+        let inflow = |_| Slice::new();
+        Sweep { function, sweeper: &mut self.sweeper, observer, demand: Demand::Nothing, inflow }
+            .entry(equations.into_iter());
+    }
+
+    /// The sets of a [`Solution::replay`] at some boundaries: boundary `n` is just before row `n`.
+    pub fn sets(
+        &mut self,
+        function: &Function,
+        block: BlockId,
+        known: impl Fn(BlockId) -> usize,
+        boundaries: RangeInclusive<usize>,
+    ) -> Vec<Vec<Equation>> {
+        struct Collect(usize, Vec<Vec<Equation>>);
+        impl Observer for Collect {
+            fn reached(&mut self, boundary: usize, set: &WorkingSet) {
+                if let Some(wanted) = boundary.checked_sub(self.0).and_then(|index| self.1.get_mut(index)) {
+                    wanted.extend(set.iter().map(|tagged| tagged.equation));
+                }
+            }
+        }
+        let mut sets = Collect(*boundaries.start(), vec![Vec::new(); boundaries.count()]);
+        if !self.visits.is_empty() {
+            self.replay(function, block, known, &mut sets);
+        }
+        sets.1
+    }
+}
+
+/// Whether these equations between values and locations hold just before an effect, on every path to it.
+pub fn holds(function: &Function, cfg: &Cfg, before: Point, equations: &[Equation]) -> bool {
+    let mut probe = Solution::new(function);
+    probe.run(function, cfg, Demand::Only(before, equations)).is_ok() && !probe.breaks().has_fault()
+}

@@ -1,0 +1,30 @@
+use super::{BreakId, Tag, WorkingSet};
+use crate::model::{EdgeId, Equation, Point};
+
+/// Watches equations pass through a block. The solver itself runs with `()`, which costs nothing.
+pub trait Observer {
+    /// A read adds an equation.
+    fn needed(&mut self, _at: Point, _equation: Equation) -> Tag {
+        0
+    }
+
+    /// An equation comes up an edge from the start of its target.
+    fn inherited(&mut self, _edge: EdgeId, _equation: Equation) -> Tag {
+        0
+    }
+
+    /// An effect turns `from` into `to`, which may be one of several.
+    fn rewritten(&mut self, tag: Tag, _at: Point, _from: Equation, _to: Equation) -> Tag {
+        tag
+    }
+
+    /// An effect makes an equation true, or of no interest.
+    fn settled(&mut self, _tag: Tag, _at: Point, _equation: Equation) {}
+
+    fn broken(&mut self, _tag: Tag, _at: Point, _id: BreakId) {}
+
+    /// The set just before row `boundary`. The first call is for the block's end, past its last row.
+    fn reached(&mut self, _boundary: usize, _set: &WorkingSet) {}
+}
+
+impl Observer for () {}

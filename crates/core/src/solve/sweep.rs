@@ -1,0 +1,124 @@
+//! One backward pass over a block. The solver, the cursor and the explanations all go through here.
+
+use super::transfer::Transfer;
+use super::{Breaks, Observer, Tagged, Terms, WorkingSet};
+use crate::model::{BlockId, EdgeId, Effect, Equation, Function, Point, Site};
+use indexmap::set::Slice;
+
+/// Which equations a pass adds of its own accord.
+#[derive(Clone, Copy)]
+pub(super) enum Demand<'a> {
+    Reads,
+    /// None: the reads have been propagated already.
+    Nothing,
+    /// These, just before one effect.
+    Only(Point, &'a [Equation]),
+}
+
+/// The state that outlives a pass.
+#[derive(Debug)]
+pub(super) struct Sweeper {
+    pub terms: Terms,
+    pub breaks: Breaks,
+    /// After a pass, the equations at the block's start.
+    pub set: WorkingSet,
+    edge_set: WorkingSet,
+    taken: Vec<Tagged>,
+    excusable: bool,
+}
+
+impl Sweeper {
+    pub fn new(function: &Function) -> Self {
+        Self {
+            terms: Terms::new(function),
+            breaks: Breaks::default(),
+            set: WorkingSet::new(function.spaces.count()),
+            edge_set: WorkingSet::new(function.spaces.count()),
+            taken: Vec::new(),
+            excusable: function.all_effects().any(|effect| matches!(effect, Effect::Undefine(_))),
+        }
+    }
+}
+
+pub(super) struct Sweep<'a, O, F> {
+    pub function: &'a Function,
+    pub sweeper: &'a mut Sweeper,
+    pub observer: &'a mut O,
+    pub demand: Demand<'a>,
+    /// The equations to take from the start of an edge's target.
+    pub inflow: F,
+}
+
+impl<'a, O: Observer, F: FnMut(EdgeId) -> &'a Slice<Equation>> Sweep<'a, O, F> {
+    pub fn block(&mut self, id: BlockId) {
+        let block = self.function.block(id);
+        self.sweeper.set.clear();
+        for &edge in &block.exits {
+            self.unite(edge);
+        }
+        self.observer.reached(block.rows.len(), &self.sweeper.set);
+        for (index, row) in block.rows.iter().enumerate().rev() {
+            self.site(Site::Row(id, index as u32), &row.effects);
+            self.observer.reached(index, &self.sweeper.set);
+        }
+    }
+
+    /// Takes the equations at the start of the first block back through the parameters' arrival.
+    pub fn entry(&mut self, equations: impl Iterator<Item = Tagged>) {
+        let Sweeper { set, terms, .. } = &mut *self.sweeper;
+        set.clear();
+        equations.for_each(|tagged| set.insert(tagged, terms));
+        self.site(Site::Entry, &self.function.entry);
+        self.transfer(Point { site: Site::Entry, effect: 0 }).reject_rest();
+    }
+
+    fn site(&mut self, site: Site, effects: &[Effect]) {
+        self.seed(Point { site, effect: effects.len() as u32 });
+        for (index, effect) in effects.iter().enumerate().rev() {
+            let at = Point { site, effect: index as u32 };
+            match effect {
+                Effect::Read(equation) if matches!(self.demand, Demand::Reads) => self.need(at, *equation),
+                Effect::Leave(edge) => self.unite(*edge),
+                _ => self.transfer(at).undo(effect),
+            }
+            self.seed(at);
+        }
+    }
+
+    fn seed(&mut self, at: Point) {
+        if let Demand::Only(point, equations) = self.demand
+            && point == at
+        {
+            equations.iter().for_each(|&equation| self.need(at, equation));
+        }
+    }
+
+    fn need(&mut self, at: Point, equation: Equation) {
+        let tag = self.observer.needed(at, equation);
+        self.sweeper.set.insert(Tagged { equation, tag }, &self.sweeper.terms);
+    }
+
+    fn unite(&mut self, edge: EdgeId) {
+        let effects = &self.function.edge(edge).effects;
+        // An edge's effects apply to its own equations alone, so those get a set to themselves.
+        if !effects.is_empty() {
+            std::mem::swap(&mut self.sweeper.set, &mut self.sweeper.edge_set);
+        }
+        for &equation in (self.inflow)(edge) {
+            let tag = self.observer.inherited(edge, equation);
+            self.sweeper.set.insert(Tagged { equation, tag }, &self.sweeper.terms);
+        }
+        if !effects.is_empty() {
+            self.site(Site::Edge(edge), effects);
+            let Sweeper { set, edge_set, terms, .. } = &mut *self.sweeper;
+            std::mem::swap(set, edge_set);
+            edge_set.iter().for_each(|tagged| set.insert(tagged, terms));
+            edge_set.clear();
+        }
+    }
+
+    fn transfer(&mut self, at: Point) -> Transfer<'_, O> {
+        let Sweeper { set, terms, breaks, taken, excusable, .. } = &mut *self.sweeper;
+        Transfer { set, terms, breaks, observer: self.observer, taken, excusable: *excusable, at }
+    }
+}

@@ -1,0 +1,130 @@
+//! What an equation's side can be besides a value or a location.
+//!
+//! A term is numbered like a space, so a slice of one is still [`Bytes`] and the plain case pays nothing for terms.
+
+use super::BreakId;
+use crate::model::{Bytes, Equation, Expression, Function, SpaceId, SpaceKind};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
+
+/// Round a loop, a wrong allocation can nest terms without end.
+pub(super) const MAX_DEPTH: u32 = 24;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Term {
+    Computed(Expression),
+    /// What a harmful write left behind.
+    Junk(BreakId),
+    Undefined,
+}
+
+#[derive(Debug)]
+struct Shape {
+    depth: u32,
+    /// The runs of values or locations at the term's leaves.
+    leaves: SmallVec<[Bytes; 2]>,
+}
+
+#[derive(Debug)]
+pub struct Terms {
+    first: u32,
+    interned: IndexMap<Term, Shape, FxBuildHasher>,
+}
+
+impl Terms {
+    pub(super) fn new(function: &Function) -> Self {
+        Self { first: function.spaces.count() as u32, interned: IndexMap::default() }
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.interned.len()
+    }
+
+    fn entry(&self, bytes: Bytes) -> Option<(&Term, &Shape)> {
+        self.interned.get_index(bytes.space.0.checked_sub(self.first)? as usize)
+    }
+
+    /// `None` for a value or a location.
+    pub fn get(&self, bytes: Bytes) -> Option<&Term> {
+        self.entry(bytes).map(|(term, _)| term)
+    }
+
+    pub fn is_plain(&self, equation: Equation) -> bool {
+        equation.value.space.0 < self.first && equation.location.space.0 < self.first
+    }
+
+    pub(super) fn depth(&self, bytes: Bytes) -> u32 {
+        self.entry(bytes).map_or(0, |(_, shape)| shape.depth)
+    }
+
+    /// The runs of values or locations that `bytes` depends on.
+    pub fn leaves<'a>(&'a self, bytes: &'a Bytes) -> &'a [Bytes] {
+        self.entry(*bytes).map_or(std::slice::from_ref(bytes), |(_, shape)| &shape.leaves)
+    }
+
+    pub(super) fn intern(&mut self, term: Term) -> SpaceId {
+        let index = self.interned.get_index_of(&term).unwrap_or_else(|| {
+            let inputs = match &term {
+                Term::Computed(Expression::Apply { inputs, .. }) => inputs.as_slice(),
+                _ => &[],
+            };
+            let depth = inputs.iter().map(|&input| self.depth(input) + 1).max().unwrap_or(0);
+            let mut leaves: SmallVec<_> = inputs.iter().flat_map(|input| self.leaves(input)).copied().collect();
+            leaves.sort_unstable();
+            leaves.dedup();
+            self.interned.insert_full(term, Shape { depth, leaves }).0
+        });
+        SpaceId(self.first + index as u32)
+    }
+
+    /// Both sides of an equation, in the dump's own names.
+    pub fn names(&self, function: &Function, equation: Equation) -> (String, String) {
+        let spaces = &function.spaces;
+        let value_is_named = self.get(equation.value).is_some() || spaces.is_named(equation.value);
+        let location = match self.get(equation.location) {
+            None if value_is_named && spaces[equation.location.space].kind != SpaceKind::Frame => {
+                spaces.holder_name(equation.location)
+            }
+            _ => self.name(function, equation.location),
+        };
+        (self.name(function, equation.value), location)
+    }
+
+    pub fn name(&self, function: &Function, bytes: Bytes) -> String {
+        self.name_to_depth(function, bytes, 2)
+    }
+
+    fn name_to_depth(&self, function: &Function, bytes: Bytes, depth: u32) -> String {
+        match self.get(bytes) {
+            None => function.spaces.name(bytes),
+            Some(Term::Junk(_)) => "junk".into(),
+            Some(Term::Undefined) => "undefined".into(),
+            Some(Term::Computed(Expression::Constant(number))) => match constant_bytes(*number, bytes) {
+                small @ ..0x100_0000 => small.to_string(),
+                large => format!("{large:#x}"),
+            },
+            Some(Term::Computed(Expression::Apply { name, inputs })) => {
+                let mut text = match (inputs.is_empty(), depth) {
+                    (true, _) => name.to_string(),
+                    (false, 0) => format!("{name}(…)"),
+                    (false, _) => {
+                        let mut inputs = inputs.iter().map(|&input| self.name_to_depth(function, input, depth - 1));
+                        format!("{name}({})", inputs.join(", "))
+                    }
+                };
+                if bytes.start > 0 {
+                    text += &format!("[{}..{}]", bytes.start, bytes.end());
+                }
+                text
+            }
+        }
+    }
+}
+
+/// The part of a constant that `bytes` selects.
+pub(super) fn constant_bytes(number: u128, bytes: Bytes) -> u128 {
+    let shifted = number.checked_shr(bytes.start.saturating_mul(8)).unwrap_or(0);
+    shifted & !u128::MAX.checked_shl(bytes.len.saturating_mul(8)).unwrap_or(0)
+}

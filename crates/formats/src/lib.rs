@@ -1,0 +1,39 @@
+//! Reads compilers' dumps into the model of `regscope-core`.
+//!
+//! Reading has two stages. [`Case::read`] only finds where each function's text lies; [`Case::lower`] turns one
+//! function into effects. So a large dump is checked a function at a time, and a link holds one function's lines.
+//!
+//! This crate is internal: the `regscope` crate is the stable interface.
+#![doc(hidden)]
+
+mod case;
+mod error;
+mod halves;
+mod oxcaml;
+mod ra;
+mod source;
+
+pub use case::{Case, Options, Unit};
+pub use error::InputError;
+pub use ra::print as print_ra;
+pub use source::{Excerpt, MAX_INPUT_BYTES, Part, Source};
+
+use regscope_core::model::Function;
+
+/// Tried in this order on each file.
+pub static FORMATS: &[&Format] = &[&oxcaml::FORMAT, &ra::FORMAT];
+
+#[derive(Debug)]
+pub struct Format {
+    /// As `--format` and JSON spell it.
+    pub name: &'static str,
+    pub title: &'static str,
+    /// What `--target` accepts.
+    pub targets: &'static [&'static str],
+    recognises: fn(&str) -> bool,
+    /// Finds the functions in the files of this format.
+    split: fn(&[Part], &mut Vec<InputError>) -> Vec<Unit>,
+    lower: fn(&Unit) -> Result<Function, InputError>,
+    /// A line of a dump as a person should read it.
+    legible: fn(&str) -> String,
+}

@@ -1,0 +1,199 @@
+//! The Graphviz text around the instructions. It is read by lines, because its HTML labels are not always well-formed.
+
+use super::COMMAND;
+use super::operand::{place, type_and_stamp};
+use super::target::Architecture;
+use crate::{InputError, Part};
+use regscope_core::model::Line;
+use rustc_hash::{FxHashMap, FxHasher};
+use std::hash::{Hash, Hasher};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// `id | registers`
+    Before,
+    /// `id | locations`
+    After,
+    /// `id | equations | locations | registers`
+    Annotated,
+    /// What an allocator writes on a fatal error: `id | registers with their locations`.
+    AllocatorDump,
+}
+
+pub(super) struct Graph<'a> {
+    pub name: &'a str,
+    pub line: Line,
+    pub kind: Kind,
+    pub blocks: Vec<Block<'a>>,
+    pub labels: FxHashMap<&'a str, usize>,
+}
+
+pub(super) struct Block<'a> {
+    pub label: &'a str,
+    pub line: Line,
+    pub rows: Vec<Row<'a>>,
+    pub handler: Option<(Line, &'a str)>,
+}
+
+/// Cells still hold their entities. The dump's own equations are never read.
+pub(super) struct Row<'a> {
+    pub id: &'a str,
+    pub registers: Option<(Line, &'a str)>,
+    pub locations: Option<(Line, &'a str)>,
+}
+
+pub(super) fn graph_name(line: &str) -> Option<&str> {
+    line.trim_ascii().strip_prefix("strict digraph \"")?.strip_suffix("\" {")
+}
+
+/// Each graph's lines, without whatever else is in the file.
+pub(super) fn graphs(file: &Part) -> Vec<Part> {
+    let mut graphs: Vec<Part> = Vec::new();
+    let mut is_open = false;
+    let mut in_cell = false;
+    for (line, bytes, text) in file.line_spans() {
+        if graph_name(text).is_some() {
+            graphs.push(file.slice(line, bytes));
+            is_open = true;
+        } else if let Some(graph) = graphs.last_mut().filter(|_| is_open) {
+            graph.bytes.end = bytes.end;
+            is_open = in_cell || text != "}";
+        }
+        in_cell = text.starts_with("<td");
+    }
+    graphs
+}
+
+fn label(node: &str) -> Option<&str> {
+    node.strip_prefix("\".L")?.split_once('"').map(|(label, _)| label)
+}
+
+impl<'a> Graph<'a> {
+    pub fn parse(part: &'a Part) -> Result<Self, InputError> {
+        let mut lines = part.lines();
+        let name = lines.next().and_then(|(_, text)| graph_name(text)).unwrap_or_default();
+        let mut graph =
+            Self { name, line: part.first_line, kind: Kind::Before, blocks: Vec::new(), labels: FxHashMap::default() };
+        let (mut kind, mut cells, mut last_line) = (None, Vec::new(), part.first_line);
+        let mut in_cell = false;
+        for (line, text) in lines {
+            last_line = line;
+            let error = |message: &str| part.error(line, message);
+            match text {
+                "</td>" => in_cell = false,
+                "" => {}
+                _ if in_cell => match cells.last_mut() {
+                    Some(cell @ (_, "")) => *cell = (line, text),
+                    _ => return Err(error("a cell goes on for a second line: other output is mixed into the graph")),
+                },
+                _ if text.starts_with("<td") => {
+                    cells.push((line, ""));
+                    in_cell = true;
+                }
+                "</tr>" => graph.add_row(&std::mem::take(&mut cells), &mut kind).map_err(error)?,
+                "}" => return graph.finish(part, kind),
+                "<tr>" | "</table>" | ">]" => {}
+                _ if text.starts_with("<table") => {}
+                _ if text.starts_with("\".L") => graph.add_node_or_edge(line, text).map_err(error)?,
+                // It may be a damaged row or edge, and a row or edge that is lost could hide a fault.
+                _ if text.contains("\"->") || text.contains("id:") || text.contains("</t") => {
+                    return Err(error("this line of the graph is damaged"));
+                }
+                _ => {}
+            }
+        }
+        let error = part.error(last_line, format!("the graph of {name} is cut off: it has no closing `}}`"));
+        Err(error
+            .with_help("copy the whole file; to keep several functions, let annot.dot lead into a pipe, not a file"))
+    }
+
+    fn add_node_or_edge(&mut self, line: Line, text: &'a str) -> Result<(), &'static str> {
+        let from = label(text).ok_or("this is not a block's label")?;
+        let Some((_, to)) = text.split_once("->") else {
+            if self.labels.insert(from, self.blocks.len()).is_some() {
+                return Err("two blocks have this label");
+            }
+            self.blocks.push(Block { label: from, line, rows: Vec::new(), handler: None });
+            return Ok(());
+        };
+        // Ordinary edges are taken from the instructions, which keep their order and their repeats.
+        if let Some(handler) = label(to).filter(|_| text.contains("dashed")) {
+            let block = self.labels.get(from).ok_or("this edge starts at a block that is not in the graph")?;
+            if self.blocks[*block].handler.replace((line, handler)).is_some() {
+                return Err("a block has two exception handlers");
+            }
+        }
+        Ok(())
+    }
+
+    fn add_row(&mut self, cells: &[(Line, &'a str)], kind: &mut Option<Kind>) -> Result<(), &'static str> {
+        let block = self.blocks.last_mut().ok_or("a table row is outside any block")?;
+        let first = cells.first().map_or("", |&(_, text)| text);
+        if first.starts_with(".L") && first.contains("label:") {
+            *kind = Some(Kind::AllocatorDump);
+        }
+        let Some(id) = first.strip_prefix("id:").and_then(|id| id.split(' ').next()) else { return Ok(()) };
+        let (this_kind, registers, locations) = match *cells {
+            [_, registers] if *kind == Some(Kind::AllocatorDump) => (Kind::AllocatorDump, Some(registers), None),
+            // Which of the two it is shows only once all the rows are in.
+            [_, registers] => (Kind::Before, Some(registers), None),
+            [_, _, locations, registers] => {
+                (Kind::Annotated, Some(registers).filter(|(_, text)| !text.is_empty()), Some(locations))
+            }
+            _ => return Err("an instruction's row has neither 2 nor 4 cells"),
+        };
+        if *kind.get_or_insert(this_kind) != this_kind {
+            return Err("this row has another number of cells than the rows before it");
+        }
+        block.rows.push(Row { id, registers, locations });
+        Ok(())
+    }
+
+    fn finish(mut self, part: &Part, kind: Option<Kind>) -> Result<Self, InputError> {
+        let help = || format!("run `{COMMAND} FILE.ml`, and open annot.dot");
+        self.kind = match kind {
+            None => return Err(part.error(self.line, "this graph has no OxCaml instructions").with_help(help())),
+            Some(Kind::AllocatorDump) => {
+                let message = "this is the allocator's own dump, which lacks the code before allocation";
+                let help = format!("open the file that the compiler named after `Dumped cfg into:`, or {}", help());
+                return Err(part.error(self.line, message).with_help(help));
+            }
+            Some(Kind::Before) if self.shows_locations() => Kind::After,
+            Some(kind) => kind,
+        };
+        if self.kind == Kind::After {
+            self.blocks
+                .iter_mut()
+                .flat_map(|block| &mut block.rows)
+                .for_each(|row| row.locations = row.registers.take());
+        }
+        match self.blocks.iter().find(|block| block.rows.is_empty()) {
+            Some(block) => Err(part.error(block.line, format!("block {} has no instructions", block.label))),
+            None => Ok(self),
+        }
+    }
+
+    /// Whether more rows name bare locations than name registers. A few instructions print registers even afterwards.
+    fn shows_locations(&self) -> bool {
+        let vote = |(_, text): (Line, &str)| {
+            let words = || text.split("&quot;").step_by(2).flat_map(|code| code.split(' '));
+            let is_location = |word| {
+                [Architecture::Amd64, Architecture::Arm64]
+                    .iter()
+                    .any(|&architecture| place(architecture, word).is_some())
+            };
+            if words().any(|word| type_and_stamp(word).is_some()) { -1 } else { i64::from(words().any(is_location)) }
+        };
+        self.blocks.iter().flat_map(|block| &block.rows).filter_map(|row| row.registers).map(vote).sum::<i64>() > 0
+    }
+
+    /// Equal for an after.dot and the annot.dot of the same run.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = FxHasher::default();
+        self.name.hash(&mut hasher);
+        for row in self.blocks.iter().flat_map(|block| &block.rows) {
+            (row.id, row.locations.map(|(_, text)| text)).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+}

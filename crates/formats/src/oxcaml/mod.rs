@@ -1,0 +1,79 @@
+//! OxCaml's `before.dot`, `after.dot` and `annot.dot`. `docs/oxcaml.md` describes them.
+
+mod dot;
+mod instruction;
+mod lower;
+mod operand;
+mod operation;
+mod outline;
+mod storage;
+mod target;
+
+use crate::halves::{self, Half};
+use crate::{Format, InputError, Part, Unit};
+use dot::{Graph, Kind};
+use itertools::Itertools;
+
+const COMMAND: &str = "ocamlopt -c -color never -regalloc-param VALIDATOR_DEBUG:on";
+
+pub(crate) static FORMAT: Format = Format {
+    name: "oxcaml",
+    title: "OxCaml .dot",
+    targets: target::NAMES,
+    recognises,
+    split,
+    lower: lower::lower,
+    legible: instruction::tidy,
+};
+
+fn recognises(text: &str) -> bool {
+    text.lines().any(|line| dot::graph_name(line).is_some() || is_cfg_listing(line))
+}
+
+/// What `-dcfg` prints, which looks like what we need and is not.
+fn is_cfg_listing(line: &str) -> bool {
+    line.starts_with("cfg for caml")
+}
+
+fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
+    let (mut halves, mut annotated) = (Vec::new(), Vec::new());
+    for file in files {
+        let parts = dot::graphs(file);
+        if let Some((line, _)) = file.lines().find(|(_, text)| parts.is_empty() && is_cfg_listing(text)) {
+            let error = file.error(line, "this is the output of -dcfg, which does not show the allocator's input");
+            errors.push(error.with_help(format!("run `{COMMAND} FILE.ml`, and open annot.dot")));
+        }
+        for part in parts {
+            match Graph::parse(&part) {
+                Ok(graph) => {
+                    let half = Half {
+                        name: graph.name.into(),
+                        is_after: graph.kind != Kind::Before,
+                        extra: graph.fingerprint(),
+                        part: part.clone(),
+                    };
+                    if graph.kind == Kind::Annotated { annotated.push(half) } else { halves.push(half) }
+                }
+                Err(error) => errors.push(error),
+            }
+        }
+    }
+    let pairs = halves::pair(&halves);
+    let hint = halves::mismatch_hint(&halves, &pairs);
+    // A pair shows all that the annot.dot of the same run does, and an annot.dot all that a lone after.dot does.
+    let paired =
+        pairs.iter().filter_map(|&(before, after)| before.and(after)).map(|after| halves[after].extra).counts();
+    let covered = annotated.iter().map(|half| half.extra).counts();
+    let mut units = Vec::new();
+    for &(before, after) in &pairs {
+        if before.is_none() && after.is_some_and(|after| covered.contains_key(&halves[after].extra)) {
+            continue;
+        }
+        let listings = before.iter().chain(&after).map(|&index| &halves[index]).collect_vec();
+        let unit = Unit::new(&listings[0].name, &FORMAT, listings.iter().map(|half| half.part.clone()).collect());
+        units.push(Unit { hint: hint.clone(), ..unit });
+    }
+    let alone = annotated.into_iter().filter(|half| !paired.contains_key(&half.extra));
+    units.extend(alone.map(|half| Unit::new(&half.name, &FORMAT, vec![half.part])));
+    units
+}

@@ -1,0 +1,80 @@
+//! The `.ra` format, which can say everything that the model can. `docs/ra-format.md` describes it.
+
+mod before;
+mod lower;
+mod print;
+mod raw;
+mod scope;
+mod syntax;
+mod tokens;
+
+pub use print::print;
+
+use crate::halves::{self, Half};
+use crate::{Format, InputError, Part, Unit};
+use regscope_core::model::{Function, Line};
+use syntax::Heading;
+
+pub(crate) static FORMAT: Format = Format {
+    name: "ra",
+    title: ".ra text",
+    targets: &[],
+    recognises,
+    split,
+    lower: lower_unit,
+    legible: str::to_owned,
+};
+
+/// An error on a line of the unit that is being read.
+struct Error(Line, String);
+
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+fn recognises(text: &str) -> bool {
+    text.lines().any(|line| syntax::heading(line).is_some())
+}
+
+fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
+    let mut halves: Vec<Half<Vec<Part>>> = Vec::new();
+    for file in files {
+        let mut declarations: Vec<Part> = Vec::new();
+        // What the lines since the last heading belong to.
+        let mut open = None;
+        for (line, bytes, text) in file.line_spans() {
+            let part = file.slice(line, bytes.clone());
+            match (syntax::heading(text), &open) {
+                (Some(Heading::Declaration), Some(Heading::Declaration)) | (None, Some(Heading::Declaration)) => {
+                    declarations.last_mut().expect("a declaration opened this run").bytes.end = bytes.end;
+                }
+                (None, Some(_)) => halves.last_mut().expect("a listing opened this run").part.bytes.end = bytes.end,
+                (Some(Heading::Declaration), _) => {
+                    declarations.push(part);
+                    open = Some(Heading::Declaration);
+                }
+                (Some(Heading::Listing { name, is_after }), _) => {
+                    halves.push(Half { name: name.clone(), part, is_after, extra: declarations.clone() });
+                    open = Some(Heading::Listing { name, is_after });
+                }
+                (None, None) if text.is_empty() || text.starts_with('#') => {}
+                (None, None) => {
+                    let error = file.error(line, "this line is outside any function");
+                    errors.push(error.with_help("delete it, or make it a comment with `#`"));
+                    declarations.clear();
+                    break;
+                }
+            }
+        }
+    }
+    let unit = |(before, after): halves::Pair| {
+        let listings = || before.iter().chain(&after).map(|&index| &halves[index]);
+        let last = listings().next_back().expect("a pair has a half");
+        let parts = last.extra.iter().cloned().chain(listings().map(|half| half.part.clone()));
+        Unit::new(&last.name, &FORMAT, parts.collect())
+    };
+    halves::pair(&halves).into_iter().map(unit).collect()
+}
+
+fn lower_unit(unit: &Unit) -> Result<Function, InputError> {
+    let lines = unit.parts.iter().flat_map(Part::lines);
+    syntax::parse(lines).and_then(|file| lower::lower(&file)).map_err(|Error(line, message)| unit.error(line, message))
+}

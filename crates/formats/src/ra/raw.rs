@@ -1,0 +1,137 @@
+//! The `!` forms of `.ra`, which spell out what the ordinary forms cannot say.
+
+use super::Result;
+use super::lower::Lowering;
+use super::syntax::target;
+use super::tokens::Tokens;
+use regscope_core::model::{BlockId, Bytes, EdgeKind, Effect, Equation, Expression, Row, Site, Stage};
+use regscope_core::{Finding, Rule, Verdict};
+use smallvec::SmallVec;
+
+impl Lowering<'_> {
+    /// `!do BEFORE AFTER EFFECT; …`, where `_` stands for a side without text.
+    pub fn raw_row(&mut self, tokens: &mut Tokens) -> Result<Row> {
+        let mut text = |side| if tokens.eat("_") { Ok(None) } else { tokens.name(side).map(Some) };
+        let (before, after) = (text("the text before allocation")?, text("the text after allocation")?);
+        Ok(Row { operation: "do".into(), before, after, effects: self.effects(tokens)?, ..Row::default() })
+    }
+
+    pub fn effects(&mut self, tokens: &mut Tokens) -> Result<Vec<Effect>> {
+        let mut effects = Vec::new();
+        while !tokens.is_done() {
+            self.effect(tokens, &mut effects)?;
+            if !tokens.eat(";") {
+                tokens.finish()?;
+            }
+        }
+        Ok(effects)
+    }
+
+    fn effect(&mut self, tokens: &mut Tokens, effects: &mut Vec<Effect>) -> Result<()> {
+        let line = tokens.line;
+        let verb = tokens.name("an effect")?;
+        match verb.as_str() {
+            "read" => effects.extend(self.bindings(tokens)?.into_iter().map(Effect::Read)),
+            "recreate" => effects.extend(self.bindings(tokens)?.into_iter().map(Effect::Recreate)),
+            "write" => effects.push(Effect::Write(self.bindings(tokens)?)),
+            "scramble" => effects.push(Effect::Scramble(self.bindings(tokens)?.into_vec().into())),
+            "destroy" => {
+                effects.push(Effect::Destroy(self.scope.locations(line, &tokens.references("a location")?)?.into()))
+            }
+            "undefine" => {
+                let values = tokens.references("a value")?;
+                effects.push(Effect::Undefine(
+                    values.iter().map(|value| self.scope.value(line, value)).collect::<Result<_>>()?,
+                ));
+            }
+            "move" | "rename" => {
+                let copies = tokens.list(|tokens| {
+                    let to = tokens.reference("a name")?;
+                    tokens.expect("<-")?;
+                    let from = tokens.reference("a name")?;
+                    if verb == "move" {
+                        self.scope.moves(line, &to, &from)
+                    } else {
+                        Ok([self.scope.rename(line, &to, &from)?].into())
+                    }
+                })?;
+                let copies = copies.into_iter().flatten().collect();
+                effects.push(if verb == "move" { Effect::Move(copies) } else { Effect::Rename(copies) });
+            }
+            "compute" | "recompute" => effects.push(self.computation(tokens, verb == "compute")?),
+            "leave" => effects.push(self.leave(EdgeKind::Branch, &target(tokens)?)?),
+            "raise" => effects.push(self.leave(EdgeKind::Exception, &target(tokens)?)?),
+            _ => return Err(tokens.error(format!("`{verb}` is not an effect"))),
+        }
+        Ok(())
+    }
+
+    fn bindings(&mut self, tokens: &mut Tokens) -> Result<SmallVec<[Equation; 1]>> {
+        let bindings = tokens.list(|tokens| {
+            let value = tokens.reference("a value")?;
+            tokens.expect("@")?;
+            self.scope.equations(tokens.line, &value, &tokens.reference("a location")?)
+        })?;
+        Ok(bindings.into_iter().flatten().collect())
+    }
+
+    fn computation(&mut self, tokens: &mut Tokens, on_values: bool) -> Result<Effect> {
+        let mut run = |tokens: &mut Tokens| -> Result<Bytes> {
+            let reference = tokens.reference("a name")?;
+            match (on_values, reference.end) {
+                (false, _) => self.scope.run(tokens.line, &reference),
+                (true, Some(_)) => self.scope.value(tokens.line, &reference),
+                (true, None) => Ok(self.scope.value(tokens.line, &reference)?.slice(0, 8)),
+            }
+        };
+        let target = run(tokens)?;
+        tokens.expect("=")?;
+        let name = tokens.name("a number or an operation")?;
+        let expression = match tokens.peek() {
+            "(" => Expression::Apply { name: name.into(), inputs: tokens.parenthesised(run)?.into() },
+            _ => Expression::Constant(name.parse().map_err(|_| tokens.error(format!("`{name}` is not a number")))?),
+        };
+        Ok(Effect::Compute(target, Box::new(expression)))
+    }
+
+    pub fn directives(&mut self) -> Result<()> {
+        for (place, tokens) in &self.listing.directives {
+            let mut tokens = tokens.clone();
+            let verdict = match tokens.name("a directive")?.as_str() {
+                "!invalid" => Verdict::Invalid,
+                "!malformed" => Verdict::Malformed,
+                "!inconclusive" => Verdict::Inconclusive,
+                other => {
+                    self.setting(other, &mut tokens)?;
+                    continue;
+                }
+            };
+            let rule = Rule { name: tokens.name("a rule's name")?.into(), verdict };
+            let mut finding = Finding::new(rule, tokens.line, tokens.name("a message")?);
+            finding.site = match place {
+                Some((block, statements @ 1..)) => Some(Site::Row(BlockId::new(*block), *statements as u32 - 1)),
+                _ => tokens.eat("entry").then_some(Site::Entry),
+            };
+            finding.help = if tokens.at_name() { Some(tokens.name("help")?) } else { None };
+            tokens.finish()?;
+            self.function.findings.push(finding);
+        }
+        Ok(())
+    }
+
+    fn setting(&mut self, directive: &str, tokens: &mut Tokens) -> Result<()> {
+        match directive {
+            "!entry" => {
+                self.enter();
+                let effects = self.effects(tokens)?;
+                self.function.entry.extend(effects);
+            }
+            "!unchecked" => self.function.unchecked.push(tokens.name("text")?),
+            "!note" => self.function.notes.push(tokens.name("text")?),
+            "!unallocated" => self.function.stage = Stage::Unallocated,
+            "!opaque" => self.function.stage = Stage::Opaque,
+            _ => return Err(tokens.error(format!("`{directive}` is not a directive of this version of the format"))),
+        }
+        tokens.finish()
+    }
+}

@@ -1,0 +1,308 @@
+//! The plain data that the page draws. Lengths are CSS pixels at full size.
+
+use crate::Timeline;
+use regscope_core::Verdict;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rect {
+    pub x: f32,
+    pub y: f32,
+    pub width: f32,
+    pub height: f32,
+}
+
+impl Rect {
+    pub fn right(self) -> f32 {
+        self.x + self.width
+    }
+
+    pub fn bottom(self) -> f32 {
+        self.y + self.height
+    }
+
+    pub fn intersects(self, other: Self) -> bool {
+        self.x <= other.right() && other.x <= self.right() && self.y <= other.bottom() && other.y <= self.bottom()
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.x <= other.x && other.right() <= self.right() && self.y <= other.y && other.bottom() <= self.bottom()
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        let (x, y) = (self.x.min(other.x), self.y.min(other.y));
+        Self { x, y, width: self.right().max(other.right()) - x, height: self.bottom().max(other.bottom()) - y }
+    }
+
+    pub fn grown(self, margin: f32) -> Self {
+        Self {
+            x: self.x - margin,
+            y: self.y - margin,
+            width: self.width + 2.0 * margin,
+            height: self.height + 2.0 * margin,
+        }
+    }
+}
+
+/// By the dump's own names, so that it means the same in a link.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Selection {
+    Value(String),
+    Location(String),
+    Equation(String, String),
+    /// A block's name and an instruction's id.
+    Instruction(String, String),
+    Block(String),
+}
+
+/// A step by what it does rather than by its number, so that it survives changes to the solver.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum StepName {
+    /// Without an instruction, the block's end. Visits to a block count from 1.
+    Visit {
+        block: String,
+        instruction: Option<String>,
+        visit: usize,
+    },
+    Entry,
+}
+
+/// How much of each set of equations the graph shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Density {
+    All,
+    Changes,
+    None,
+}
+
+impl Density {
+    pub const ALL: [Self; 3] = [Self::All, Self::Changes, Self::None];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::All => "all",
+            Self::Changes => "changes",
+            Self::None => "none",
+        }
+    }
+}
+
+/// The user's place in a function.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Bookmark {
+    /// `None` opens at the finding, or else at the fixed point.
+    pub step: Option<StepName>,
+    pub selection: Option<Selection>,
+    pub finding: usize,
+    /// `None` leaves the choice to the function's size.
+    pub density: Option<Density>,
+}
+
+/// A run of text, which may stand for something to select.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Piece {
+    pub text: String,
+    pub is_code: bool,
+    pub pick: Option<Selection>,
+    pub is_lit: bool,
+}
+
+pub type Text = Vec<Piece>;
+
+/// What stays the same while the user steps through a function.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Overview {
+    pub name: String,
+    pub verdict: Verdict,
+    pub target: Option<String>,
+    pub targets: Vec<String>,
+    pub findings: Vec<FindingView>,
+    pub unchecked: Vec<String>,
+    pub notes: Vec<String>,
+    pub density: Density,
+    pub bounds: Rect,
+    pub entry: Rect,
+    /// Where a walk by keyboard starts.
+    pub first: Selection,
+    pub block_count: usize,
+    pub row_count: usize,
+    pub timeline: Timeline,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FindingView {
+    pub rule: String,
+    pub verdict: Verdict,
+    pub title: Text,
+    /// `file:line`
+    pub source: String,
+    pub place: Option<Piece>,
+    pub help: Option<String>,
+    pub story: Vec<Text>,
+    /// The step at which the solver meets it.
+    pub step: Option<usize>,
+    /// The guilty instruction.
+    pub focus: Option<Rect>,
+    /// What else is worth having in view with it, from most to least.
+    pub extents: Vec<Rect>,
+}
+
+/// What the page wants drawn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cursor {
+    pub step: usize,
+    pub selection: Option<Selection>,
+    pub finding: usize,
+    pub window: Rect,
+    /// Whether text is large enough to read. If not, blocks come without their rows.
+    pub is_legible: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Frame {
+    pub blocks: Vec<BlockView>,
+    pub edges: Vec<EdgeView>,
+    pub step: Option<StepView>,
+    pub selected: Option<SelectionView>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BlockView {
+    pub index: u32,
+    pub name: String,
+    pub badge: String,
+    pub rect: Rect,
+    pub is_current: bool,
+    pub is_faulty: bool,
+    pub is_lit: bool,
+    /// Where the id, the text before and the text after start. Lengths inside a block count from its corner.
+    pub columns: [f32; 3],
+    pub rows: Vec<RowView>,
+    pub strips: Vec<StripView>,
+    /// Edges that are too long to draw.
+    pub stubs: Vec<Chip>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum RowRole {
+    Plain,
+    /// A rule breaks here, or it does the harm.
+    Guilty,
+    /// The read that suffers.
+    Harmed,
+    /// The story passes through it.
+    Involved,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RowView {
+    pub id: String,
+    /// The id as it is shown.
+    pub label: String,
+    pub y: f32,
+    pub height: f32,
+    /// Each side, in lines.
+    pub before: Vec<Text>,
+    pub after: Vec<Text>,
+    /// Shown where one side has no text.
+    pub remark: Option<String>,
+    pub is_inserted: bool,
+    pub is_current: bool,
+    pub is_lit: bool,
+    pub role: RowRole,
+}
+
+/// The equations before a row, or at a block's end.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StripView {
+    pub boundary: u32,
+    pub chips: Vec<Chip>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mark {
+    Plain,
+    Added,
+    Removed,
+    Broken,
+    /// Not an equation: a count, or an edge's stub.
+    Label,
+}
+
+impl Mark {
+    pub fn sign(self) -> &'static str {
+        match self {
+            Self::Plain | Self::Label => "",
+            Self::Added => "+",
+            Self::Removed => "−",
+            Self::Broken => "✕",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Chip {
+    pub text: String,
+    pub pick: Selection,
+    pub mark: Mark,
+    pub is_lit: bool,
+    /// Whether it is the equation that the current finding is about.
+    pub is_on_path: bool,
+    pub rect: Rect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum EdgeStyle {
+    Branch,
+    Back,
+    Exception,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EdgeView {
+    pub index: u32,
+    /// SVG path data.
+    pub path: String,
+    pub style: EdgeStyle,
+    pub is_on_path: bool,
+    pub title: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StepView {
+    pub number: usize,
+    pub name: StepName,
+    pub title: String,
+    pub sentence: Text,
+    pub changes: Vec<Chip>,
+    /// The block in hand, and then those that wait.
+    pub worklist: Vec<Piece>,
+    pub worklist_len: usize,
+    /// Why the block in hand was put back on the worklist.
+    pub reason: Option<String>,
+    pub focus: Rect,
+}
+
+/// The whole of a selected instruction or block, which the graph may have to abridge.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SelectionView {
+    pub selection: Selection,
+    pub title: String,
+    pub rect: Rect,
+    /// A caption and a line of the dump.
+    pub lines: Vec<(String, String)>,
+    pub remark: Option<String>,
+    /// A caption and a set.
+    pub sets: Vec<(String, Vec<Chip>)>,
+    /// Where a walk by keyboard goes from here.
+    pub previous: Option<Selection>,
+    pub next: Option<Selection>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Match {
+    pub kind: String,
+    pub text: String,
+    pub pick: Selection,
+    pub rect: Rect,
+}

@@ -1,0 +1,62 @@
+//! The graph at its fixed point, for Graphviz.
+
+use crate::listing::{FunctionListing, NamedEquation};
+use html_escape::encode_quoted_attribute;
+use itertools::Itertools;
+use regscope_core::model::{EdgeId, EdgeKind, Function};
+use regscope_core::{Cfg, analyse};
+
+/// Graphviz does not wrap, and a set on one line can be thousands of points wide.
+const EQUATIONS_IN_LINE: usize = 4;
+
+/// Graphviz expands backslash escapes even in HTML labels.
+fn escape(text: &str) -> String {
+    encode_quoted_attribute(&text.replace(char::is_control, "\u{fffd}")).replace('\\', "\\\\").replace(']', "&#93;")
+}
+
+fn strip(equations: &[NamedEquation]) -> String {
+    if equations.is_empty() {
+        return String::new();
+    }
+    let lines = equations.chunks(EQUATIONS_IN_LINE).map(|line| escape(&line.iter().join("  "))).join("<br/>");
+    format!(
+        "    <tr><td></td><td colspan=\"2\" align=\"left\" balign=\"left\"><font color=\"#5d6678\">{lines}</font></td></tr>\n"
+    )
+}
+
+pub fn render(function: &Function) -> String {
+    let (report, cfg, listing) = (analyse(function).report, Cfg::new(function), FunctionListing::new(function, false));
+    let messages = report.findings.iter().take(5).map(|finding| escape(&finding.message.to_string()));
+    let caption = [escape(&format!("{}: {}", function.name, report.verdict))].into_iter().chain(messages).join("<br/>");
+    let mut dot =
+        format!("digraph {{\n  label=<{caption}>\n  labelloc=t\n  node [shape=plain fontname=monospace fontsize=11]\n");
+    let mut instructions = listing.instructions.iter();
+    for (id, end) in function.block_ids().zip(&listing.blocks) {
+        dot += &format!("  b{} [label=<<table cellborder=\"0\" cellspacing=\"0\" color=\"#b9c0cf\">\n", id.0);
+        dot +=
+            &format!("    <tr><td colspan=\"3\" align=\"left\" bgcolor=\"#eceff5\">{}</td></tr>\n", escape(&end.name));
+        for (instruction, row) in instructions.by_ref().take(function.block(id).rows.len()).zip(0..) {
+            let mut sites = report.findings.iter().filter_map(|finding| finding.site);
+            let is_guilty = sites.any(|site| function.block_of(site) == id && function.row_index(site) == Some(row));
+            let cell = |text: Option<&String>| {
+                let colour = if is_guilty { " bgcolor=\"#fde5e5\"" } else { "" };
+                format!("<td align=\"left\"{colour}>{}</td>", escape(text.map_or("", String::as_str)))
+            };
+            let cells =
+                [Some(&instruction.id), instruction.before.as_ref(), instruction.after.as_ref()].map(cell).concat();
+            dot += &format!("{}    <tr>{cells}</tr>\n", strip(&instruction.equations));
+        }
+        dot += &format!("{}  </table>>]\n", strip(&end.end));
+    }
+    for (index, edge) in function.edges.iter().enumerate() {
+        let style = match edge.kind {
+            EdgeKind::Exception => " [style=dashed color=\"#9b3fb5\"]",
+            EdgeKind::Branch if cfg.is_back_edge(function, EdgeId::new(index)) => {
+                " [color=\"#3451d1\" constraint=false]"
+            }
+            EdgeKind::Branch => "",
+        };
+        dot += &format!("  b{} -> b{}{style}\n", edge.from.0, edge.to.0);
+    }
+    dot + "}\n"
+}

@@ -1,0 +1,174 @@
+//! Share links. `docs/links.md` describes the format; every later release must open version 1.
+
+use crate::data::{Bookmark, Density, Selection, StepName};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use regscope_formats::{Case, Excerpt, InputError, Options, Source, Unit};
+use serde::{Deserialize, Serialize};
+
+pub const VERSION: &str = "1";
+const MAX_UNPACKED_BYTES: usize = 64 << 20;
+/// The most that a GitHub comment holds.
+const COMMENT_LIMIT: usize = 65_536;
+/// The longest address that Chromium opens.
+const BROWSER_LIMIT: usize = 2 << 20;
+
+/// Where the page is hosted, if the build was told.
+pub const PUBLIC_PAGE: Option<&str> = option_env!("REGSCOPE_PAGE_URL");
+pub const LOCAL_PAGE: &str = "http://127.0.0.1:8080/";
+
+/// The function's own lines of the dump. So a link holds no result, and a newer solver judges it afresh.
+#[derive(Serialize, Deserialize)]
+struct Payload {
+    format: Option<String>,
+    target: Option<String>,
+    files: Vec<Excerpt>,
+}
+
+struct Opened {
+    sources: Vec<Source>,
+    options: Options,
+    bookmark: Bookmark,
+}
+
+/// The compressed case.
+pub fn pack(unit: &Unit) -> String {
+    let Options { format, target } = unit.options();
+    let mut files = unit.excerpts();
+    // The folders are nobody else's business.
+    for file in &mut files {
+        file.name = file.name.rsplit(['/', '\\']).next().unwrap_or_default().into();
+    }
+    let json = serde_json::to_vec(&Payload { format, target, files }).expect("plain data serialises");
+    URL_SAFE_NO_PAD.encode(miniz_oxide::deflate::compress_to_vec_zlib(&json, 9))
+}
+
+/// The part of a link after `#`. The case comes last, so that its checksum exposes any cut.
+pub fn fragment(packed: &str, bookmark: &Bookmark) -> String {
+    let place = bookmark.to_query();
+    format!("v={VERSION}&{place}{}case={packed}", if place.is_empty() { "" } else { "&" })
+}
+
+/// The fragment of `text`, if that is a share link or a fragment of one.
+pub fn find(text: &str) -> Option<&str> {
+    let (address, fragment) = text.trim().trim_matches(['<', '>']).split_once('#')?;
+    let is_address = address.is_empty() || (address.contains("://") && !address.contains(char::is_whitespace));
+    (is_address && fragment.starts_with("v=")).then_some(fragment)
+}
+
+pub fn parameter(fragment: &str, name: &str) -> Option<String> {
+    form_urlencoded::parse(fragment.as_bytes()).find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
+}
+
+pub fn length_warning(length: usize) -> Option<String> {
+    let problem = match length {
+        _ if length > BROWSER_LIMIT => "more than a browser opens",
+        _ if length > COMMENT_LIMIT => "more than an issue comment holds",
+        _ => return None,
+    };
+    Some(format!("This link has {length} characters, {problem}. Attach it as a file, or send the dump instead."))
+}
+
+/// Reads files together, except that each link among them stands alone. Also gives the first link's place.
+pub fn read_case(
+    files: impl IntoIterator<Item = Result<Source, InputError>>,
+    options: &Options,
+) -> (Case, Option<Bookmark>) {
+    let (mut case, mut dumps, mut bookmark) = (Case::default(), Vec::new(), None);
+    for file in files {
+        match file.map(|source| (find(&source.text).map(open), source)) {
+            Ok((None, source)) => dumps.push(source),
+            Ok((Some(Ok(link)), _)) => {
+                case.add(
+                    link.sources,
+                    &Options { target: options.target.clone().or(link.options.target), ..link.options },
+                );
+                bookmark.get_or_insert(link.bookmark);
+            }
+            Ok((Some(Err(error)), _)) | Err(error) => case.errors.push(error),
+        }
+    }
+    case.add(dumps, options);
+    (case, bookmark)
+}
+
+fn open(fragment: &str) -> Result<Opened, InputError> {
+    // Mail and chat programs wrap long lines.
+    let fragment: String = fragment.split_whitespace().collect();
+    let version = parameter(&fragment, "v").unwrap_or_default();
+    if version != VERSION && !version.is_empty() {
+        let error =
+            InputError::new(format!("this link is of version {version}, made by a newer regscope than this one"));
+        return Err(error.with_help("update regscope, or open the link at the address that it names"));
+    }
+    let cut_off = || {
+        let error = InputError::new("this link is cut off or damaged");
+        error.with_help("copy all of it; where a program shortens long links, send the dump or a .ra file instead")
+    };
+    let packed = parameter(&fragment, "case").and_then(|case| URL_SAFE_NO_PAD.decode(case).ok()).ok_or_else(cut_off)?;
+    let json =
+        miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(&packed, MAX_UNPACKED_BYTES).map_err(|error| {
+            match error.status {
+                miniz_oxide::inflate::TINFLStatus::HasMoreOutput => InputError::new(format!(
+                    "this link unpacks to more than the limit of {} MB",
+                    MAX_UNPACKED_BYTES >> 20
+                )),
+                _ => cut_off(),
+            }
+        })?;
+    let Payload { format, target, files } = serde_json::from_slice(&json)
+        .ok()
+        .filter(|payload: &Payload| (1..=4).contains(&payload.files.len()))
+        .ok_or_else(cut_off)?;
+    let sources = files.iter().map(Excerpt::restore).collect::<Result<_, _>>()?;
+    Ok(Opened { sources, options: Options { format, target }, bookmark: Bookmark::from_query(&fragment) })
+}
+
+impl Bookmark {
+    pub fn to_query(&self) -> String {
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        match &self.step {
+            Some(StepName::Entry) => drop(query.append_pair("step", "entry")),
+            Some(StepName::Visit { block, instruction, visit }) => {
+                query.append_pair("block", block);
+                query.extend_pairs(instruction.iter().map(|id| ("instruction", id)));
+                query.append_pair("visit", &visit.to_string());
+            }
+            None => {}
+        }
+        let picked: Vec<(&str, &String)> = match &self.selection {
+            Some(Selection::Value(value)) => vec![("value", value)],
+            Some(Selection::Location(location)) => vec![("location", location)],
+            Some(Selection::Equation(value, location)) => vec![("value", value), ("location", location)],
+            Some(Selection::Instruction(block, id)) => vec![("in", block), ("at", id)],
+            Some(Selection::Block(block)) => vec![("in", block)],
+            None => Vec::new(),
+        };
+        query.extend_pairs(picked);
+        query.extend_pairs((self.finding > 0).then(|| ("finding", self.finding.to_string())));
+        query.extend_pairs(self.density.map(|density| ("equations", density.as_str())));
+        query.finish()
+    }
+
+    /// What it does not understand is left out: a place is never a reason to refuse a case.
+    pub fn from_query(query: &str) -> Self {
+        let get = |name| parameter(query, name);
+        let number = |name| get(name).and_then(|digits| digits.parse().ok());
+        let step = match get("block") {
+            Some(block) => {
+                Some(StepName::Visit { block, instruction: get("instruction"), visit: number("visit").unwrap_or(1) })
+            }
+            None => get("step").map(|_| StepName::Entry),
+        };
+        let selection = match (get("value"), get("location"), get("in"), get("at")) {
+            (Some(value), Some(location), ..) => Some(Selection::Equation(value, location)),
+            (Some(value), ..) => Some(Selection::Value(value)),
+            (_, Some(location), ..) => Some(Selection::Location(location)),
+            (.., Some(block), Some(id)) => Some(Selection::Instruction(block, id)),
+            (.., block, _) => block.map(Selection::Block),
+        };
+        let density =
+            get("equations").and_then(|name| Density::ALL.into_iter().find(|density| density.as_str() == name));
+        Self { step, selection, finding: number("finding").unwrap_or(0), density }
+    }
+}

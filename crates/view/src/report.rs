@@ -1,0 +1,144 @@
+//! What `check --json` prints. These types are public through the `regscope` crate: fields may only be added.
+
+use regscope_core::model::{Function, Line, Site};
+use regscope_core::{Verdict, analyse};
+use regscope_formats::{Case, InputError, Unit};
+use serde::Serialize;
+
+/// The verdicts on some files that were read together.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    pub functions: Vec<FunctionReport>,
+    /// Files and functions that could not be read.
+    pub errors: Vec<InputError>,
+}
+
+/// The verdict on one function.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FunctionReport {
+    pub name: String,
+    pub format: String,
+    /// The target that the code was taken to be for, where the format has targets.
+    pub target: Option<String>,
+    pub verdict: Verdict,
+    /// The one that decides the verdict comes first.
+    pub findings: Vec<Finding>,
+    /// What this kind of dump cannot show.
+    pub unchecked: Vec<String>,
+    /// Assumptions and advice.
+    pub notes: Vec<String>,
+}
+
+/// A rule that is broken, or something that is not understood.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    pub rule: String,
+    pub message: String,
+    /// Where the rule breaks.
+    #[serde(flatten)]
+    pub place: Place,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub help: Option<String>,
+    /// For a fault in value flow, the write that does the harm.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub harm: Option<Place>,
+    /// For a fault in value flow, the nearest read that suffers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read: Option<Place>,
+    /// The blocks from the finding's place to the read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub path: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub story: Vec<StoryLine>,
+}
+
+/// A line of a dump, with the dump's own names for what is on it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Place {
+    pub file: String,
+    pub line: u32,
+    pub block: Option<String>,
+    /// `None` for the function's entry, and for findings about a whole function.
+    pub instruction: Option<String>,
+    /// The line itself.
+    pub text: String,
+}
+
+/// One sentence of a fault's story.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct StoryLine {
+    pub sentence: String,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+#[doc(hidden)]
+impl Report {
+    /// `results` are those of [`FunctionReport::check`] on the case's units.
+    pub fn collect(case: &Case, results: impl IntoIterator<Item = Result<FunctionReport, InputError>>) -> Self {
+        let mut report = Self { functions: Vec::new(), errors: case.errors.clone() };
+        for result in results {
+            match result {
+                Ok(function) => report.functions.push(function),
+                Err(error) => report.errors.push(error),
+            }
+        }
+        report
+    }
+}
+
+#[doc(hidden)]
+impl FunctionReport {
+    pub fn check(unit: &Unit) -> Result<Self, InputError> {
+        let function = unit.lower()?;
+        let report = analyse(&function).report;
+        Ok(Self {
+            name: function.name.clone(),
+            format: unit.format.name.into(),
+            target: function.target.clone(),
+            verdict: report.verdict,
+            findings: report.findings.iter().map(|finding| Finding::new(unit, &function, finding)).collect(),
+            unchecked: report.unchecked,
+            notes: report.notes,
+        })
+    }
+}
+
+impl Finding {
+    fn new(unit: &Unit, function: &Function, finding: &regscope_core::Finding) -> Self {
+        let place = |line: Line, site: Option<Site>| Place {
+            file: unit.file_name(line).into(),
+            line: line.number,
+            block: site.map(|site| function.block(function.block_of(site)).name.to_string()),
+            instruction: site.and_then(|site| function.row(site)).map(|row| row.id.to_string()),
+            text: unit.quote(line),
+        };
+        let at = |site: Site| place(function.line_of(site), Some(site));
+        let flow = finding.flow.as_deref();
+        let later_blocks = flow.iter().flat_map(|flow| &flow.path).map(|&edge| function.edge(edge).to);
+        let first_block = flow.map(|flow| match flow.path.first() {
+            Some(&edge) => function.edge(edge).from,
+            None => function.block_of(flow.read),
+        });
+        let beats = flow.iter().flat_map(|flow| &flow.story);
+        Self {
+            rule: finding.rule.name.to_string(),
+            message: finding.message.to_string(),
+            place: place(finding.line, finding.site),
+            help: finding.help.clone(),
+            harm: flow.map(|flow| at(flow.harm)),
+            read: flow.map(|flow| at(flow.read)),
+            path: first_block
+                .into_iter()
+                .chain(later_blocks)
+                .map(|block| function.block(block).name.to_string())
+                .collect(),
+            story: beats.map(|beat| StoryLine { sentence: beat.text.to_string(), place: at(beat.site) }).collect(),
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! One function, open for viewing: its analysis, its layout, and the answers to the page's questions.
+
+mod frame;
+mod panel;
+mod search;
+mod strips;
+mod table;
+mod text;
+
+use crate::data::{Bookmark, Density, EdgeStyle, FindingView, Overview, Rect, Selection, StepName};
+use crate::layout::{GraphEdge, Layout, Plan};
+use crate::{Timeline, TimelineVisit};
+use itertools::Itertools;
+use regscope_core::model::{BlockId, EdgeId, EdgeKind, Function, Line, Site};
+use regscope_core::solve::{Action, Solution, Trace};
+use regscope_core::{Cfg, Finding, Report, analyse};
+use regscope_formats::{InputError, Unit};
+use rustc_hash::FxHashMap;
+use table::Table;
+use text::Glossary;
+
+pub(crate) use table::{CHIP_FONT, HEADER, LINE, ROW_FONT, ROW_PADDING};
+
+/// Up to these, every equation is shown unless the user says otherwise.
+const MAX_ROWS_FOR_ALL: usize = 400;
+const MAX_EQUATIONS_FOR_ALL: usize = 10;
+
+pub struct Viewer {
+    unit: Unit,
+    function: Function,
+    report: Report,
+    cfg: Cfg,
+    solution: Solution,
+    trace: Trace,
+    glossary: Glossary,
+    blocks_by_name: FxHashMap<String, BlockId>,
+    density: Density,
+    tables: Vec<Table>,
+    layout: Layout,
+}
+
+impl Viewer {
+    pub fn new(unit: &Unit, density: Option<Density>) -> Result<Self, InputError> {
+        let function = unit.lower()?;
+        let analysis = analyse(&function);
+        let mut viewer = Self {
+            unit: unit.clone(),
+            trace: Trace::new(&function, &analysis.solution),
+            glossary: Glossary::new(&function),
+            blocks_by_name: function.block_ids().map(|block| (function.block(block).name.to_string(), block)).collect(),
+            function,
+            report: analysis.report,
+            cfg: analysis.cfg,
+            solution: analysis.solution,
+            density: Density::None,
+            tables: Vec::new(),
+            layout: Layout::default(),
+        };
+        if viewer.trace.step_count() > 0 {
+            viewer.density = density.unwrap_or_else(|| viewer.fitting_density());
+        }
+        viewer.lay_out();
+        Ok(viewer)
+    }
+
+    pub fn unit(&self) -> &Unit {
+        &self.unit
+    }
+
+    pub fn function(&self) -> &Function {
+        &self.function
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    fn fitting_density(&mut self) -> Density {
+        let is_small = self.function.rows().count() <= MAX_ROWS_FOR_ALL
+            && self
+                .function
+                .block_ids()
+                .all(|block| self.final_sets(block).iter().all(|set| set.len() <= MAX_EQUATIONS_FOR_ALL));
+        if is_small { Density::All } else { Density::Changes }
+    }
+
+    fn edge_style(&self, id: EdgeId) -> EdgeStyle {
+        match self.function.edge(id).kind {
+            EdgeKind::Exception => EdgeStyle::Exception,
+            EdgeKind::Branch if self.cfg.is_back_edge(&self.function, id) => EdgeStyle::Back,
+            EdgeKind::Branch => EdgeStyle::Branch,
+        }
+    }
+
+    fn lay_out(&mut self) {
+        let edges = self.function.edges.iter().enumerate().map(|(index, edge)| GraphEdge {
+            from: edge.from.index(),
+            to: edge.to.index(),
+            style: self.edge_style(EdgeId::new(index)),
+        });
+        let order = self.cfg.postorder().iter().rev().sorted_by_key(|&&block| !self.cfg.is_reachable(block));
+        let plan = Plan::new(&order.map(|block| block.index()).collect_vec(), &edges.collect_vec());
+        let has_both_sides = self.function.rows().any(|(_, row)| row.before.is_some())
+            && self.function.rows().any(|(_, row)| row.after.is_some());
+        for block in self.function.block_ids() {
+            let stubs =
+                self.cfg.outgoing(block).iter().copied().filter(|edge| plan.is_stub(edge.index())).collect_vec();
+            let table = self.table(block, stubs, has_both_sides);
+            self.tables.push(table);
+        }
+        self.layout = plan.lay_out(&self.tables.iter().map(|table| (table.width, table.height)).collect_vec());
+    }
+
+    /// A site's row, or the heading of its block.
+    fn rect_of(&self, site: Site) -> Rect {
+        let block = self.function.block_of(site).index();
+        let (y, height) =
+            self.function.row_index(site).map_or((0.0, HEADER), |row| self.tables[block].row(row as usize));
+        let block = self.layout.blocks[block];
+        Rect { y: block.y + y, height, ..block }
+    }
+
+    fn selection_of(&self, site: Site) -> Selection {
+        let block = self.function.block(self.function.block_of(site)).name.to_string();
+        match self.function.row(site) {
+            Some(row) => Selection::Instruction(block, row.id.to_string()),
+            None => Selection::Block(block),
+        }
+    }
+
+    fn find_row(&self, block: BlockId, id: &str) -> Option<u32> {
+        self.function.block(block).rows.iter().position(|row| row.id == id).map(|row| row as u32)
+    }
+
+    fn line_name(&self, line: Line) -> String {
+        format!("{}:{}", self.unit.file_name(line), line.number)
+    }
+
+    fn step_of(&self, finding: &Finding) -> Option<usize> {
+        finding.flow.as_ref().map(|flow| self.trace.step_of_break(&self.function, &self.solution, flow.broken))
+    }
+
+    pub fn overview(&self) -> Overview {
+        let findings = self.report.findings.iter().map(|finding| {
+            let focus = finding.flow.as_ref().map(|flow| flow.harm).or(finding.site).map(|site| self.rect_of(site));
+            let near = finding.site.map(|site| self.rect_of(site)).into_iter().chain(focus).reduce(Rect::union);
+            let whole = near.zip(finding.flow.as_ref()).map(|(near, flow)| near.union(self.rect_of(flow.read)));
+            FindingView {
+                rule: finding.rule.name.to_string(),
+                verdict: finding.rule.verdict,
+                title: self.prose(&finding.message),
+                source: self.line_name(finding.line),
+                place: finding.site.map(|site| self.place_piece(site, self.function.label(site))),
+                help: finding.help.clone(),
+                story: finding.flow.iter().flat_map(|flow| &flow.story).map(|beat| self.prose(&beat.text)).collect(),
+                step: self.step_of(finding),
+                focus,
+                extents: whole.into_iter().chain(near).collect(),
+            }
+        });
+        let findings = findings.collect_vec();
+        let visits = self.trace.visits().iter().enumerate().map(|(index, visit)| TimelineVisit {
+            first_step: self.trace.first_step(index),
+            block: self.function.block(visit.block).name.to_string(),
+            iteration: visit.iteration,
+        });
+        let faults = findings.iter().filter_map(|finding| finding.step).sorted().dedup().collect();
+        let is_same_architecture = |name: &&&str| {
+            self.function.target.as_ref().is_some_and(|target| target.split('-').next() == name.split('-').next())
+        };
+        Overview {
+            name: self.function.name.clone(),
+            verdict: self.report.verdict,
+            target: self.function.target.clone(),
+            targets: self.unit.format.targets.iter().filter(is_same_architecture).map(ToString::to_string).collect(),
+            timeline: Timeline { step_count: self.trace.step_count(), visits: visits.collect(), faults },
+            findings,
+            unchecked: self.report.unchecked.clone(),
+            notes: self.report.notes.clone(),
+            density: self.density,
+            bounds: self.layout.bounds,
+            entry: self.layout.blocks[0],
+            first: self.selection_of(self.function.rows().next().map_or(Site::Entry, |(site, _)| site)),
+            block_count: self.function.blocks.len(),
+            row_count: self.function.rows().count(),
+        }
+    }
+
+    /// The step that a bookmark names, or the nearest to it; failing that, its finding's; failing that, the last.
+    pub fn resolve(&self, bookmark: &Bookmark) -> usize {
+        let last = self.trace.step_count().saturating_sub(1);
+        let named = bookmark.step.as_ref().and_then(|name| {
+            let StepName::Visit { block, instruction, visit } = name else { return Some(last) };
+            let block = *self.blocks_by_name.get(block)?;
+            let visit = *self.trace.visits_of(block).iter().take((*visit).max(1)).next_back()?;
+            let row = instruction.as_ref().and_then(|id| self.find_row(block, id));
+            Some(self.trace.number(visit, row.map_or(Action::Join, Action::Row)))
+        });
+        named.or_else(|| self.step_of(self.report.findings.get(bookmark.finding)?)).unwrap_or(last)
+    }
+
+    pub fn name_step(&self, number: usize) -> StepName {
+        let step = self.trace.step(number);
+        let block = self.function.block(step.block);
+        let instruction = match step.action {
+            Action::Entry => return StepName::Entry,
+            Action::Join => None,
+            Action::Row(row) => Some(block.rows[row as usize].id.to_string()),
+        };
+        let visit = self.trace.visits_of(step.block).partition_point(|&visit| visit <= step.visit);
+        StepName::Visit { block: block.name.to_string(), instruction, visit }
+    }
+}

@@ -1,0 +1,114 @@
+//! What the side pane says about the step and about the selection.
+
+use super::Viewer;
+use super::frame::Moment;
+use crate::data::{Chip, Mark, Piece, Rect, Selection, SelectionView, StepView};
+use crate::listing;
+use itertools::Itertools;
+use regscope_core::explain::StepAccount;
+use regscope_core::model::{BlockId, Line, Site};
+use regscope_core::solve::Action;
+
+const MAX_LISTED: usize = 40;
+const MAX_WORKLIST_SHOWN: usize = 12;
+
+impl Viewer {
+    fn block_piece(&self, block: BlockId) -> Piece {
+        let name = self.function.block(block).name.to_string();
+        Piece { text: name.clone(), is_code: true, pick: Some(Selection::Block(name)), is_lit: false }
+    }
+
+    fn strip_rect(&self, block: BlockId, boundary: usize) -> Rect {
+        let ((y, height), rect) = (self.tables[block.index()].strip(boundary), self.layout.blocks[block.index()]);
+        Rect { y: rect.y + y, height, ..rect }
+    }
+
+    pub(super) fn step_view(&self, number: usize, account: &StepAccount, moment: &Moment) -> StepView {
+        let step = self.trace.step(number);
+        let removed = account
+            .removed
+            .iter()
+            .map(|&equation| (equation, if moment.is_broken(equation) { Mark::Broken } else { Mark::Removed }));
+        let changes = removed.sorted_by_key(|&(_, mark)| mark != Mark::Broken).take(MAX_LISTED);
+        let changes = changes.chain(account.added.iter().take(MAX_LISTED).map(|&equation| (equation, Mark::Added)));
+        let visit = self.trace.visits().get(step.visit);
+        let waiting = visit.into_iter().chain(self.trace.worklist(step.visit)).map(|visit| visit.block).collect_vec();
+        let cause = visit.and_then(|visit| visit.queued_by).map(|cause| self.trace.visits()[cause as usize].block);
+        StepView {
+            number,
+            name: self.name_step(number),
+            title: account.title.into(),
+            sentence: self.prose(&account.sentence),
+            changes: changes.map(|(equation, mark)| self.chip(equation, mark, moment)).collect(),
+            worklist: waiting.iter().take(MAX_WORKLIST_SHOWN).map(|&block| self.block_piece(block)).collect(),
+            worklist_len: waiting.len(),
+            reason: cause.map(|block| format!("the equations of {} grew", self.function.block(block).name)),
+            focus: match step.action {
+                Action::Entry => self.rect_of(Site::Entry).union(self.strip_rect(step.block, 0)),
+                Action::Join => self.strip_rect(step.block, self.function.block(step.block).rows.len()),
+                Action::Row(row) => {
+                    self.strip_rect(step.block, row as usize).union(self.strip_rect(step.block, row as usize + 1))
+                }
+            },
+        }
+    }
+
+    fn whole_set(&mut self, block: BlockId, boundary: usize, moment: &Moment) -> Option<Vec<Chip>> {
+        let mut set = self.sets_at(block, moment, boundary..=boundary).pop()?.0?;
+        listing::sort(&mut set);
+        Some(set.into_iter().map(|equation| self.chip(equation, Mark::Plain, moment)).collect())
+    }
+
+    /// The last row of the first block that leads here, or the first of the first block that this one leads to.
+    fn beyond(&self, block: BlockId, is_forward: bool) -> Option<Selection> {
+        let edges = if is_forward { self.cfg.outgoing(block) } else { self.cfg.incoming(block) };
+        let id = *edges.iter().min_by_key(|&&edge| {
+            (self.cfg.is_back_edge(&self.function, edge), self.function.edge(edge).row.is_some())
+        })?;
+        Some(match is_forward {
+            true => Selection::Block(self.function.block(self.function.edge(id).to).name.to_string()),
+            false => self.selection_of(Site::Edge(id)),
+        })
+    }
+
+    pub(super) fn selection_view(&mut self, selection: &Selection, moment: &Moment) -> Option<SelectionView> {
+        let (Selection::Instruction(name, _) | Selection::Block(name)) = selection else { return None };
+        let block = *self.blocks_by_name.get(name)?;
+        let mut view = SelectionView {
+            selection: selection.clone(),
+            title: format!("Block {name}"),
+            rect: Rect { height: super::HEADER, ..self.layout.blocks[block.index()] },
+            lines: Vec::new(),
+            remark: None,
+            sets: Vec::new(),
+            previous: self.beyond(block, false),
+            next: None,
+        };
+        let mut boundaries = [("At its start", 0), ("At its end", self.function.block(block).rows.len())];
+        let mut following = 0;
+        if let Selection::Instruction(_, id) = selection {
+            let index = self.find_row(block, id)?;
+            following = index + 1;
+            view.previous = Some(
+                index
+                    .checked_sub(1)
+                    .map_or(Selection::Block(name.clone()), |row| self.selection_of(Site::Row(block, row))),
+            );
+            let (site, row) = (Site::Row(block, index), &self.function.block(block).rows[index as usize]);
+            let quote = |line: Line| (self.line_name(line), self.unit.quote(line));
+            view.title = format!("Instruction {}", self.function.label(site));
+            view.rect = self.rect_of(site);
+            view.lines = row.before_line.into_iter().chain([row.line]).map(quote).collect();
+            view.remark.clone_from(&row.remark);
+            boundaries = [("Needed before it", index as usize), ("Needed after it", index as usize + 1)];
+        }
+        let has_more = (following as usize) < self.function.block(block).rows.len();
+        view.next =
+            if has_more { Some(self.selection_of(Site::Row(block, following))) } else { self.beyond(block, true) };
+        view.sets = boundaries
+            .into_iter()
+            .filter_map(|(caption, boundary)| Some((caption.into(), self.whole_set(block, boundary, moment)?)))
+            .collect();
+        Some(view)
+    }
+}

@@ -1,0 +1,164 @@
+//! The equations between a block's rows, as they stand at one step.
+
+use super::Viewer;
+use super::frame::Moment;
+use super::table::Flow;
+use crate::data::{Chip, Density, Mark, Rect, Selection, StripView};
+use crate::listing;
+use itertools::Itertools;
+use regscope_core::model::{BlockId, Equation, Site};
+use regscope_core::solve::Action;
+use rustc_hash::FxHashSet;
+use std::ops::RangeInclusive;
+
+/// A set at one boundary; `None` until the solver first comes by.
+type Known = Option<Vec<Equation>>;
+
+impl Viewer {
+    fn sets_after(&mut self, block: BlockId, visit: Option<usize>, boundaries: RangeInclusive<usize>) -> Vec<Known> {
+        let Some(visit) = visit else { return vec![None; boundaries.count()] };
+        let sets =
+            self.solution.sets(&self.function, block, |successor| self.trace.known(successor, visit), boundaries);
+        sets.into_iter().map(Some).collect()
+    }
+
+    /// The boundary that the current step has reached, if it is in this block.
+    fn frontier(&self, block: BlockId, moment: &Moment) -> Option<usize> {
+        let step = moment.step.filter(|step| step.block == block)?;
+        match step.action {
+            Action::Join => Some(self.function.block(block).rows.len()),
+            Action::Row(row) => Some(row as usize),
+            Action::Entry => None,
+        }
+    }
+
+    /// Each boundary's set now, and as it was before the visit in progress.
+    pub(super) fn sets_at(
+        &mut self,
+        block: BlockId,
+        moment: &Moment,
+        boundaries: RangeInclusive<usize>,
+    ) -> Vec<(Known, Known)> {
+        let visit = moment.step.map(|step| step.visit);
+        let earlier =
+            self.sets_after(block, visit.and_then(|visit| self.trace.previous_visit(block, visit)), boundaries.clone());
+        let frontier = self.frontier(block, moment);
+        let current = self.sets_after(block, frontier.and(visit), boundaries.clone());
+        let choose = |(boundary, (current, earlier))| {
+            if frontier.is_some_and(|frontier| boundary >= frontier) { (current, earlier) } else { (earlier, None) }
+        };
+        boundaries.zip(current.into_iter().zip(earlier)).map(choose).collect()
+    }
+
+    pub(super) fn chip(&self, equation: Equation, mark: Mark, moment: &Moment) -> Chip {
+        let (value, location) = self.solution.terms().names(&self.function, equation);
+        let text = format!("{value}={location}");
+        let pick = Selection::Equation(value, location);
+        Chip {
+            text,
+            is_lit: moment.highlight.lights_equation(equation, &pick),
+            pick,
+            mark,
+            is_on_path: false,
+            rect: Rect::default(),
+        }
+    }
+
+    pub(super) fn strips(&mut self, block: BlockId, moment: &Moment, visible: RangeInclusive<usize>) -> Vec<StripView> {
+        if self.density == Density::None {
+            return Vec::new();
+        }
+        let last = self.function.block(block).rows.len();
+        // What a strip shows depends on its neighbours.
+        let around = visible.start().saturating_sub(1)..=(visible.end() + 1).min(last);
+        let sets = self.sets_at(block, moment, around.clone());
+        let reserved = match self.density {
+            Density::All => self.solution.sets(&self.function, block, |_| usize::MAX, visible.clone()),
+            _ => Vec::new(),
+        };
+        let set = |boundary: usize| {
+            sets.get(boundary.checked_sub(*around.start())?)?
+                .0
+                .as_ref()
+                .map(|set| set.iter().copied().collect::<FxHashSet<_>>())
+        };
+        let frontier = self.frontier(block, moment);
+        let mut strips = Vec::new();
+        for (index, boundary) in visible.enumerate() {
+            let Some(now) = set(boundary) else { continue };
+            let before_visit =
+                sets[boundary - around.start()].1.as_ref().map(|set| set.iter().collect::<FxHashSet<_>>());
+            let is_under_step = match moment.step.map(|step| step.action) {
+                Some(Action::Entry) => block == BlockId(0) && boundary == 0 && !moment.broken.is_empty(),
+                _ => frontier.is_some_and(|frontier| frontier + 1 == boundary),
+            };
+            let mark = |equation: Equation| match () {
+                _ if is_under_step && moment.is_broken(equation) => Mark::Broken,
+                _ if is_under_step && moment.removed.contains(&equation) => Mark::Removed,
+                _ if frontier == Some(boundary) && moment.added.contains(&equation) => Mark::Added,
+                _ if before_visit.as_ref().is_some_and(|earlier| !earlier.contains(&equation)) => Mark::Added,
+                _ => Mark::Plain,
+            };
+            let chip = |equation| Chip {
+                is_on_path: moment.is_on_path(block, boundary, equation),
+                ..self.chip(equation, mark(equation), moment)
+            };
+            let table = &self.tables[block.index()];
+            let mut flow = table.flow(table.strip(boundary).0);
+            let chips = if let Some(reserved) = reserved.get(index) {
+                let mut reserved = reserved.clone();
+                listing::sort(&mut reserved);
+                let placed = reserved.into_iter().map(|equation| (equation, flow.next(&self.equation_text(equation))));
+                placed
+                    .filter(|(equation, _)| now.contains(equation))
+                    .map(|(equation, rect)| Chip { rect, ..chip(equation) })
+                    .collect()
+            } else {
+                let below = set(boundary + 1).filter(|_| boundary < last);
+                let mut equations = now.iter().copied().collect_vec();
+                listing::sort(&mut equations);
+                let is_new = |equation: &Equation| below.as_ref().is_some_and(|below| !below.contains(equation));
+                let chips = equations.iter().map(|&equation| (chip(equation), is_new(&equation)));
+                let site = if boundary < last {
+                    self.selection_of(Site::Row(block, boundary as u32))
+                } else {
+                    Selection::Block(self.function.block(block).name.to_string())
+                };
+                abridge(chips.collect(), site, flow)
+            };
+            strips.push(StripView { boundary: boundary as u32, chips });
+        }
+        strips
+    }
+}
+
+/// One line: the whole set if it fits, or else the equations that matter here, and a count of the others that selects the whole set.
+fn abridge(chips: Vec<(Chip, bool)>, pick: Selection, mut flow: Flow) -> Vec<Chip> {
+    let total = chips.len();
+    let mut trial = flow;
+    let whole = chips
+        .iter()
+        .map(|(chip, _)| trial.fits(&chip.text).then(|| Chip { rect: trial.next(&chip.text), ..chip.clone() }));
+    if let Some(whole) = whole.collect() {
+        return whole;
+    }
+    let rank = |(chip, is_new): &(Chip, bool)| {
+        [chip.mark == Mark::Broken, chip.is_on_path, chip.is_lit, chip.mark != Mark::Plain, *is_new]
+            .iter()
+            .position(|&applies| applies)
+    };
+    let mut shown = Vec::new();
+    for (chip, _) in chips.into_iter().filter(|chip| rank(chip).is_some()).sorted_by_key(rank) {
+        let mut next = flow;
+        let rect = next.next(&chip.text);
+        if flow.fits(&chip.text) && next.fits("9999 more") {
+            flow = next;
+            shown.push(Chip { rect, ..chip });
+        }
+    }
+    if shown.len() < total {
+        let text = if shown.is_empty() { format!("{total} in all") } else { format!("{} more", total - shown.len()) };
+        shown.push(Chip { rect: flow.next(&text), text, pick, mark: Mark::Label, is_lit: false, is_on_path: false });
+    }
+    shown
+}

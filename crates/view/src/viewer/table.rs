@@ -1,0 +1,193 @@
+//! A block's measurements. They are taken at the fixed point, where sets are largest, so nothing moves while stepping.
+
+use super::Viewer;
+use super::text::wrap;
+use crate::data::{Density, Rect};
+use crate::listing;
+use itertools::Itertools;
+use regscope_core::model::{BlockId, EdgeId, Equation, Row};
+
+// The page's style sheet uses the same font sizes and heights.
+pub(crate) const ROW_FONT: f32 = 12.0;
+pub(crate) const CHIP_FONT: f32 = 11.0;
+pub(crate) const HEADER: f32 = 28.0;
+pub(crate) const LINE: f32 = 17.0;
+pub(crate) const ROW_PADDING: f32 = 3.0;
+/// The width of a character over its font's size, in the widest of the usual monospace fonts.
+const ADVANCE: f32 = 0.603;
+const CHIP_HEIGHT: f32 = 17.0;
+const CHIP_LINE: f32 = 20.0;
+const CHIP_GAP: f32 = 4.0;
+const PADDING: f32 = 10.0;
+const COLUMN_GAP: f32 = 18.0;
+const MIN_WIDTH: f32 = 200.0;
+/// Equations widen a block up to this, and then wrap.
+const MAX_WIDTH_FOR_EQUATIONS: f32 = 520.0;
+const WIDTH_FOR_CHANGES: f32 = 440.0;
+
+pub(super) struct Table {
+    pub width: f32,
+    pub height: f32,
+    pub columns: [f32; 3],
+    /// The top of strip 0, row 0, strip 1, …, the last strip, and then the stubs.
+    tops: Vec<f32>,
+    pub stubs: Vec<EdgeId>,
+    pub has_both_sides: bool,
+}
+
+impl Table {
+    /// A row's top and height.
+    pub fn row(&self, row: usize) -> (f32, f32) {
+        (self.tops[2 * row + 1], self.tops[2 * row + 2] - self.tops[2 * row + 1])
+    }
+
+    pub fn strip(&self, boundary: usize) -> (f32, f32) {
+        (self.tops[2 * boundary], self.tops[2 * boundary + 1] - self.tops[2 * boundary])
+    }
+
+    pub fn stubs_top(&self) -> f32 {
+        self.tops[self.tops.len() - 1]
+    }
+
+    /// The boundaries whose strips, or the rows after them, lie between two heights.
+    pub fn boundaries(&self, top: f32, bottom: f32) -> std::ops::RangeInclusive<usize> {
+        let boundary =
+            |y: f32| (self.tops.partition_point(|&top| top <= y).saturating_sub(1) / 2).min(self.tops.len() / 2 - 1);
+        boundary(top)..=boundary(bottom)
+    }
+
+    pub fn flow(&self, top: f32) -> Flow {
+        Flow {
+            left: self.columns[1],
+            right: self.width - PADDING,
+            x: self.columns[1],
+            y: top + (CHIP_LINE - CHIP_HEIGHT) / 2.0,
+        }
+    }
+}
+
+/// Sets chips side by side, in lines.
+#[derive(Clone, Copy)]
+pub(super) struct Flow {
+    left: f32,
+    right: f32,
+    x: f32,
+    y: f32,
+}
+
+impl Flow {
+    pub fn fits(&self, text: &str) -> bool {
+        self.x + chip_width(text) <= self.right
+    }
+
+    pub fn next(&mut self, text: &str) -> Rect {
+        if !self.fits(text) && self.x > self.left {
+            (self.x, self.y) = (self.left, self.y + CHIP_LINE);
+        }
+        let rect =
+            Rect { x: self.x, y: self.y, width: chip_width(text).min(self.right - self.left), height: CHIP_HEIGHT };
+        self.x = rect.right() + CHIP_GAP;
+        rect
+    }
+
+    fn height<'a>(mut self, texts: impl IntoIterator<Item = &'a String>) -> f32 {
+        let top = self.y;
+        texts.into_iter().for_each(|text| _ = self.next(text));
+        self.y - top + CHIP_LINE
+    }
+}
+
+/// With room for a sign.
+fn chip_width(text: &str) -> f32 {
+    ((text.chars().count() + 1) as f32 * CHIP_FONT * ADVANCE + 10.0).ceil()
+}
+
+fn text_width(characters: usize) -> f32 {
+    (characters as f32 * ROW_FONT * ADVANCE).ceil()
+}
+
+/// The remark stands in for a side that has no text.
+pub(super) fn shown_remark(row: &Row) -> Option<&str> {
+    let remark = row.remark.as_deref().filter(|_| row.before.is_none() || row.after.is_none())?;
+    remark.lines().next()
+}
+
+impl Viewer {
+    pub(super) fn final_sets(&mut self, block: BlockId) -> Vec<Vec<Equation>> {
+        let mut sets =
+            self.solution.sets(&self.function, block, |_| usize::MAX, 0..=self.function.block(block).rows.len());
+        sets.iter_mut().for_each(|set| listing::sort(set));
+        sets
+    }
+
+    pub(super) fn equation_text(&self, equation: Equation) -> String {
+        let (value, location) = self.solution.terms().names(&self.function, equation);
+        format!("{value}={location}")
+    }
+
+    pub(super) fn stub_text(&self, edge: EdgeId) -> String {
+        let arrow = if self.cfg.is_back_edge(&self.function, edge) { '↑' } else { '↓' };
+        let edge = self.function.edge(edge);
+        let kind = if edge.kind == regscope_core::model::EdgeKind::Exception { " (exception)" } else { "" };
+        format!("{arrow} {}{kind}", self.function.block(edge.to).name)
+    }
+
+    pub(super) fn table(&mut self, id: BlockId, stubs: Vec<EdgeId>, has_both_sides: bool) -> Table {
+        let sets = if self.density == Density::All { self.final_sets(id) } else { Vec::new() };
+        let sets =
+            sets.iter().map(|set| set.iter().map(|&equation| self.equation_text(equation)).collect_vec()).collect_vec();
+        let block = self.function.block(id);
+        let (mut widths, mut heights) = ([0; 3], Vec::new());
+        for row in &block.rows {
+            widths[0] = widths[0].max(short_id(&row.id, &block.name).chars().count());
+            let mut lines = 1;
+            for (column, side) in [(1, &row.before), (2, &row.after)] {
+                let text = side.as_deref().or(shown_remark(row).filter(|_| has_both_sides)).unwrap_or_default();
+                let wrapped = wrap(text);
+                widths[column] = wrapped.iter().map(|line| line.chars().count()).fold(widths[column], usize::max);
+                lines = lines.max(if side.is_some() { wrapped.len() } else { 1 });
+            }
+            heights.push(lines as f32 * LINE + 2.0 * ROW_PADDING);
+        }
+        let before = PADDING + text_width(widths[0]) + PADDING;
+        let after = before + if widths[1] > 0 { text_width(widths[1]) + COLUMN_GAP } else { 0.0 };
+        let longest_strip =
+            sets.iter().map(|set| set.iter().map(|text| chip_width(text) + CHIP_GAP).sum()).fold(0.0, f32::max);
+        let for_equations = if self.density == Density::Changes {
+            WIDTH_FOR_CHANGES
+        } else {
+            (before + longest_strip + PADDING).min(MAX_WIDTH_FOR_EQUATIONS)
+        };
+        let for_heading = text_width(block.name.chars().count().min(60) + 16) + 2.0 * PADDING;
+        let width = (after + text_width(widths[2]) + PADDING).max(for_equations).max(for_heading).max(MIN_WIDTH);
+
+        let mut table = Table {
+            width,
+            height: HEADER + 2.0,
+            columns: [PADDING, before, after],
+            tops: Vec::new(),
+            stubs,
+            has_both_sides,
+        };
+        for boundary in 0..=block.rows.len() {
+            table.tops.push(table.height);
+            table.height += match self.density {
+                Density::All => table.flow(0.0).height(sets.get(boundary).into_iter().flatten()),
+                Density::Changes => CHIP_LINE,
+                Density::None => 0.0,
+            };
+            table.tops.push(table.height);
+            table.height += heights.get(boundary).unwrap_or(&0.0);
+        }
+        if !table.stubs.is_empty() {
+            table.height += table.flow(0.0).height(&table.stubs.iter().map(|&edge| self.stub_text(edge)).collect_vec());
+        }
+        table.height += 4.0;
+        table
+    }
+}
+
+/// An id that repeats its block's name, as `bb.3#7` does, is shown without it inside the block.
+pub(super) fn short_id<'a>(id: &'a str, block: &str) -> &'a str {
+    id.strip_prefix(block).and_then(|rest| rest.strip_prefix('#')).unwrap_or(id)
+}

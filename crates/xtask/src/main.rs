@@ -1,0 +1,63 @@
+//! `cargo xtask`: sets up, builds and tests regscope.
+
+mod tools;
+
+use anyhow::Result;
+use clap::Parser;
+use std::path::Path;
+use xshell::{Shell, cmd};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build the page and serve it on loopback, rebuilding on every change
+    Serve {
+        #[arg(long, default_value = "8080")]
+        port: u16,
+    },
+    /// Write the release page to dist/
+    Build,
+    /// Run the formatters, the linters, the Rust tests and the browser tests
+    Test,
+}
+
+fn main() -> Result<()> {
+    let shell = Shell::new()?;
+    shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("the crate is in the workspace"));
+    match Task::parse() {
+        Task::Serve { port } => {
+            tools::for_page(&shell)?;
+            let port = port.to_string();
+            Ok(cmd!(shell, "trunk serve --port {port}").run()?)
+        }
+        Task::Build => build(&shell),
+        Task::Test => test(&shell),
+    }
+}
+
+fn build(shell: &Shell) -> Result<()> {
+    tools::for_page(shell)?;
+    Ok(cmd!(shell, "trunk build --locked").run()?)
+}
+
+fn test(shell: &Shell) -> Result<()> {
+    tools::for_lints(shell)?;
+    cmd!(shell, "cargo fmt --all --check").run()?;
+    cmd!(shell, "cargo clippy --locked --workspace --all-targets -- --deny warnings").run()?;
+    cmd!(shell, "cargo clippy --locked --package regscope-web --package regscope-wasm --target wasm32-unknown-unknown -- --deny warnings").run()?;
+    cmd!(shell, "cargo test --locked --workspace").run()?;
+
+    build(shell)?;
+    cmd!(shell, "cargo build --locked --package regscope-wasm --target wasm32-unknown-unknown").run()?;
+    cmd!(
+        shell,
+        "wasm-bindgen --target nodejs --out-dir target/js target/wasm32-unknown-unknown/debug/regscope_wasm.wasm"
+    )
+    .run()?;
+    // The repository is ES modules by default, and this binding is not one.
+    shell.write_file("target/js/package.json", "{}")?;
+    tools::for_browser_tests(shell)?;
+    let npm = tools::find(shell, "npm")?;
+    cmd!(shell, "{npm} run lint").run()?;
+    Ok(cmd!(shell, "{npm} test").run()?)
+}

@@ -1,0 +1,45 @@
+import { test as base, expect, type Page } from "@playwright/test";
+
+export const SLOT = "web/examples/shared-slot.annot.dot";
+export const LOOPS = "web/examples/three-loops.ra";
+
+/** Starts at the first visit, and fails on any uncaught error or request to another origin. */
+export const test = base.extend({
+  page: async ({ page, baseURL }, use) => {
+    const problems: string[] = [];
+    page.on("pageerror", (error) => {
+      if (!error.message.includes("failed to post message")) problems.push(error.message);
+    });
+    page.on("request", (request) => {
+      if (!request.url().replace("blob:", "").startsWith(new URL(baseURL).origin)) problems.push(request.url());
+    });
+    await page.goto("./");
+    await expect(page.getByText("Nothing leaves your browser.")).toBeVisible();
+    await use(page);
+    expect(problems).toEqual([]);
+  },
+});
+
+export const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+export const counter = (page: Page) => page.getByText(/^step \d+ of \d+$/);
+export const stepNumber = async (page: Page) => Number((await counter(page).textContent()).split(" ")[1]);
+
+export async function open(page: Page, ...files: string[]) {
+  await page.locator("input[type=file]").setInputFiles(files);
+  await expect(page.locator(".case-title")).toContainText(files[0].split("/").pop());
+  await expect(page.locator(".row").first()).toBeAttached();
+}
+
+/** Sends a real drop or paste event. */
+export async function bring(page: Page, how: "drop" | "paste", text: string, name?: string) {
+  await page.evaluate(
+    ([how, text, name]) => {
+      const data = new DataTransfer();
+      if (name) data.items.add(new File([text], name));
+      else data.setData("text/plain", text);
+      const options = { bubbles: true, cancelable: true, dataTransfer: data, clipboardData: data };
+      document.body.dispatchEvent(how === "drop" ? new DragEvent(how, options) : new ClipboardEvent(how, options));
+    },
+    [how, text, name],
+  );
+}

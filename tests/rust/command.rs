@@ -1,0 +1,98 @@
+//! The command: its exit codes, its JSON and its files.
+
+use crate::support::{read, root};
+use serde_json::{Value, json};
+
+const LOOPS: &str = "web/examples/three-loops.ra";
+const AFTER: &str = "web/examples/dropped-reload.after.dot";
+
+fn run(arguments: &[&str], input: &str) -> (i32, String, String) {
+    let output = assert_cmd::cargo::cargo_bin_cmd!("regscope")
+        .current_dir(root())
+        .args(arguments)
+        .write_stdin(input)
+        .output()
+        .unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8(output.stdout).unwrap(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+#[test]
+fn exit_codes_rank_failure_over_unreadable_over_inconclusive() {
+    let code = |arguments: &[&str]| run(arguments, "").0;
+    assert_eq!(code(&["check", LOOPS, "--function", "retry"]), 0);
+    assert_eq!(code(&["check", AFTER]), 3);
+    assert_eq!(code(&["check", AFTER, "absent"]), 2);
+    assert_eq!(code(&["check", AFTER, "absent", LOOPS]), 1);
+    assert_eq!(code(&["check", LOOPS, "--function", "absent"]), 2);
+    assert_eq!(code(&["check", AFTER, "--target", "arm64"]), 2);
+    assert_eq!(code(&["check"]), 2);
+}
+
+#[test]
+fn check_json_has_the_promised_fields() {
+    let report: Value = serde_json::from_str(&run(&["check", "--json", "-"], &read(LOOPS)).1).unwrap();
+    let (function, finding) = (&report["functions"][0], &report["functions"][0]["findings"][0]);
+    assert_eq!(
+        json!([function["name"], function["format"], function["verdict"]]),
+        json!(["count_down", "ra", "invalid"])
+    );
+    assert_eq!(function["unchecked"], json!(["structure: the file has no before listing"]));
+    assert_eq!(
+        json!(["rule", "message", "file", "line", "block", "instruction"].map(|field| &finding[field])),
+        json!(["overwritten", "r1 is overwritten while step is still needed", "standard input", 12, "body", "4"])
+    );
+}
+
+#[test]
+fn findings_are_shown_on_the_dumps_lines() {
+    let (_, text, _) = run(&["check", LOOPS], "");
+    for expected in [
+        "error[overwritten]: r1 is overwritten",
+        "three-loops.ra:12",
+        "12 | one@r1 = const 1",
+        "3 functions: 2 valid, 1 invalid",
+    ] {
+        assert!(text.contains(expected), "{text}");
+    }
+    assert!(!text.contains('\x1b'));
+}
+
+#[test]
+fn equations_cover_inserted_rows_and_every_iteration() {
+    let listing: Value =
+        serde_json::from_str(&run(&["equations", "--json", LOOPS, "--function", "retry"], "").1).unwrap();
+    let reload = &listing["functions"][0]["instructions"][4];
+    assert_eq!(
+        (&reload["id"], &reload["equations"]),
+        (&json!("4"), &json!([{"value": "tries", "location": "stack[0]"}]))
+    );
+    assert!(run(&["equations", "--steps", LOOPS], "").1.contains("Iteration 2\nbody:"));
+}
+
+#[test]
+fn a_folder_means_its_dumps_and_pairs_pair_up() {
+    let (code, text, errors) = run(&["check", "tests/fixtures/oxcaml"], "");
+    assert_eq!((code, errors.as_str()), (0, ""));
+    assert!(text.ends_with("6 functions: 6 valid\n"), "{text}");
+}
+
+#[test]
+fn the_one_function_commands_take_the_first_that_fails() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, start) in [("out.svg", "<svg"), ("out.dot", "digraph")] {
+        let path = folder.path().join(name);
+        assert_eq!(run(&["graph", AFTER, LOOPS, "-o", path.to_str().unwrap()], "").0, 0);
+        assert!(read(&path).starts_with(start) && read(&path).contains("count_down: invalid"));
+    }
+    assert_eq!(run(&["graph", LOOPS, "-o", "out.png"], "").0, 2);
+
+    let converted = run(&["convert", "web/examples/shared-slot.annot.dot"], "").1;
+    assert_eq!(run(&["check", "-"], &converted).0, 1);
+    let link = run(&["link", LOOPS, "--base", "https://example.org/"], "").1;
+    assert!(link.starts_with("https://example.org/#v=1&"));
+    assert!(run(&["check", link.trim()], "").1.starts_with("count_down: invalid"));
+}

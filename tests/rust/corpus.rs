@@ -1,0 +1,98 @@
+//! Surveys of a corpus: a folder of folders, each with a `manifest.tsv`. Run them with
+//! `REGSCOPE_CORPUS=FOLDER cargo test --test integration -- --ignored --nocapture`.
+
+use crate::oxcaml::assert_same_equations;
+use crate::support::{assert_converts, case_of, files_in, read};
+use regscope::FunctionReport;
+use regscope_formats::{FORMATS, Unit};
+use regscope_view::{Viewer, link};
+use std::path::{Path, PathBuf};
+
+fn folder(format: &str) -> PathBuf {
+    Path::new(&std::env::var_os("REGSCOPE_CORPUS").expect("REGSCOPE_CORPUS names the corpus")).join(format)
+}
+
+/// The functions of each row that expects one of these verdicts, with the row's fields.
+pub fn functions(format: &str, expected: &[&str]) -> Vec<(Vec<String>, Unit)> {
+    let manifest = read(folder(format).join("manifest.tsv"));
+    let rows = manifest
+        .lines()
+        .map(|row| row.split('\t').map(String::from).collect::<Vec<_>>())
+        .filter(|row| expected.contains(&&*row[3]));
+    let units = |row: Vec<String>| {
+        let texts: Vec<_> = row[1].split(' ').map(|file| read(folder(format).join(file))).collect();
+        let units = case_of(&texts.iter().map(String::as_str).collect::<Vec<_>>()).units.into_iter();
+        units
+            .filter(|unit| row[2] == "*" || unit.name.contains(&row[2]))
+            .map(|unit| (row.clone(), unit))
+            .collect::<Vec<_>>()
+    };
+    rows.flat_map(units).collect()
+}
+
+fn all(expected: &[&str]) -> impl Iterator<Item = Unit> {
+    FORMATS.iter().flat_map(|format| functions(format.name, expected)).map(|(_, unit)| unit)
+}
+
+#[test]
+#[ignore = "needs a corpus"]
+fn oxcaml_equations_are_the_compilers_own() {
+    let (mut from_pairs, mut from_annot) = (0, 0);
+    let files = ["valid", "arm64", "v2025"].into_iter().flat_map(|part| files_in(folder("oxcaml").join(part)));
+    for path in files.map(|path| path.to_string_lossy().into_owned()).filter(|path| path.ends_with(".annot.dot")) {
+        let annot = read(&path);
+        if Path::new(&path.replace("annot.dot", "err.txt")).exists() {
+            continue;
+        }
+        from_annot += assert_same_equations(&[&annot], &annot);
+        if Path::new(&path.replace("annot.dot", "before.dot")).exists() {
+            from_pairs += assert_same_equations(
+                &[&read(path.replace("annot.dot", "before.dot")), &read(path.replace("annot.dot", "after.dot"))],
+                &annot,
+            );
+        }
+    }
+    println!("equal sets at {from_pairs} instructions from pairs, and at {from_annot} from annot.dot");
+    assert!(from_pairs > 0 && from_annot > 0);
+}
+
+#[test]
+#[ignore = "needs a corpus"]
+fn oxcaml_findings_are_where_the_compiler_stops() {
+    for (row, unit) in functions("oxcaml", &["invalid"]).iter().filter(|(row, _)| !row[5].contains("structural")) {
+        let report = FunctionReport::check(unit).unwrap();
+        let mut places = report.findings.iter().map(|finding| finding.place.instruction.as_deref().unwrap_or("-"));
+        assert!(places.any(|id| id == row[4] || row[5].split([' ', ';']).any(|listed| listed == id)), "{}", row[0]);
+    }
+}
+
+#[test]
+#[ignore = "needs a corpus"]
+fn conversion_keeps_verdicts_and_findings() {
+    println!("{} functions converted", all(&["valid", "invalid"]).inspect(assert_converts).count());
+}
+
+#[test]
+#[ignore = "needs a corpus"]
+fn layouts_are_legible() {
+    let check = |unit: &Unit| crate::viewer::assert_legible(Viewer::new(unit, None).unwrap().layout());
+    println!("{} functions laid out", all(&["valid", "invalid"]).inspect(check).count());
+}
+
+#[test]
+#[ignore = "needs a corpus"]
+fn a_typical_failing_function_fits_in_a_short_link() {
+    for format in FORMATS {
+        let mut lengths: Vec<_> =
+            functions(format.name, &["invalid"]).iter().map(|(_, unit)| link::pack(unit).len()).collect();
+        lengths.sort();
+        let (median, short) = (lengths[lengths.len() / 2], lengths.iter().filter(|&&length| length < 8000).count());
+        println!(
+            "{}: median {median} characters, {short} of {} under 8000, longest {:?}",
+            format.name,
+            lengths.len(),
+            lengths.last()
+        );
+        assert!(median < 8000);
+    }
+}

@@ -1,0 +1,10 @@
+//! Tests through the library and the command. One binary, because each costs a link.
+
+mod bad_input;
+mod cases;
+mod command;
+mod corpus;
+mod links;
+mod oxcaml;
+mod support;
+mod viewer;

@@ -1,0 +1,53 @@
+use regscope::{FunctionReport, Options, Report};
+use regscope_formats::{Case, Source};
+use std::path::{Path, PathBuf};
+
+pub fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+pub fn read(path: impl AsRef<Path>) -> String {
+    let path = root().join(path);
+    std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
+pub fn files_in(folder: impl AsRef<Path>) -> Vec<PathBuf> {
+    let mut files: Vec<_> =
+        std::fs::read_dir(root().join(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
+    files.sort();
+    files
+}
+
+pub fn check(text: &str) -> Report {
+    regscope::check([("case", text)], &Options::default())
+}
+
+pub fn only_function(report: Report) -> FunctionReport {
+    assert_eq!((report.functions.len(), &report.errors[..]), (1, &[][..]));
+    report.functions.into_iter().next().unwrap()
+}
+
+pub fn case_of(texts: &[&str]) -> Case {
+    let sources =
+        texts.iter().enumerate().map(|(index, text)| Source::decode(&format!("file{index}"), text.as_bytes()).unwrap());
+    Case::read(sources.collect(), &Default::default())
+}
+
+/// The verdict and findings, without what depends on the file that they came from.
+pub fn essence(function: &FunctionReport) -> (regscope::Verdict, Vec<(String, String, Option<String>)>) {
+    let findings = function
+        .findings
+        .iter()
+        .map(|finding| (finding.rule.clone(), finding.message.clone(), finding.place.instruction.clone()));
+    let mut findings: Vec<_> = findings.collect();
+    findings.sort();
+    (function.verdict, findings)
+}
+
+/// Printing a function as `.ra` and checking that gives the same verdict and findings.
+pub fn assert_converts(unit: &regscope_formats::Unit) {
+    let text = regscope_formats::print_ra(&unit.lower().unwrap());
+    let converted = check(&text);
+    assert_eq!(converted.errors, [], "{text}");
+    assert_eq!(essence(&only_function(converted)), essence(&FunctionReport::check(unit).unwrap()), "{text}");
+}

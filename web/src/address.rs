@@ -1,0 +1,83 @@
+//! The address bar, which always names the case and the user's place in it.
+
+use gloo::utils::{history, window};
+use regscope_view::data::Bookmark;
+use regscope_view::link;
+use wasm_bindgen::JsValue;
+
+/// Where a case's files come from.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Origin {
+    Example(String),
+    /// This browser's storage.
+    Local(u64),
+    /// A link's version and compressed case.
+    Link {
+        version: String,
+        packed: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Address {
+    pub origin: Origin,
+    pub target: Option<String>,
+    /// `None` opens the first function that fails.
+    pub function: Option<usize>,
+    pub bookmark: Bookmark,
+}
+
+impl Address {
+    pub fn new(origin: Origin) -> Self {
+        Self { origin, target: None, function: None, bookmark: Bookmark::default() }
+    }
+
+    /// `None` is the first-visit screen.
+    pub fn current() -> Option<Self> {
+        let hash = window().location().hash().ok()?;
+        let fragment = hash.strip_prefix('#')?;
+        let get = |name| link::parameter(fragment, name);
+        let origin = match (get("v"), get("example")) {
+            (Some(version), _) => Origin::Link { version, packed: get("case").unwrap_or_default() },
+            (_, Some(id)) => Origin::Example(id),
+            _ => Origin::Local(get("local")?.parse().ok()?),
+        };
+        let function = get("function").and_then(|index| index.parse().ok());
+        Some(Self { origin, target: get("target"), function, bookmark: Bookmark::from_query(fragment) })
+    }
+
+    pub fn fragment(&self) -> String {
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        match &self.origin {
+            Origin::Example(id) => query.append_pair("example", id),
+            Origin::Local(key) => query.append_pair("local", &key.to_string()),
+            Origin::Link { version, .. } => query.append_pair("v", version),
+        };
+        query.extend_pairs(self.target.iter().map(|target| ("target", target)));
+        let (index, case) = match &self.origin {
+            Origin::Link { packed, .. } => (None, format!("case={packed}")),
+            _ => (self.function, String::new()),
+        };
+        query.extend_pairs(index.map(|index| ("function", index.to_string())));
+        let parts = [query.finish(), self.bookmark.to_query(), case];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("&")
+    }
+
+    pub fn write(&self, is_new_entry: bool) {
+        let url = Some(format!("#{}", self.fragment()));
+        let write =
+            if is_new_entry { web_sys::History::push_state_with_url } else { web_sys::History::replace_state_with_url };
+        // A browser may refuse an address that is too long or changes too often. The page works without.
+        _ = write(&history(), &JsValue::NULL, "", url.as_deref());
+    }
+}
+
+/// The address of this copy of the page.
+pub fn page() -> String {
+    window().location().href().unwrap_or_default().split('#').next().unwrap_or_default().into()
+}
+
+pub fn is_private(page: &str) -> bool {
+    let host = page.split("://").nth(1).unwrap_or_default();
+    ["127.", "localhost", "[::1]", "/"].iter().any(|prefix| host.starts_with(prefix))
+}

@@ -1,0 +1,87 @@
+//! Events on the whole window: keys, drops, pastes, navigation, and the worker's death.
+
+use super::{Action, App, Msg, Popover};
+use crate::protocol::FileHandle;
+use gloo::events::{EventListener, EventListenerOptions};
+use wasm_bindgen::JsCast;
+use web_sys::{ClipboardEvent, DataTransfer, DragEvent, Element, ErrorEvent, Event, KeyboardEvent};
+use yew::html::Scope;
+
+pub fn install(link: &Scope<App>) -> Vec<EventListener> {
+    let listen = |name: &'static str, handle: fn(&Event) -> Option<Msg>| {
+        let link = link.clone();
+        EventListener::new_with_options(
+            &gloo::utils::window(),
+            name,
+            EventListenerOptions::enable_prevent_default(),
+            move |event| {
+                if let Some(message) = handle(event) {
+                    event.prevent_default();
+                    link.send_message(message);
+                }
+            },
+        )
+    };
+    vec![
+        // Unlike hashchange, this comes at once, so no pending write of the old place can slip in before it.
+        listen("popstate", |_| Some(Msg::Navigated)),
+        listen("resize", |_| Some(Msg::Resized)),
+        listen("keydown", key),
+        listen("dragover", |_| Some(Msg::Dragging(true))),
+        listen("dragleave", |event| {
+            event.dyn_ref::<DragEvent>()?.related_target().is_none().then_some(Msg::Dragging(false))
+        }),
+        listen("drop", |event| Some(Msg::Dropped(contents(&event.dyn_ref::<DragEvent>()?.data_transfer()?)))),
+        listen("paste", |event| {
+            let data = event
+                .dyn_ref::<ClipboardEvent>()?
+                .clipboard_data()
+                .filter(|_| !is_within(event, "input:not([type=file]), textarea:not(.paste)"))?;
+            Some(Msg::Dropped(contents(&data)))
+        }),
+        // An error that a worker does not catch is reported here.
+        listen("error", |event| {
+            let error = event.dyn_ref::<ErrorEvent>()?;
+            error.filename().contains("worker").then(|| Msg::WorkerDied(error.message()))
+        }),
+    ]
+}
+
+fn is_within(event: &Event, selector: &str) -> bool {
+    event.target().and_then(|target| target.dyn_into::<Element>().ok()?.closest(selector).ok()?).is_some()
+}
+
+fn contents(data: &DataTransfer) -> Vec<FileHandle> {
+    let files = crate::ui::files(data.files());
+    match data.get_data("text/plain") {
+        Ok(text) if files.is_empty() && !text.is_empty() => vec![FileHandle::from_text("pasted text", &text)],
+        _ => files,
+    }
+}
+
+fn key(event: &Event) -> Option<Msg> {
+    let key = event.dyn_ref::<KeyboardEvent>().filter(|key| !(key.ctrl_key() || key.meta_key() || key.alt_key()))?;
+    let action = match key.key().as_str() {
+        "Escape" => return Some(Msg::Escape),
+        _ if is_within(event, "input:not([type=range], [type=file]), textarea, select, .welcome") => return None,
+        "/" => return Some(Msg::Toggle(Popover::Search)),
+        "?" => return Some(Msg::Toggle(Popover::Keys)),
+        " " if is_within(event, "button, a, summary, input[type=file]") => return None,
+        " " => Action::Play,
+        "ArrowRight" => Action::Forward,
+        "ArrowLeft" => Action::Back,
+        "ArrowDown" | "ArrowUp" | "PageDown" | "PageUp" if is_within(event, ".side, .functions") => return None,
+        "ArrowDown" => Action::Walk { down: true },
+        "ArrowUp" => Action::Walk { down: false },
+        "PageDown" => Action::Pan(0.0, -400.0),
+        "PageUp" => Action::Pan(0.0, 400.0),
+        "Home" => Action::GoTo(0),
+        "End" => Action::GoTo(usize::MAX),
+        "n" => Action::NextFinding,
+        "f" => Action::Fit,
+        "+" | "=" => Action::Zoom(1.25, None),
+        "-" => Action::Zoom(0.8, None),
+        _ => return None,
+    };
+    Some(Msg::Act(action))
+}

@@ -1,0 +1,184 @@
+//! The page's state, and the messages that change it.
+
+mod listeners;
+mod opening;
+mod viewing;
+
+pub use opening::{Entry, OpenCase};
+pub use viewing::{Action, Shown};
+
+use crate::address::Address;
+use crate::camera::Camera;
+use crate::protocol::{FileHandle, Reply, Request, StructuredClone};
+use crate::{Checker, ui};
+use gloo::events::EventListener;
+use gloo::timers::callback::{Interval, Timeout};
+use gloo::worker::{Spawnable, WorkerBridge};
+use opening::Opening;
+use regscope_formats::InputError;
+use regscope_view::Stride;
+use regscope_view::data::Match;
+use yew::html::Scope;
+use yew::prelude::*;
+
+/// What lies over the page. At most one does.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Popover {
+    Examples,
+    Export,
+    Share,
+    Search,
+    Keys,
+}
+
+pub enum Msg {
+    /// The address changed, by Back, Forward or a link.
+    Navigated,
+    Dropped(Vec<FileHandle>),
+    /// A case's files are to hand, or could not be had.
+    Fetched(u32, Option<Vec<FileHandle>>),
+    Retarget(String),
+    Choose(usize),
+    Cancel,
+    Worker(Reply),
+    WorkerDied(String),
+    Act(Action),
+    Toggle(Popover),
+    Escape,
+    DismissErrors,
+    Dragging(bool),
+    Resized,
+    SaveAddress,
+}
+
+pub struct App {
+    link: Scope<Self>,
+    worker: WorkerBridge<Checker>,
+    /// Numbers the requests to open a case, so that a late answer to an old one is ignored.
+    ticket: u32,
+    /// How often the worker has died since the user last brought files.
+    revivals: u32,
+    pub opening: Option<Opening>,
+    pub case: Option<OpenCase>,
+    pub shown: Option<Shown>,
+    pub errors: Vec<InputError>,
+    pub popover: Option<Popover>,
+    pub matches: Vec<Match>,
+    pub camera: Camera,
+    pub stride: Stride,
+    pub player: Option<Interval>,
+    pub is_dragging: bool,
+    pub pane: NodeRef,
+    address_timer: Option<Timeout>,
+    _listeners: Vec<EventListener>,
+}
+
+fn spawn_worker(link: &Scope<App>) -> WorkerBridge<Checker> {
+    let link = link.clone();
+    let mut spawner = Checker::spawner().encoding::<StructuredClone>();
+    spawner.callback(move |reply| link.send_message(Msg::Worker(reply))).spawn_with_loader("worker_loader.js")
+}
+
+impl Component for App {
+    type Message = Msg;
+    type Properties = ();
+
+    fn create(context: &Context<Self>) -> Self {
+        let link = context.link().clone();
+        link.send_message(Msg::Navigated);
+        Self {
+            worker: spawn_worker(&link),
+            _listeners: listeners::install(&link),
+            link,
+            ticket: 0,
+            revivals: 0,
+            opening: None,
+            case: None,
+            shown: None,
+            errors: Vec::new(),
+            popover: None,
+            matches: Vec::new(),
+            camera: Camera::default(),
+            stride: Stride::Instruction,
+            player: None,
+            is_dragging: false,
+            pane: NodeRef::default(),
+            address_timer: None,
+        }
+    }
+
+    fn update(&mut self, _: &Context<Self>, message: Msg) -> bool {
+        match message {
+            Msg::Navigated => self.navigate(Address::current()),
+            Msg::Dropped(files) => self.open_dropped(files),
+            Msg::Fetched(ticket, files) => self.fetched(ticket, files),
+            Msg::Retarget(target) => self.retarget(target),
+            Msg::Choose(function) => self.choose(function),
+            Msg::Cancel => self.cancel(),
+            Msg::Worker(reply) => self.receive(reply),
+            Msg::WorkerDied(cause) => self.revive(&cause),
+            Msg::Act(action) => self.act(action),
+            Msg::Toggle(popover) => self.toggle(popover),
+            Msg::Escape if self.popover.is_some() => self.popover = None,
+            Msg::Escape => self.act(Action::Select(None)),
+            Msg::DismissErrors => self.errors.clear(),
+            Msg::Dragging(is_dragging) => return std::mem::replace(&mut self.is_dragging, is_dragging) != is_dragging,
+            Msg::Resized => self.measure(),
+            Msg::SaveAddress => self.save_address(false),
+        }
+        self.request_frame();
+        true
+    }
+
+    fn view(&self, _: &Context<Self>) -> Html {
+        ui::page(self)
+    }
+
+    fn rendered(&mut self, _: &Context<Self>, _: bool) {
+        if self.pane_size().is_some_and(|size| size != (self.camera.width, self.camera.height)) {
+            self.link.send_message(Msg::Resized);
+        }
+    }
+}
+
+impl App {
+    pub fn on<E: 'static>(&self, message: impl Fn(E) -> Msg + 'static) -> Callback<E> {
+        self.link.callback(message)
+    }
+
+    pub fn on_action<E: 'static>(&self, action: Action) -> Callback<E> {
+        self.on(move |_| Msg::Act(action.clone()))
+    }
+
+    fn pane_size(&self) -> Option<(f32, f32)> {
+        let pane = self.pane.cast::<web_sys::Element>()?;
+        Some((pane.client_width() as f32, pane.client_height() as f32))
+    }
+
+    fn toggle(&mut self, popover: Popover) {
+        let needs_function = matches!(popover, Popover::Export | Popover::Share | Popover::Search);
+        self.popover = (self.popover != Some(popover) && (self.shown.is_some() || !needs_function)).then_some(popover);
+        self.matches.clear();
+        if popover == Popover::Share && self.shown.is_some() {
+            // Each press shares the place that the user is at now.
+            self.popover = Some(popover);
+            self.worker.send(Request::Pack);
+        }
+    }
+
+    fn receive(&mut self, reply: Reply) {
+        match reply {
+            Reply::Refused { ticket, errors } => self.refused(ticket, errors),
+            Reply::Opened { ticket, files, functions, errors, bookmark } => {
+                self.opened(ticket, files, functions, errors, bookmark)
+            }
+            Reply::Checked(verdicts) => self.checked(verdicts),
+            Reply::Shown { function, overview, step, bookmark } => self.show(function, *overview, step, bookmark),
+            Reply::Unshowable(error) => self.errors = vec![error],
+            Reply::Frame(frame) => self.draw(*frame),
+            Reply::Found(matches) => self.matches = matches,
+            Reply::Packed(packed) => self.share(packed),
+            Reply::Exported { file_name, text } => ui::download(&file_name, &text),
+        }
+    }
+}

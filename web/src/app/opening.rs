@@ -1,0 +1,244 @@
+//! Opening a case, choosing one of its functions, and keeping the address true.
+
+use super::{App, Msg, spawn_worker};
+use crate::address::{Address, Origin};
+use crate::protocol::{FileHandle, Request};
+use crate::{examples, storage};
+use regscope_core::Verdict;
+use regscope_formats::InputError;
+use regscope_view::data::Bookmark;
+use regscope_view::link;
+use std::rc::Rc;
+
+const DEATH: &str = "the checker stopped unexpectedly, and was restarted";
+const MAX_REVIVALS: u32 = 2;
+
+/// A case on its way in. The one that is open stays until this one proves readable.
+pub struct Opening {
+    address: Address,
+    files: Vec<FileHandle>,
+    /// Whether the user has just brought the files, so that they need storing and an entry in the history.
+    is_new: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Entry {
+    pub name: Rc<str>,
+    /// `None` until it is checked.
+    pub verdict: Option<Result<Verdict, ()>>,
+}
+
+pub struct OpenCase {
+    /// Its function and bookmark are those to show first.
+    address: Address,
+    files: Vec<FileHandle>,
+    pub title: String,
+    pub entries: Rc<Vec<Entry>>,
+    pub checked: usize,
+    pub is_checking: bool,
+    /// The function that the worker was last asked to show.
+    requested: Option<usize>,
+    /// Whether a failure that turns up later may take the stage.
+    pub(super) follows_failures: bool,
+}
+
+impl App {
+    pub(super) fn navigate(&mut self, address: Option<Address>) {
+        (self.popover, self.address_timer, self.player) = (None, None, None);
+        let Some(address) = address else {
+            (self.case, self.shown, self.opening) = (None, None, None);
+            return self.errors.clear();
+        };
+        if let (Some(case), Some(function)) = (&mut self.case, address.function)
+            && (&case.address.origin, &case.address.target) == (&address.origin, &address.target)
+        {
+            (case.requested, case.follows_failures) = (Some(function), false);
+            return self.worker.send(Request::Show { function, bookmark: address.bookmark });
+        }
+        self.ticket += 1;
+        let (ticket, origin, fragment) = (self.ticket, address.origin.clone(), address.fragment());
+        self.opening = Some(Opening { address, files: Vec::new(), is_new: false });
+        self.link.send_future(async move {
+            let files = match origin {
+                Origin::Example(id) => examples::fetch(&id).await,
+                Origin::Local(key) => storage::load(key).await,
+                Origin::Link { .. } => Some(vec![FileHandle::from_text("link", &format!("#{fragment}"))]),
+            };
+            Msg::Fetched(ticket, files)
+        });
+    }
+
+    pub(super) fn fetched(&mut self, ticket: u32, files: Option<Vec<FileHandle>>) {
+        let Some(opening) = self.opening.take_if(|_| ticket == self.ticket) else { return };
+        match (files, &opening.address.origin) {
+            (Some(files), _) => self.open(Opening { files, ..opening }),
+            (None, Origin::Local(_)) => {
+                let error = InputError::new(
+                    "this address names files that were opened in a browser, and this one does not hold them",
+                );
+                self.errors = vec![error.with_help("open the files again; to send a case to someone, use Share")];
+            }
+            (None, _) => self.errors = vec![InputError::new("the example could not be loaded")],
+        }
+    }
+
+    fn open(&mut self, opening: Opening) {
+        self.ticket += 1;
+        self.worker.send(Request::Open {
+            ticket: self.ticket,
+            files: opening.files.clone(),
+            target: opening.address.target.clone(),
+        });
+        self.opening = Some(opening);
+    }
+
+    pub(super) fn open_dropped(&mut self, files: Vec<FileHandle>) {
+        (self.is_dragging, self.popover) = (false, None);
+        if !files.is_empty() {
+            self.open(Opening { address: Address::new(Origin::Local(storage::new_key())), files, is_new: true });
+        }
+    }
+
+    /// Opens the same files again, at the same place.
+    fn reopen(&mut self, change: impl FnOnce(&mut Address)) {
+        let Some(case) = &self.case else { return };
+        let mut address = self.own_address().unwrap_or_else(|| case.address.clone());
+        change(&mut address);
+        self.open(Opening { address, files: case.files.clone(), is_new: false });
+    }
+
+    pub(super) fn retarget(&mut self, target: String) {
+        self.reopen(|address| (address.target, address.bookmark) = (Some(target), Bookmark::default()));
+    }
+
+    pub(super) fn refused(&mut self, ticket: u32, errors: Vec<InputError>) {
+        if ticket == self.ticket {
+            (self.opening, self.errors) = (None, errors);
+        }
+    }
+
+    pub(super) fn opened(
+        &mut self,
+        ticket: u32,
+        names: Vec<String>,
+        functions: Vec<String>,
+        errors: Vec<InputError>,
+        linked: Option<Bookmark>,
+    ) {
+        let Some(Opening { mut address, files, is_new }) = self.opening.take_if(|_| ticket == self.ticket) else {
+            return;
+        };
+        if is_new {
+            self.save_address(false);
+            self.revivals = 0;
+            address.bookmark = linked.unwrap_or_default();
+            address.write(true);
+        }
+        if let (true, Origin::Local(key)) = (is_new, &address.origin) {
+            // Storage may be full or forbidden. Then only a reload is worse off, and it says why.
+            let saving = storage::save(*key, files.clone());
+            wasm_bindgen_futures::spawn_local(async move { _ = saving.await });
+        }
+        // A worker's death is still news once the case is open again.
+        self.errors.retain(|error| error.message.starts_with(DEATH) && !is_new);
+        self.errors.extend(errors);
+        address.function = address.function.filter(|&function| function < functions.len());
+        let entries = functions.into_iter().map(|name| Entry { name: name.into(), verdict: None }).collect();
+        let title = match &names[..] {
+            [first, _, _, ..] => format!("{first} and {} more", names.len() - 1),
+            _ => names.join(", "),
+        };
+        let follows_failures = address.function.is_none();
+        self.case = Some(OpenCase {
+            address,
+            files,
+            title,
+            entries: Rc::new(entries),
+            checked: 0,
+            is_checking: true,
+            requested: None,
+            follows_failures,
+        });
+        (self.shown, self.player) = (None, None);
+    }
+
+    pub(super) fn checked(&mut self, verdicts: Vec<Result<Verdict, InputError>>) {
+        let Some(case) = &mut self.case else { return };
+        for (entry, verdict) in Rc::make_mut(&mut case.entries).iter_mut().skip(case.checked).zip(verdicts) {
+            entry.verdict = Some(verdict.map_err(|error| self.errors.push(error)));
+            case.checked += 1;
+        }
+        case.is_checking = case.checked < case.entries.len();
+        let first = |wanted: fn(Verdict) -> bool| {
+            case.entries.iter().position(|entry| matches!(entry.verdict, Some(Ok(verdict)) if wanted(verdict)))
+        };
+        let best = first(Verdict::is_failure)
+            .or_else(|| first(|verdict| verdict == Verdict::Inconclusive))
+            .or_else(|| first(|_| true));
+        let wanted = if case.follows_failures { best } else { case.requested.or(case.address.function) };
+        if let Some(function) = wanted.filter(|&wanted| Some(wanted) != case.requested) {
+            case.requested = Some(function);
+            self.worker.send(Request::Show { function, bookmark: std::mem::take(&mut case.address.bookmark) });
+        }
+    }
+
+    pub(super) fn choose(&mut self, function: usize) {
+        self.save_address(false);
+        let Some(case) = &mut self.case else { return };
+        if case.requested.replace(function) != Some(function) {
+            Address { function: Some(function), bookmark: Bookmark::default(), ..case.address.clone() }.write(true);
+        }
+        (case.follows_failures, self.player, self.popover) = (false, None, None);
+        let density = self.shown.as_ref().and_then(|shown| shown.density);
+        self.worker.send(Request::Show { function, bookmark: Bookmark { density, ..Bookmark::default() } });
+    }
+
+    /// A busy worker cannot be interrupted, so it is abandoned. It ends when it next looks up.
+    pub(super) fn cancel(&mut self) {
+        self.worker = spawn_worker(&self.link);
+        if self.opening.take().is_some() && self.case.is_some() {
+            return self.reopen(|_| ());
+        }
+        self.ticket += 1;
+        (self.case, self.shown, self.player) = (None, None, None);
+    }
+
+    pub(super) fn revive(&mut self, cause: &str) {
+        self.revivals += 1;
+        let help = "your files are still open, and the `regscope` command has more memory for them; if it fails too, please report a bug";
+        self.errors = vec![InputError::new(format!("{DEATH}: {cause}")).with_help(help)];
+        self.worker = spawn_worker(&self.link);
+        self.opening = None;
+        // If the open case is what kills it, trying for ever would only loop.
+        match &mut self.case {
+            Some(case) if self.revivals > MAX_REVIVALS => case.is_checking = false,
+            _ => self.reopen(|_| ()),
+        }
+        (self.shown, self.player) = (None, None);
+    }
+
+    fn own_address(&self) -> Option<Address> {
+        let (case, shown) = (self.case.as_ref()?, self.shown.as_ref()?);
+        Some(Address { function: Some(shown.function), bookmark: shown.bookmark(), ..case.address.clone() })
+    }
+
+    /// Once a function is shared, the address stays a link to it.
+    pub fn address(&self) -> Option<Address> {
+        let own = self.own_address()?;
+        Some(match self.shown.as_ref()?.packed.clone() {
+            Some(packed) => {
+                Address { origin: Origin::Link { version: link::VERSION.into(), packed }, target: None, ..own }
+            }
+            None => own,
+        })
+    }
+
+    pub(super) fn save_address(&mut self, is_new_entry: bool) {
+        self.address_timer = None;
+        let is_settled = self.opening.is_none()
+            && self.case.as_ref().is_some_and(|case| case.requested == self.shown.as_ref().map(|shown| shown.function));
+        if let Some(address) = self.address().filter(|_| is_settled) {
+            address.write(is_new_entry);
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! The page and its worker. The worker reads, solves and lays out; the page draws what it is sent.
+
+mod address;
+mod app;
+mod camera;
+mod examples;
+mod protocol;
+mod storage;
+mod ui;
+mod worker;
+
+pub use app::App;
+pub use protocol::StructuredClone;
+pub use worker::Checker;

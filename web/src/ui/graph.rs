@@ -1,0 +1,117 @@
+//! The graph's pane: its tools, and the gestures that move the camera.
+
+use super::drawing::Drawing;
+use super::widgets::choice;
+use crate::app::{Action, App, Msg, Popover};
+use regscope_view::data::Density;
+use std::collections::BTreeMap;
+use web_sys::Element;
+use yew::prelude::*;
+
+/// A press that moves less than this is a click.
+const DRAG_PIXELS: f32 = 4.0;
+
+pub fn pane(app: &App) -> Html {
+    let camera = app.camera;
+    let (left, top) = ((-camera.x * camera.zoom).round(), (-camera.y * camera.zoom).round());
+    let style = format!("transform:translate({left}px,{top}px) scale({0});--zoom:{0}", camera.zoom);
+    let densities = Density::ALL.map(|density| (density, format!("Equations: {}", density.as_str())));
+    html! {
+        <section class="graph" aria-label="Control-flow graph">
+            <div class="tools">
+                if let Some(shown) = &app.shown {
+                    <h1 title={shown.overview.name.clone()}>{&shown.overview.name}</h1>
+                    if shown.overview.timeline.step_count > 0 {
+                        {choice("Equations shown", densities.into(), &shown.overview.density, app.on(|density| Msg::Act(Action::SetDensity(density))))}
+                    }
+                    <button onclick={app.on(|_| Msg::Toggle(Popover::Search))}>{"Search"}<kbd aria-hidden="true">{"/"}</kbd></button>
+                    <span class="group">
+                        <button aria-label="Zoom out" onclick={app.on_action(Action::Zoom(0.8, None))}>{"−"}</button>
+                        <button onclick={app.on_action(Action::Fit)}>{"Fit"}</button>
+                        <button aria-label="Zoom in" onclick={app.on_action(Action::Zoom(1.25, None))}>{"+"}</button>
+                    </span>
+                    <button class="keys" aria-label="Keys" onclick={app.on(|_| Msg::Toggle(Popover::Keys))}>{"?"}</button>
+                }
+            </div>
+            <Stage pane={app.pane.clone()} act={app.on(Msg::Act)}>
+                if let Some(shown) = &app.shown {
+                    <div class={classes!("world", (!camera.is_legible()).then_some("far"))} {style}>
+                        <Drawing frame={shown.frame.clone()} act={app.on(Msg::Act)} />
+                    </div>
+                }
+            </Stage>
+        </section>
+    }
+}
+
+#[derive(Properties, PartialEq)]
+struct StageProps {
+    pane: NodeRef,
+    act: Callback<Action>,
+    children: Html,
+}
+
+#[component]
+fn Stage(props: &StageProps) -> Html {
+    let pointers = use_mut_ref(BTreeMap::<i32, (f32, f32)>::new);
+    let position = {
+        let pane = props.pane.clone();
+        move |event: &MouseEvent| {
+            let corner = pane
+                .cast::<Element>()
+                .map(|pane| pane.get_bounding_client_rect())
+                .map_or((0.0, 0.0), |rect| (rect.left(), rect.top()));
+            (event.client_x() as f32 - corner.0 as f32, event.client_y() as f32 - corner.1 as f32)
+        }
+    };
+    let onwheel = {
+        let (act, position) = (props.act.clone(), position.clone());
+        move |event: WheelEvent| {
+            event.prevent_default();
+            let unit = if event.delta_mode() == WheelEvent::DOM_DELTA_PIXEL { 1.0 } else { 30.0 };
+            let (across, down) = (event.delta_x() as f32 * unit, event.delta_y() as f32 * unit);
+            act.emit(match () {
+                _ if event.shift_key() => Action::Pan(0.0, -(across + down)),
+                _ if across.abs() > down.abs() => Action::Pan(-across, 0.0),
+                // A pinch on a touchpad arrives as a wheel with Ctrl, in smaller steps.
+                _ => Action::Zoom(
+                    (-down.clamp(-120.0, 120.0) / if event.ctrl_key() { 150.0 } else { 600.0 }).exp(),
+                    Some(position(&event)),
+                ),
+            });
+        }
+    };
+    let onpointerdown = {
+        let (pointers, position) = (pointers.clone(), position.clone());
+        move |event: PointerEvent| _ = pointers.borrow_mut().insert(event.pointer_id(), position(&event))
+    };
+    let onpointermove = {
+        let (pointers, act, pane) = (pointers.clone(), props.act.clone(), props.pane.clone());
+        move |event: PointerEvent| {
+            let (id, now, mut pointers) = (event.pointer_id(), position(&event), pointers.borrow_mut());
+            let (Some(&last), Some(pane)) =
+                (pointers.get(&id).filter(|_| event.buttons() != 0), pane.cast::<Element>())
+            else {
+                return;
+            };
+            let distance = |from: (f32, f32), to: (f32, f32)| (from.0 - to.0).hypot(from.1 - to.1);
+            if !pane.has_pointer_capture(id) && distance(last, now) < DRAG_PIXELS {
+                return;
+            }
+            // Capturing also keeps the release from being a click on whatever lies under it.
+            _ = pane.set_pointer_capture(id);
+            pointers.insert(id, now);
+            act.emit(match pointers.iter().find(|(other, _)| **other != id) {
+                Some((_, &other)) => Action::Zoom(distance(now, other) / distance(last, other).max(1.0), Some(other)),
+                None => Action::Pan(now.0 - last.0, now.1 - last.1),
+            });
+        }
+    };
+    let release = Callback::from(move |event: PointerEvent| _ = pointers.borrow_mut().remove(&event.pointer_id()));
+    html! {
+        <div class="stage" ref={&props.pane} tabindex="0" role="group" aria-label="Graph. The up and down keys walk the instructions."
+            {onwheel} {onpointerdown} {onpointermove} onpointerup={&release} onpointercancel={&release}>
+            {props.children.clone()}
+        </div>
+    }
+}

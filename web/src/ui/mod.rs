@@ -1,0 +1,89 @@
+//! The page's parts, a file for each.
+
+mod drawing;
+mod functions;
+mod graph;
+mod header;
+mod popovers;
+mod side;
+mod stepper;
+mod welcome;
+mod widgets;
+
+pub use widgets::{download, files};
+
+use crate::app::{App, Msg};
+use regscope_formats::InputError;
+use yew::prelude::*;
+
+const MAX_ERRORS_SHOWN: usize = 4;
+
+pub fn page(app: &App) -> Html {
+    html! {
+        <div class={classes!("page", app.is_dragging.then_some("dragging"))}>
+            {header::header(app)}
+            {progress(app)}
+            {errors(app)}
+            if let Some(case) = &app.case {
+                <main class={classes!("case", (case.entries.len() == 1).then_some("single"))}>
+                    <functions::Functions
+                        entries={case.entries.clone()}
+                        current={app.shown.as_ref().map(|shown| shown.function)}
+                        choose={app.on(Msg::Choose)}
+                    />
+                    {graph::pane(app)}
+                    {side::pane(app)}
+                    {stepper::bar(app)}
+                </main>
+            } else {
+                {welcome::welcome(app)}
+            }
+            {popovers::popover(app)}
+        </div>
+    }
+}
+
+fn progress(app: &App) -> Html {
+    let (text, fraction) = match &app.case {
+        _ if app.opening.is_some() => ("Reading…".to_owned(), None),
+        Some(case) if case.is_checking => (
+            format!("Checked {} of {} functions", case.checked, case.entries.len()),
+            Some((case.checked, case.entries.len())),
+        ),
+        Some(_) if app.shown.is_none() && app.errors.is_empty() => ("Laying out…".to_owned(), None),
+        _ => return Html::default(),
+    };
+    html! {
+        <div class="progress">
+            if let Some((done, all)) = fraction {
+                <progress aria-label={text.clone()} value={done.to_string()} max={all.to_string()} />
+            } else {
+                <progress aria-label={text.clone()} />
+            }
+            <span>{text}</span>
+            <button onclick={app.on(|_| Msg::Cancel)}>{"Cancel"}</button>
+        </div>
+    }
+}
+
+fn errors(app: &App) -> Html {
+    let error = |error: &InputError| {
+        html! {
+            <li>
+                <strong>{widgets::with_code(&error.to_string())}</strong>
+                if let Some(help) = &error.help { <span class="help">{widgets::with_code(help)}</span> }
+            </li>
+        }
+    };
+    html! {
+        if !app.errors.is_empty() {
+            <div class="errors" role="alert">
+                <ul>
+                    {for app.errors.iter().take(MAX_ERRORS_SHOWN).map(error)}
+                    if let Some(more @ 1..) = app.errors.len().checked_sub(MAX_ERRORS_SHOWN) { <li>{format!("and {more} more")}</li> }
+                </ul>
+                <button onclick={app.on(|_| Msg::DismissErrors)}>{"Dismiss"}</button>
+            </div>
+        }
+    }
+}

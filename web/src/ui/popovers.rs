@@ -1,0 +1,116 @@
+//! What opens over the page: examples, export, share, search and the keys.
+
+use super::welcome::example_link;
+use super::widgets::CopyButton;
+use crate::address;
+use crate::app::{Action, App, Msg, Popover};
+use crate::examples::EXAMPLES;
+use crate::protocol::Export;
+use regscope_view::data::Match;
+use regscope_view::link;
+use web_sys::{HtmlElement, HtmlInputElement};
+use yew::prelude::*;
+
+const KEYS: &[(&str, &str)] = &[
+    ("→ ←", "Step forward, step back"),
+    ("Home End", "First step, last step"),
+    ("Space", "Play or pause"),
+    ("n", "Next finding"),
+    ("↓ ↑", "Walk the instructions"),
+    ("/", "Search"),
+    ("+ − f", "Zoom in, zoom out, fit"),
+    ("PgDn PgUp", "Scroll; so does the wheel with Shift"),
+    ("Esc", "Close this, or clear the selection"),
+];
+
+pub fn popover(app: &App) -> Html {
+    let Some(popover) = app.popover else { return Html::default() };
+    let (title, content) = match popover {
+        Popover::Examples => ("Examples", html! { <ul class="examples">{for EXAMPLES.iter().map(example_link)}</ul> }),
+        Popover::Export => ("Export this function", export(app)),
+        Popover::Share => ("Link to this function", share(app)),
+        Popover::Search => ("Search this function", search(app)),
+        Popover::Keys => (
+            "Keys",
+            html! { <dl class="keys">{for KEYS.iter().map(|(keys, effect)| html! { <><dt>{*keys}</dt><dd>{*effect}</dd></> })}</dl> },
+        ),
+    };
+    html! { <Panel key={title} {title} close={app.on(|_| Msg::Escape)}>{content}</Panel> }
+}
+
+#[derive(Properties, PartialEq)]
+struct PanelProps {
+    title: &'static str,
+    close: Callback<MouseEvent>,
+    children: Html,
+}
+
+/// Takes the focus when it opens, and gives it back when it closes.
+#[component]
+fn Panel(props: &PanelProps) -> Html {
+    let panel = use_node_ref();
+    use_effect_with(panel.clone(), |panel| {
+        let focus = |element: Option<web_sys::Element>| {
+            _ = element.and_then(|element| wasm_bindgen::JsCast::dyn_into::<HtmlElement>(element).ok()?.focus().ok())
+        };
+        let (opener, panel) = (gloo::utils::document().active_element(), panel.cast::<web_sys::Element>());
+        focus(panel.as_ref().and_then(|panel| panel.query_selector("input[type=search]").ok()?).or(panel));
+        move || focus(opener)
+    });
+    html! {
+        <div class="popover" role="dialog" aria-label={props.title} tabindex="-1" ref={panel}>
+            <h2>{props.title}<button aria-label="Close" onclick={&props.close}>{"✕"}</button></h2>
+            {props.children.clone()}
+        </div>
+    }
+}
+
+fn export(app: &App) -> Html {
+    let kinds = [
+        (Export::Svg, "SVG", "The graph as a picture"),
+        (Export::Dot, "DOT", "The graph for Graphviz"),
+        (Export::Ra, ".ra", "The case as text, to edit or to keep as a test"),
+    ];
+    let item = |(kind, name, purpose): (Export, &str, &str)| html! { <li><button onclick={app.on_action(Action::Export(kind))}><strong>{name}</strong><span>{purpose}</span></button></li> };
+    html! { <ul class="menu">{for kinds.map(item)}</ul> }
+}
+
+fn share(app: &App) -> Html {
+    let Some(address) = app.address().filter(|_| app.shown.as_ref().is_some_and(|shown| shown.packed.is_some())) else {
+        return html! { <p class="quiet">{"Packing…"}</p> };
+    };
+    let page = link::PUBLIC_PAGE.map_or_else(address::page, String::from);
+    let url = AttrValue::from(format!("{page}#{}", address.fragment()));
+    let select_all = |event: FocusEvent| event.target_unchecked_into::<HtmlInputElement>().select();
+    html! {
+        <>
+            <div class="command">
+                <input readonly=true aria-label="Link" value={&url} onfocus={select_all} />
+                <CopyButton text={&url} label="Copy link" />
+            </div>
+            <p>{"The link contains this function's code, with your step and selection. Nothing is uploaded, and whoever has the link can read the code."}</p>
+            if address::is_private(&page) {
+                <p>{"This page runs on your own machine, so the recipient needs a copy of the page. A link pasted into any copy opens there."}</p>
+            }
+            if let Some(warning) = link::length_warning(url.len()) { <p class="warning">{warning}</p> } else { <p class="quiet">{format!("{} characters", url.len())}</p> }
+        </>
+    }
+}
+
+fn search(app: &App) -> Html {
+    let go = |found: &Match| Action::Reveal(found.pick.clone(), Some(found.rect));
+    let item = |found: &Match| html! { <li><button onclick={app.on_action(go(found))}><code>{&found.text}</code><span>{&found.kind}</span></button></li> };
+    let (best, act) = (app.matches.first().map(go), app.on(Msg::Act));
+    let onsubmit = move |event: SubmitEvent| {
+        event.prevent_default();
+        best.iter().for_each(|best| act.emit(best.clone()));
+    };
+    let oninput =
+        app.on(|event: InputEvent| Msg::Act(Action::Search(event.target_unchecked_into::<HtmlInputElement>().value())));
+    html! {
+        <>
+            <form {onsubmit}><input type="search" aria-label="Search" placeholder="A value, location, block, id or any text" {oninput} /></form>
+            <ul class="menu matches">{for app.matches.iter().map(item)}</ul>
+        </>
+    }
+}

@@ -1,0 +1,85 @@
+//! The first visit.
+
+use super::header::FILE_INPUT;
+use super::widgets::CopyButton;
+use crate::app::{App, Msg};
+use crate::examples::{EXAMPLES, Example, RECIPES, Recipe};
+use crate::protocol::FileHandle;
+use web_sys::HtmlTextAreaElement;
+use yew::prelude::*;
+
+pub fn example_link(example: &Example) -> Html {
+    html! {
+        <li>
+            <a class="example" href={format!("#example={}", example.id)}>
+                <span class="tag">{example.compiler}</span>
+                <strong>{example.title}</strong>
+                <span class="summary">{example.summary}</span>
+            </a>
+        </li>
+    }
+}
+
+fn recipe(recipe: &Recipe) -> Html {
+    html! {
+        <div class="recipe">
+            <h3>{recipe.compiler}</h3>
+            <div class="command">
+                <code>{recipe.command}</code>
+                <CopyButton text={recipe.command} label={format!("Copy the command for {}", recipe.compiler)} />
+            </div>
+            <p>{recipe.then}</p>
+        </div>
+    }
+}
+
+#[derive(Properties, PartialEq)]
+struct TypedProps {
+    open: Callback<Vec<FileHandle>>,
+}
+
+/// A paste opens at once. Typed text waits for the button, and stays in the box if it is refused.
+#[component]
+fn Typed(props: &TypedProps) -> Html {
+    let text = use_state(String::new);
+    let oninput = {
+        let text = text.clone();
+        move |event: InputEvent| text.set(event.target_unchecked_into::<HtmlTextAreaElement>().value())
+    };
+    let typed = (*text).clone();
+    let onclick = props.open.reform(move |_| vec![FileHandle::from_text("typed text", &typed)]);
+    html! {
+        <div class="typed">
+            <textarea class="paste" rows={if text.is_empty() { "1" } else { "8" }} spellcheck="false" {oninput}
+                aria-label="A dump or a link" placeholder="or paste a dump or a link here" />
+            if !text.trim().is_empty() { <button class="primary" {onclick}>{"Check"}</button> }
+        </div>
+    }
+}
+
+pub fn welcome(app: &App) -> Html {
+    html! {
+        <main class="welcome">
+            <div class="column">
+                <h1>{"Is the register allocation right?"}</h1>
+                <p class="lead">
+                    {"regscope checks the dump that your compiler already writes, and shows where and why a value \
+                      ends up in the wrong place."}
+                </p>
+                <div class="drop">
+                    <p><strong>{"Drop dumps anywhere on this page"}</strong></p>
+                    <label class="button primary" for={FILE_INPUT}>{"Choose files"}</label>
+                    <Typed open={app.on(Msg::Dropped)} />
+                    <p class="quiet">{"Nothing leaves your browser."}</p>
+                </div>
+                <h2>{"Try an example"}</h2>
+                <ul class="examples">{for EXAMPLES.iter().map(example_link)}</ul>
+                <h2>{"Get a dump"}</h2>
+                {for RECIPES.iter().map(recipe)}
+                <p class="quiet">
+                    {"The method is from Silvain Rideau and Xavier Leroy, “Validating Register Allocation and Spilling” (CC 2010)."}
+                </p>
+            </div>
+        </main>
+    }
+}

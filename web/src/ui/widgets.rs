@@ -1,0 +1,165 @@
+//! Small things that several panes use.
+
+use crate::app::Action;
+use crate::protocol::FileHandle;
+use gloo::file::{Blob, ObjectUrl};
+use gloo::timers::callback::Timeout;
+use regscope_core::Verdict;
+use regscope_view::data::{Chip, Mark, Piece, Selection};
+use wasm_bindgen::JsCast;
+use web_sys::{FileList, HtmlAnchorElement, HtmlSelectElement};
+use yew::prelude::*;
+
+pub fn files(list: Option<FileList>) -> Vec<FileHandle> {
+    list.iter().flat_map(|list| (0..list.length()).filter_map(|index| list.get(index))).map(FileHandle).collect()
+}
+
+pub fn download(file_name: &str, text: &str) {
+    let url = ObjectUrl::from(Blob::new(text));
+    let anchor: HtmlAnchorElement = gloo::utils::document().create_element("a").expect("`a` is a tag").unchecked_into();
+    anchor.set_href(&url);
+    anchor.set_download(file_name);
+    anchor.click();
+    // The browser reads the URL some time after the click.
+    Timeout::new(60_000, move || drop(url)).forget();
+}
+
+/// A sign for each verdict, so that colour is never alone in telling them apart.
+pub fn verdict_sign(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Valid => "✓",
+        Verdict::WellFormed => "○",
+        Verdict::Inconclusive => "?",
+        _ => "✕",
+    }
+}
+
+/// Text in which backquotes mark code.
+pub fn with_code(text: &str) -> Html {
+    text.split('`')
+        .enumerate()
+        .map(|(index, part)| {
+            if index % 2 == 1 {
+                html! { <code>{part}</code> }
+            } else {
+                html! { {part} }
+            }
+        })
+        .collect()
+}
+
+/// What prose needs in order to take part in the one selection.
+#[derive(Clone)]
+pub struct Picker {
+    pub selection: Option<Selection>,
+    pub act: Callback<Action>,
+}
+
+impl Picker {
+    fn button(&self, pick: &Selection, class: Classes, content: Html) -> Html {
+        let action = match pick {
+            Selection::Instruction(..) | Selection::Block(_) => Action::Reveal(pick.clone(), None),
+            _ => Action::Select(Some(pick.clone())),
+        };
+        let is_selected = self.selection.as_ref() == Some(pick);
+        let onclick = self.act.reform(move |_| action.clone());
+        html! { <button class={classes!(class, is_selected.then_some("lit"))} aria-pressed={is_selected.to_string()} {onclick}>{content}</button> }
+    }
+
+    pub fn piece(&self, piece: &Piece) -> Html {
+        match &piece.pick {
+            Some(pick) => self.button(
+                pick,
+                classes!("pick", if piece.is_code { "code" } else { "place" }),
+                html! { {&piece.text} },
+            ),
+            None if piece.is_code => html! { <code>{&piece.text}</code> },
+            None => html! { {&piece.text} },
+        }
+    }
+
+    pub fn text(&self, pieces: &[Piece]) -> Html {
+        let part = |(index, piece): (usize, &Piece)| {
+            // A button is a box of its own, so a line could break between it and its punctuation.
+            let mark = |index: usize| {
+                pieces
+                    .get(index + 1)
+                    .filter(|_| pieces[index].pick.is_some())?
+                    .text
+                    .chars()
+                    .next()
+                    .filter(|c| ".,;".contains(*c))
+            };
+            match (mark(index), index.checked_sub(1).and_then(mark)) {
+                (Some(mark), _) => html! { <span class="unbroken">{self.piece(piece)}{mark}</span> },
+                (_, Some(_)) => html! { {&piece.text[1..]} },
+                _ => self.piece(piece),
+            }
+        };
+        pieces.iter().enumerate().map(part).collect()
+    }
+
+    pub fn chips(&self, chips: &[Chip]) -> Html {
+        html! { <div class="chips">{for chips.iter().map(|chip| self.button(&chip.pick, chip_class(chip), chip_text(chip)))}</div> }
+    }
+}
+
+pub fn chip_class(chip: &Chip) -> Classes {
+    let mark = match chip.mark {
+        Mark::Plain => None,
+        Mark::Added => Some("added"),
+        Mark::Removed => Some("removed"),
+        Mark::Broken => Some("broken"),
+        Mark::Label => Some("label"),
+    };
+    classes!("chip", mark, chip.is_on_path.then_some("on-path"), chip.is_lit.then_some("lit"))
+}
+
+pub fn chip_text(chip: &Chip) -> Html {
+    html! { <>if !chip.mark.sign().is_empty() { <b>{chip.mark.sign()}</b> }{&chip.text}</> }
+}
+
+/// A `<select>` of labelled choices.
+pub fn choice<T: Clone + PartialEq + 'static>(
+    label: &'static str,
+    options: Vec<(T, String)>,
+    current: &T,
+    chosen: Callback<T>,
+) -> Html {
+    let items: Html = options.iter().map(|(option, text)| html! { <option key={format!("{text}{}", option == current)} selected={option == current}>{text}</option> }).collect();
+    let onchange = move |event: Event| {
+        let index = event.target_unchecked_into::<HtmlSelectElement>().selected_index();
+        options.get(index as usize).into_iter().for_each(|(option, _)| chosen.emit(option.clone()));
+    };
+    html! { <select aria-label={label} {onchange}>{items}</select> }
+}
+
+#[derive(Properties, PartialEq)]
+pub struct CopyProps {
+    pub text: AttrValue,
+    pub label: AttrValue,
+}
+
+#[component]
+pub fn CopyButton(props: &CopyProps) -> Html {
+    let outcome = use_state(|| None);
+    let onclick = {
+        let (text, outcome) = (props.text.clone(), outcome.clone());
+        move |_| {
+            // Only a secure context has a clipboard.
+            let clipboard =
+                Some(gloo::utils::window().navigator().clipboard()).filter(|clipboard| !clipboard.is_undefined());
+            let (writing, outcome) = (clipboard.map(|clipboard| clipboard.write_text(&text)), outcome.clone());
+            wasm_bindgen_futures::spawn_local(async move {
+                let is_copied = match writing {
+                    Some(writing) => wasm_bindgen_futures::JsFuture::from(writing).await.is_ok(),
+                    None => false,
+                };
+                outcome.set(Some(if is_copied { "Copied" } else { "Select and copy it" }));
+                gloo::timers::future::TimeoutFuture::new(2000).await;
+                outcome.set(None);
+            });
+        }
+    };
+    html! { <button class="copy" aria-label={&props.label} {onclick}>{outcome.unwrap_or("Copy")}</button> }
+}
