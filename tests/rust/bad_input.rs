@@ -19,6 +19,7 @@ fn saved_and_pasted_forms_give_the_clean_result() {
             utf16,
             clean.replace('\n', " \t\n").into(),
             clean.replace('\t', "    ").into(),
+            clean.replace(' ', "\u{a0}").into(),
             format!("\x1b[1m{}", clean.replace('\n', "\x1b[0m\n\x1b[31m")).into(),
             clean.trim_end().into(),
         ];

@@ -1,6 +1,7 @@
 //! Files as text, and the parts of them that hold one function.
 
 use crate::InputError;
+use itertools::Itertools;
 use regscope_core::model::Line;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -30,7 +31,10 @@ impl Source {
         Self::check_size(name, bytes.len() as u64)?;
         let (decoded, _, _): (Cow<str>, _, _) = encoding_rs::UTF_8.decode(bytes);
         let mut text = String::with_capacity(decoded.len());
-        text.extend(anstream::adapter::strip_str(&decoded));
+        for run in anstream::adapter::strip_str(&decoded) {
+            // Text copied from a web page or a mail has no-break spaces for its indentation.
+            text.extend(Itertools::intersperse(run.split('\u{a0}'), " "));
+        }
         Ok(Self { name: name.into(), text })
     }
 }
