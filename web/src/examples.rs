@@ -1,5 +1,6 @@
 //! What the first visit offers: examples, and the commands that make compilers write dumps.
 
+use crate::assets;
 use crate::protocol::FileHandle;
 
 pub struct Example {
@@ -12,6 +13,13 @@ pub struct Example {
 }
 
 pub const EXAMPLES: &[Example] = &[
+    Example {
+        id: "llvm-landing-pad",
+        title: "A real miscompile",
+        compiler: "LLVM",
+        summary: "Unedited llc output that LLVM's own verifier accepts: a landing pad passes the wrong value.",
+        files: &["landing-pad.log"],
+    },
     Example {
         id: "loops",
         title: "Lost on the back edge",
@@ -41,21 +49,33 @@ pub struct Recipe {
     pub then: &'static str,
 }
 
-pub const RECIPES: &[Recipe] = &[Recipe {
-    compiler: "OxCaml",
-    command: "ocamlopt -c -color never -regalloc-param VALIDATOR_DEBUG:on foo.ml",
-    then: "Open annot.dot, or before.dot with after.dot. A failed compile needs no flag: open the .dot file that it names.",
-}];
+pub const RECIPES: &[Recipe] = &[
+    Recipe {
+        compiler: "llc",
+        command: "llc -print-before=greedy,regallocfast -print-after=virtregrewriter,regallocfast foo.ll 2> ra.log",
+        then: "Open ra.log. Add -filter-print-funcs=NAME for one function.",
+    },
+    Recipe {
+        compiler: "clang",
+        command: "clang -O2 -c foo.c -mllvm -print-before=greedy,regallocfast -mllvm -print-after=virtregrewriter,regallocfast 2> ra.log",
+        then: "Open ra.log. With -g it has source positions too.",
+    },
+    Recipe {
+        compiler: "rustc",
+        command: "rustc -O foo.rs -C codegen-units=1 -C llvm-args='-print-before=greedy,regallocfast -print-after=virtregrewriter,regallocfast' 2> ra.log",
+        then: "Open ra.log.",
+    },
+    Recipe {
+        compiler: "OxCaml",
+        command: "ocamlopt -c -color never -regalloc-param VALIDATOR_DEBUG:on foo.ml",
+        then: "Open annot.dot, or before.dot with after.dot. A failed compile needs no flag: open the .dot file that it names.",
+    },
+];
 
 pub async fn fetch(id: &str) -> Option<Vec<FileHandle>> {
     let mut files = Vec::new();
     for name in EXAMPLES.iter().find(|example| example.id == id)?.files {
-        let response = gloo::net::http::Request::get(&format!("examples/{name}"))
-            .send()
-            .await
-            .ok()
-            .filter(|response| response.ok())?;
-        files.push(FileHandle::from_text(name, &response.text().await.ok()?));
+        files.push(FileHandle::from_text(name, &assets::fetch(&format!("examples/{name}")).await?));
     }
     Some(files)
 }

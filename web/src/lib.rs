@@ -2,6 +2,7 @@
 
 mod address;
 mod app;
+mod assets;
 mod camera;
 mod examples;
 mod protocol;

@@ -1,12 +1,14 @@
 //! The worker: it holds the case, checks its functions a slice at a time, and answers the page between slices.
 
+use crate::assets;
 use crate::protocol::{Export, FileHandle, Reply, Request};
 use gloo::timers::future::TimeoutFuture;
 use gloo::worker::{HandlerId, Worker, WorkerScope};
 use regscope_core::{Verdict, analyse};
-use regscope_formats::{Case, InputError, Options, Source, Unit, print_ra};
+use regscope_formats::{Case, InputError, Options, Source, Unit, install_table, print_ra};
 use regscope_view::data::Bookmark;
 use regscope_view::{Viewer, dot, link, svg};
+use std::collections::BTreeSet;
 
 const SLICE_MILLISECONDS: f64 = 60.0;
 
@@ -38,6 +40,15 @@ async fn read(FileHandle(file): FileHandle) -> Result<Source, InputError> {
     Source::decode(&name, &bytes.map_err(unreadable)?)
 }
 
+/// A table that cannot be had leaves its functions inconclusive, and their finding says so.
+async fn load_tables(case: &Case) {
+    for name in BTreeSet::from_iter(case.units.iter().filter_map(Unit::missing_table)) {
+        if let Some(text) = assets::fetch(&format!("tables/{name}.txt")).await {
+            install_table(name, text);
+        }
+    }
+}
+
 fn verdict(unit: &Unit) -> Result<Verdict, InputError> {
     unit.lower().map(|function| analyse(&function).report.verdict)
 }
@@ -61,6 +72,7 @@ impl Worker for Checker {
                         sources.push(read(file).await);
                     }
                     let (case, bookmark) = link::read_case(sources, &Options { format: None, target });
+                    load_tables(&case).await;
                     Event::Read { page, ticket, case: Box::new(case), bookmark }
                 });
             }

@@ -9,19 +9,21 @@
 mod case;
 mod error;
 mod halves;
+mod llvm;
 mod oxcaml;
 mod ra;
 mod source;
 
 pub use case::{Case, Options, Unit};
 pub use error::InputError;
+pub use llvm::install_table;
 pub use ra::print as print_ra;
 pub use source::{Excerpt, MAX_INPUT_BYTES, Part, Source};
 
 use regscope_core::model::Function;
 
 /// Tried in this order on each file.
-pub static FORMATS: &[&Format] = &[&oxcaml::FORMAT, &ra::FORMAT];
+pub static FORMATS: &[&Format] = &[&llvm::FORMAT, &oxcaml::FORMAT, &ra::FORMAT];
 
 #[derive(Debug)]
 pub struct Format {

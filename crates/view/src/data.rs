@@ -175,8 +175,8 @@ pub struct BlockView {
     pub is_current: bool,
     pub is_faulty: bool,
     pub is_lit: bool,
-    /// Where the id, the text before and the text after start. Lengths inside a block count from its corner.
-    pub columns: [f32; 3],
+    /// Where the id, the two texts and the source position start. Lengths inside a block count from its corner.
+    pub columns: [f32; 4],
     pub rows: Vec<RowView>,
     pub strips: Vec<StripView>,
     /// Edges that are too long to draw.
@@ -204,8 +204,10 @@ pub struct RowView {
     /// Each side, in lines.
     pub before: Vec<Text>,
     pub after: Vec<Text>,
-    /// Shown where one side has no text.
+    /// Shown where one side has no text, or else under the text after allocation.
     pub remark: Option<String>,
+    /// In the source program, where it differs from the last one in the block.
+    pub position: Option<String>,
     pub is_inserted: bool,
     pub is_current: bool,
     pub is_lit: bool,
@@ -227,6 +229,13 @@ pub enum Mark {
     Broken,
     /// Not an equation: a count, or an edge's stub.
     Label,
+}
+
+impl RowView {
+    /// The remark, if it goes under this side's lines.
+    pub fn remark_under(&self, is_after: bool) -> Option<&str> {
+        self.remark.as_deref().filter(|_| is_after != self.before.is_empty())
+    }
 }
 
 impl Mark {

@@ -100,9 +100,10 @@ fn row(block: &BlockView, row: &RowView) -> String {
     let mut svg = class.map(|class| rect(band, &format!("class=\"{class}\""))).unwrap_or_default();
     let baseline = row.y + ROW_PADDING + ROW_FONT + 0.5;
     svg += &text(block.columns[0], baseline, "class=\"dim\"", &row.label);
-    for (x, lines) in [(block.columns[1], &row.before), (block.columns[2], &row.after)] {
-        if let (Some(remark), []) = (&row.remark, &lines[..]) {
-            svg += &text(x, baseline, "class=\"dim\" font-style=\"italic\"", remark);
+    svg.extend(row.position.iter().map(|position| text(block.columns[3], baseline, "class=\"dim\"", position)));
+    for (x, lines, is_after) in [(block.columns[1], &row.before, false), (block.columns[2], &row.after, true)] {
+        if let Some(remark) = row.remark_under(is_after) {
+            svg += &text(x, baseline + lines.len() as f32 * LINE, "class=\"dim\" font-style=\"italic\"", remark);
         }
         for (index, line) in lines.iter().enumerate() {
             svg += &text(

@@ -1,10 +1,13 @@
 //! `cargo xtask`: sets up, builds and tests regscope.
 
+mod llvm_tables;
+mod programs;
+mod survey;
 mod tools;
 
 use anyhow::Result;
 use clap::Parser;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use xshell::{Shell, cmd};
 
 #[derive(Parser)]
@@ -19,6 +22,26 @@ enum Task {
     Build,
     /// Run the formatters, the linters, the Rust tests and the browser tests
     Test,
+    /// Compile real programs with the installed compilers, and check every allocation
+    #[command(subcommand)]
+    Survey(Survey),
+    /// Merge what installed LLVMs know into the target tables
+    LlvmTables {
+        /// The llvm-config of each LLVM [default: every llvm-config-N on the path]
+        configs: Vec<PathBuf>,
+    },
+}
+
+#[derive(clap::Subcommand)]
+enum Survey {
+    /// With clang, llc and rustc
+    Llvm {
+        #[arg(long, value_enum, default_value = "held-out")]
+        set: programs::Set,
+        /// How many times to compile each file, each time in another way
+        #[arg(long, default_value = "1")]
+        rounds: usize,
+    },
 }
 
 fn main() -> Result<()> {
@@ -32,6 +55,8 @@ fn main() -> Result<()> {
         }
         Task::Build => build(&shell),
         Task::Test => test(&shell),
+        Task::Survey(Survey::Llvm { set, rounds }) => survey::llvm(&shell, set, rounds),
+        Task::LlvmTables { configs } => llvm_tables::generate(&shell, configs),
     }
 }
 

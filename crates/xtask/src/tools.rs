@@ -96,3 +96,8 @@ pub fn debian_packages(shell: &Shell, packages: &[&str]) -> Result<()> {
         .env("DEBIAN_FRONTEND", "noninteractive")
         .run()?)
 }
+
+/// The programs named as Debian names its LLVM packages' programs, `clang-19` for one, oldest first.
+pub fn versions_of(shell: &Shell, program: &str) -> Vec<PathBuf> {
+    (14..40).filter_map(|version| find(shell, &format!("{program}-{version}")).ok()).collect()
+}

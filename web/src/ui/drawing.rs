@@ -103,7 +103,8 @@ fn row(block: &BlockView, row: &RowView, act: &Callback<Action>) -> Html {
         let line = |line: &Text| html! { <span class="line">{for line.iter().map(|each| piece(each, act))}</span> };
         html! {
             <span {class} style={format!("left:{left}px")}>
-                if let (Some(remark), []) = (&row.remark, lines) { <i>{remark}</i> } else { {for lines.iter().map(line)} }
+                {for lines.iter().map(line)}
+                if let Some(remark) = row.remark_under(class == "after") { <i>{remark}</i> }
             </span>
         }
     };
@@ -113,6 +114,7 @@ fn row(block: &BlockView, row: &RowView, act: &Callback<Action>) -> Html {
             <span class="id" style={format!("left:{}px", block.columns[0])}>{&row.label}</span>
             {side("before", block.columns[1], &row.before)}
             {side("after", block.columns[2], &row.after)}
+            if let Some(position) = &row.position { <span class="position" style={format!("left:{}px", block.columns[3])}>{position}</span> }
         </div>
     }
 }

@@ -3,7 +3,7 @@
 use super::Names;
 use super::lineage::{Hop, stretches};
 use crate::model::{EdgeId, EdgeKind, Effect, Equation, Function, Point, Site};
-use crate::solve::{Break, BreakId, Cause, Solution, holds};
+use crate::solve::{Break, BreakId, Cause, Prober, Solution};
 use crate::{Beat, Cfg, Finding, Flow, Phrase, Rule, Span, phrase, rule};
 use itertools::Itertools;
 
@@ -51,7 +51,8 @@ impl Teller<'_> {
             }
             _ => None,
         });
-        moves.take(MAX_SUSPECTS).find(|&(at, needed)| holds(function, self.cfg, at, &[needed]))
+        let mut prober = Prober::new(function);
+        moves.take(MAX_SUSPECTS).find(|&(at, needed)| prober.holds(function, self.cfg, at, &[needed]))
     }
 
     fn overwritten(&self, needed: Equation, elsewhere: Option<Site>) -> (Rule, Phrase) {

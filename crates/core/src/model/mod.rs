@@ -116,8 +116,10 @@ pub struct Row {
     pub line: Line,
     /// The line of the text before allocation, where that is another line.
     pub before_line: Option<Line>,
-    /// What the row stands for, or where it comes from in the source program.
+    /// What the row stands for.
     pub remark: Option<String>,
+    /// Where it comes from in the source program.
+    pub position: Option<Box<str>>,
     pub constraints: Vec<Constraint>,
     /// In the order in which they happen.
     pub effects: Vec<Effect>,

@@ -198,8 +198,19 @@ impl Solution {
     }
 }
 
-/// Whether these equations between values and locations hold just before an effect, on every path to it.
-pub fn holds(function: &Function, cfg: &Cfg, before: Point, equations: &[Equation]) -> bool {
-    let mut probe = Solution::new(function);
-    probe.run(function, cfg, Demand::Only(before, equations)).is_ok() && !probe.breaks().has_fault()
+/// Answers many questions about one function, each at the cost of only the code that it concerns.
+pub struct Prober(Solution);
+
+impl Prober {
+    pub fn new(function: &Function) -> Self {
+        Self(Solution::new(function))
+    }
+
+    /// Whether these equations between values and locations hold just before an effect, on every path to it.
+    pub fn holds(&mut self, function: &Function, cfg: &Cfg, before: Point, equations: &[Equation]) -> bool {
+        let probe = &mut self.0;
+        probe.visits.drain(..).for_each(|visit| probe.starts[visit.block.index()].clear());
+        probe.sweeper.forget(function);
+        probe.run(function, cfg, Demand::Only(before, equations)).is_ok() && !probe.breaks().has_fault()
+    }
 }

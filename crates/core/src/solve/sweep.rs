@@ -38,6 +38,10 @@ impl Sweeper {
             excusable: function.all_effects().any(|effect| matches!(effect, Effect::Undefine(_))),
         }
     }
+
+    pub fn forget(&mut self, function: &Function) {
+        (self.terms, self.breaks) = (Terms::new(function), Breaks::default());
+    }
 }
 
 pub(super) struct Sweep<'a, O, F> {

@@ -1,7 +1,7 @@
 //! What is on screen at one step.
 
 use super::Viewer;
-use super::table::{short_id, shown_remark};
+use super::table::{short_id, shown_position, shown_remark};
 use super::text::{Highlight, wrap};
 use crate::data::{BlockView, Chip, Cursor, EdgeStyle, EdgeView, Frame, Mark, RowRole, RowView, Selection};
 use itertools::Itertools;
@@ -142,6 +142,7 @@ impl Viewer {
             before: self.code(row.before.as_deref(), true, &moment.highlight),
             after: self.code(row.after.as_deref(), false, &moment.highlight),
             remark: shown_remark(row).filter(|_| table.has_both_sides).map(|remark| wrap(remark)[0].to_string()),
+            position: shown_position(&block.rows, index).map(Into::into),
             is_inserted: table.has_both_sides && row.before.is_none(),
             is_current: moment.step.is_some_and(|step| step.block == id && step.action == Action::Row(index as u32)),
             is_lit: matches!(&moment.highlight.selection, Some(Selection::Instruction(name, selected)) if *name == block.name && *selected == row.id),

@@ -99,6 +99,7 @@ impl Viewer {
             view.title = format!("Instruction {}", self.function.label(site));
             view.rect = self.rect_of(site);
             view.lines = row.before_line.into_iter().chain([row.line]).map(quote).collect();
+            view.lines.extend(row.position.iter().map(|position| ("Source position".into(), position.to_string())));
             view.remark.clone_from(&row.remark);
             boundaries = [("Needed before it", index as usize), ("Needed after it", index as usize + 1)];
         }

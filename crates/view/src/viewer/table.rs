@@ -28,7 +28,7 @@ const WIDTH_FOR_CHANGES: f32 = 440.0;
 pub(super) struct Table {
     pub width: f32,
     pub height: f32,
-    pub columns: [f32; 3],
+    pub columns: [f32; 4],
     /// The top of strip 0, row 0, strip 1, …, the last strip, and then the stubs.
     tops: Vec<f32>,
     pub stubs: Vec<EdgeId>,
@@ -106,10 +106,21 @@ fn text_width(characters: usize) -> f32 {
     (characters as f32 * ROW_FONT * ADVANCE).ceil()
 }
 
-/// The remark stands in for a side that has no text.
+/// A remark's first line stands in for a side that has no text. A row with both sides has room only for a short one.
 pub(super) fn shown_remark(row: &Row) -> Option<&str> {
-    let remark = row.remark.as_deref().filter(|_| row.before.is_none() || row.after.is_none())?;
+    let has_gap = row.before.is_none() || row.after.is_none();
+    let remark =
+        row.remark.as_deref().filter(|remark| has_gap || (!remark.contains('\n') && wrap(remark).len() == 1))?;
     remark.lines().next()
+}
+
+/// `file:line`, unless the last row above that has a position has the same.
+pub(super) fn shown_position(rows: &[Row], index: usize) -> Option<&str> {
+    fn short(row: &Row) -> Option<&str> {
+        let name = row.position.as_deref()?.rsplit(['/', '\\']).next()?;
+        Some(name.match_indices(':').nth(1).map_or(name, |(column, _)| &name[..column]))
+    }
+    short(&rows[index]).filter(|&position| rows[..index].iter().rev().find_map(short) != Some(position))
 }
 
 impl Viewer {
@@ -137,13 +148,17 @@ impl Viewer {
         let sets =
             sets.iter().map(|set| set.iter().map(|&equation| self.equation_text(equation)).collect_vec()).collect_vec();
         let block = self.function.block(id);
-        let (mut widths, mut heights) = ([0; 3], Vec::new());
-        for row in &block.rows {
+        let (mut widths, mut heights) = ([0; 4], Vec::new());
+        for (index, row) in block.rows.iter().enumerate() {
+            widths[3] = widths[3].max(shown_position(&block.rows, index).map_or(0, |text| text.chars().count()));
             widths[0] = widths[0].max(short_id(&row.id, &block.name).chars().count());
             let mut lines = 1;
             for (column, side) in [(1, &row.before), (2, &row.after)] {
                 let text = side.as_deref().or(shown_remark(row).filter(|_| has_both_sides)).unwrap_or_default();
-                let wrapped = wrap(text);
+                let mut wrapped = wrap(text);
+                if column == 2 && row.before.is_some() && side.is_some() {
+                    wrapped.extend(shown_remark(row).map(Into::into));
+                }
                 widths[column] = wrapped.iter().map(|line| line.chars().count()).fold(widths[column], usize::max);
                 lines = lines.max(if side.is_some() { wrapped.len() } else { 1 });
             }
@@ -159,12 +174,13 @@ impl Viewer {
             (before + longest_strip + PADDING).min(MAX_WIDTH_FOR_EQUATIONS)
         };
         let for_heading = text_width(block.name.chars().count().min(60) + 16) + 2.0 * PADDING;
-        let width = (after + text_width(widths[2]) + PADDING).max(for_equations).max(for_heading).max(MIN_WIDTH);
+        let code = after + text_width(widths[2]) + if widths[3] > 0 { COLUMN_GAP } else { 0.0 };
+        let width = (code + text_width(widths[3]) + PADDING).max(for_equations).max(for_heading).max(MIN_WIDTH);
 
         let mut table = Table {
             width,
             height: HEADER + 2.0,
-            columns: [PADDING, before, after],
+            columns: [PADDING, before, after, width - PADDING - text_width(widths[3])],
             tops: Vec::new(),
             stubs,
             has_both_sides,

@@ -1,0 +1,55 @@
+//! A call's register mask, which lists what the call preserves.
+
+use super::lore;
+use super::storage::Storage;
+use super::table::Table;
+use itertools::Itertools;
+use regscope_core::model::{Effect, Equation};
+use rustc_hash::FxHashMap;
+
+/// What the call does to the registers that matter. The error says what is not understood.
+pub(super) fn effects(table: &Table, storage: &Storage, mask: &str) -> Result<Vec<Effect>, String> {
+    let kept = lore::kept_by_calls(table.target);
+    let outcome = |names: &mut dyn Iterator<Item = &str>| {
+        let mut preserved = FxHashMap::default();
+        // Unknown names are parts that only track liveness.
+        for run in names
+            .filter_map(|name| table.register(name))
+            .chain(kept.iter().filter_map(|name| table.register(name)))
+            .flat_map(|register| &register.runs)
+        {
+            let bytes = preserved.entry(usize::from(run.root)).or_insert(0);
+            *bytes = if run.start == 0 { run.size.max(*bytes) } else { *bytes };
+        }
+        let (mut scrambled, mut destroyed) = (Vec::new(), Vec::new());
+        for (root, twin, location) in storage.roots() {
+            let start = preserved.get(&root).copied().unwrap_or(0);
+            match (twin, location.len.saturating_sub(start)) {
+                (_, 0) => {}
+                (Some(twin), len) => scrambled.push(Equation::new(twin, location).slice(start, len)),
+                (None, len) => destroyed.push(location.slice(start, len)),
+            }
+        }
+        vec![Effect::Scramble(scrambled.into()), Effect::Destroy(destroyed.into())]
+    };
+    let listed = || mask.split('$').skip(1).filter_map(|name| name.split([' ', ',', '>', ')']).next());
+    let missing = mask.strip_suffix(" more...>").and_then(|text| text.rsplit(' ').next()?.parse::<usize>().ok());
+    let fits = |(name, registers): &&(&str, &str)| match missing {
+        Some(missing) => {
+            let shown = listed().count();
+            registers.split(' ').take(shown).eq(listed()) && registers.split(' ').count() - shown == missing
+        }
+        None => *name == mask,
+    };
+    if missing.is_none() && !mask.starts_with("csr_") {
+        return Ok(outcome(&mut listed()));
+    }
+    let candidates = table.masks.iter().filter(fits).map(|(_, registers)| outcome(&mut registers.split(' ')));
+    match (candidates.dedup().exactly_one(), missing) {
+        (Ok(effects), _) => Ok(effects),
+        (Err(_), Some(_)) => Err("its register mask is cut short; add -print-regmask-num-regs=-1".into()),
+        (Err(_), None) => {
+            Err(format!("what {mask} preserves is unknown, or differs between versions; a log would show it"))
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! Compiles real programs afresh with the installed compilers, and checks every allocation.
+
+use crate::llvm_tables::TARGETS;
+use crate::programs::{self, Language, Program, Set};
+use crate::tools;
+use anyhow::{Result, ensure};
+use indicatif::ParallelProgressIterator;
+use itertools::{Itertools, iproduct};
+use rayon::prelude::*;
+use serde_json::Value;
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use xshell::{Shell, cmd};
+
+const DUMP_FLAGS: [&str; 2] =
+    ["-print-before=greedy,regallocfast,regallocbasic", "-print-after=virtregrewriter,regallocfast"];
+const WIDE_VECTORS: [&str; 3] = ["-march=skylake-avx512", "-march=armv8-a+sve", "-march=rv64gcv"];
+/// Register classes that only code for those three has.
+const VECTOR_CLASSES: [&str; 7] = [":vr512", ":vk", ":zpr", ":ppr", ":vr ", ":vrm", ":vrnov0"];
+
+#[derive(Clone, Copy)]
+enum Mode {
+    Level(&'static str),
+    /// Optimised IR through llc, with these flags.
+    Llc(&'static [&'static str]),
+    WideVectors,
+}
+
+const MODES: [Mode; 11] = [
+    Mode::Level("0"),
+    Mode::Level("1"),
+    Mode::Level("2"),
+    Mode::Level("3"),
+    Mode::Level("s"),
+    Mode::Llc(&["-O0"]),
+    Mode::Level("2"),
+    Mode::Llc(&["-regalloc=basic"]),
+    Mode::Level("3"),
+    Mode::Llc(&["-regalloc=pbqp", "-print-after=machine-scheduler"]),
+    Mode::WideVectors,
+];
+
+struct Job {
+    program: &'static Program,
+    source: PathBuf,
+    compiler: PathBuf,
+    target: usize,
+    mode: Mode,
+    log: PathBuf,
+}
+
+#[derive(Default)]
+struct Tally {
+    /// By row of the table, then by verdict.
+    counts: BTreeMap<(String, String), usize>,
+    troubles: Vec<String>,
+}
+
+pub fn llvm(shell: &Shell, set: Set, rounds: usize) -> Result<()> {
+    cmd!(shell, "cargo build --locked --release --package regscope").run()?;
+    let regscope = shell.current_dir().join("target/release/regscope");
+    let jobs = plan(shell, set, rounds)?;
+    let tallies: Vec<_> = jobs.par_iter().progress().map(|job| job.run(&regscope)).collect::<Result<_>>()?;
+    let mut total = Tally::default();
+    for tally in tallies {
+        tally.counts.into_iter().for_each(|(key, count)| *total.counts.entry(key).or_default() += count);
+        total.troubles.extend(tally.troubles);
+    }
+    total.troubles.iter().for_each(|trouble| println!("{trouble}"));
+    println!("\n| Code | Functions | valid | inconclusive | invalid | Share valid |\n|---|---|---|---|---|---|");
+    let count = |row: &str, verdict: &str| total.counts.get(&(row.into(), verdict.into())).copied().unwrap_or(0);
+    for (row, verdicts) in &total.counts.iter().chunk_by(|((row, _), _)| row) {
+        let all: usize = verdicts.map(|(_, count)| count).sum();
+        let [valid, inconclusive, invalid] = ["valid", "inconclusive", "invalid"].map(|verdict| count(row, verdict));
+        println!(
+            "| {row} | {all} | {valid} | {inconclusive} | {invalid} | {:.2}% |",
+            100.0 * valid as f64 / all as f64
+        );
+    }
+    ensure!(count("all", "valid") > 0, "nothing was checked");
+    ensure!(
+        total.counts.keys().all(|(_, verdict)| verdict != "invalid"),
+        "some functions are invalid: the bug is ours or LLVM's"
+    );
+    Ok(())
+}
+
+/// Gives each source file the next combination of compiler, target and mode, once in each round.
+fn plan(shell: &Shell, set: Set, rounds: usize) -> Result<Vec<Job>> {
+    let mut clangs = tools::versions_of(shell, "clang");
+    clangs.extend(tools::find(shell, "clang").ok().filter(|_| clangs.is_empty()));
+    ensure!(
+        !clangs.is_empty(),
+        "no clang was found; run: sudo apt-get install clang llvm g++-aarch64-linux-gnu g++-riscv64-linux-gnu"
+    );
+    let folder = shell.current_dir().join("target/survey/llvm");
+    shell.remove_path(&folder)?;
+    shell.create_dir(&folder)?;
+    let sources = programs::fetch(shell, set)?;
+    let mut turns = BTreeMap::new();
+    let jobs = iproduct!(0..rounds, sources).enumerate().map(|(number, (round, (program, source)))| {
+        let turn = *turns.entry(program.language).and_modify(|turn| *turn += 1).or_insert(0);
+        // The lengths have no common factor, so all combinations come round.
+        let (target, mode) = ((turn + round) % TARGETS.len(), MODES[turn % MODES.len()]);
+        let (compiler, mode) = match program.language {
+            Language::Rust => ("rustc".into(), MODES[turn % 5]),
+            _ => (clangs[turn / TARGETS.len() % clangs.len()].clone(), mode),
+        };
+        let log = folder.join(format!("{number}-{}.{}.log", program.package, TARGETS[target].0));
+        Job { program, source, compiler, target, mode, log }
+    });
+    Ok(jobs.collect())
+}
+
+impl Job {
+    fn commands(&self) -> Vec<Command> {
+        let (triple, output) = (TARGETS[self.target].1, self.log.with_extension("out"));
+        let mut compile = Command::new(&self.compiler);
+        compile.arg(&self.source).arg("-o").arg(&output).args(self.program.flags.split_whitespace());
+        compile.current_dir(self.source.parent().unwrap_or(Path::new(".")));
+        let level = match self.mode {
+            Mode::Level(level) => level,
+            Mode::Llc(_) => "2",
+            Mode::WideVectors => "3",
+        };
+        if self.program.language == Language::Rust {
+            let triple = triple.replace("riscv64", "riscv64gc").replace("-linux", "-unknown-linux");
+            compile.args([
+                "--crate-type=lib",
+                "--cap-lints=allow",
+                "--emit=obj",
+                "-Ccodegen-units=1",
+                "-Clink-dead-code",
+            ]);
+            compile.args([
+                format!("--target={triple}"),
+                format!("-Copt-level={level}"),
+                format!("-Cllvm-args={}", DUMP_FLAGS.join(" ")),
+            ]);
+            return vec![compile];
+        }
+        compile.args(["-c", "-w", &format!("--target={triple}"), &format!("-O{level}")]);
+        compile
+            .args((level == "1").then_some("-g"))
+            .args(matches!(self.mode, Mode::WideVectors).then_some(WIDE_VECTORS[self.target]));
+        let Mode::Llc(flags) = self.mode else {
+            compile.args(DUMP_FLAGS.iter().flat_map(|flag| ["-mllvm", flag]));
+            return vec![compile];
+        };
+        compile.arg("-emit-llvm");
+        let name = self.compiler.file_name().unwrap_or_default().to_string_lossy().replace("clang", "llc");
+        let mut llc = Command::new(self.compiler.with_file_name(name));
+        llc.arg(&output).args(["-filetype=null", "-print-regmask-num-regs=-1"]).args(DUMP_FLAGS).args(flags);
+        vec![compile, llc]
+    }
+
+    /// Keeps the log only if it has something to look into.
+    fn run(&self, regscope: &Path) -> Result<Tally> {
+        let mut tally = Tally::default();
+        for mut command in self.commands() {
+            if !command
+                .stdout(Stdio::null())
+                .stderr(std::fs::File::create(&self.log)?)
+                .status()
+                .is_ok_and(|status| status.success())
+            {
+                tally.troubles.push(format!("did not compile: {}", self.log.display()));
+                return Ok(tally);
+            }
+        }
+        std::fs::remove_file(self.log.with_extension("out"))?;
+        let log = String::from_utf8_lossy(&std::fs::read(&self.log)?).into_owned();
+        let listings =
+            || log.split("# Machine code for function ").skip(1).filter_map(|listing| listing.split_once(": "));
+        let names = |has: &dyn Fn(&str) -> bool| {
+            listings().filter(|(_, text)| has(text)).map(|(name, _)| name).collect::<HashSet<_>>()
+        };
+        let vectorised = names(&|text| VECTOR_CLASSES.iter().any(|class| text.contains(class)));
+        let frames = listings().map(|(name, text)| (name, text.matches("  fi#").count())).into_grouping_map().minmax();
+
+        let report: Value =
+            serde_json::from_slice(&Command::new(regscope).args(["check", "--json"]).arg(&self.log).output()?.stdout)?;
+        let list = |key: &str| report[key].as_array().cloned().unwrap_or_default();
+        let errors = list("errors").into_iter().filter(|_| listings().next().is_some());
+        tally.troubles.extend(errors.map(|error| format!("unreadable: {} {}", self.log.display(), error["message"])));
+        for function in list("functions") {
+            let [name, verdict] = ["name", "verdict"].map(|key| function[key].as_str().unwrap_or_default());
+            let target = TARGETS[self.target].0;
+            let mut rows =
+                vec!["all".to_owned(), format!("target {target}"), format!("source {:?}", self.program.language)];
+            rows.extend(
+                frames
+                    .get(name)
+                    .and_then(|sizes| sizes.into_option())
+                    .filter(|(least, most)| least < most)
+                    .map(|_| "that spills".into()),
+            );
+            if vectorised.contains(name) {
+                rows = vec![format!("wide vectors on {target}, apart")];
+            }
+            rows.into_iter().for_each(|row| *tally.counts.entry((row, verdict.into())).or_default() += 1);
+            if verdict != "valid" {
+                let finding = &function["findings"][0];
+                tally.troubles.push(format!(
+                    "{verdict}: {}:{} {}",
+                    self.log.display(),
+                    finding["line"],
+                    finding["message"]
+                ));
+            }
+        }
+        if tally.troubles.is_empty() {
+            std::fs::remove_file(&self.log)?;
+        }
+        Ok(tally)
+    }
+}

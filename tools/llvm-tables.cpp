@@ -1,0 +1,269 @@
+// Prints what an installed LLVM knows about one target. `cargo xtask llvm-tables` runs it for each version and merges
+// the results; docs/llvm-tables.md describes the lines.
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetRegisterInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/Config/llvm-config.h"
+#include "llvm/IR/Function.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Support/raw_ostream.h"
+#include "llvm/Target/TargetMachine.h"
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace llvm {
+// From the x86 back end, whose headers are not installed.
+struct FoldEntry {
+#if LLVM_VERSION_MAJOR >= 17
+  unsigned From, To;
+#else
+  uint16_t From, To;
+#endif
+};
+const FoldEntry *lookupTwoAddrFoldTable(unsigned Opcode);
+const FoldEntry *lookupFoldTable(unsigned Opcode, unsigned Operand);
+const FoldEntry *lookupBroadcastFoldTable(unsigned Opcode, unsigned Operand);
+} // namespace llvm
+
+using namespace llvm;
+
+namespace {
+
+struct Run {
+  unsigned Root, Start, Size;
+};
+
+/// Lays every register out as runs of bytes in the registers that nothing contains.
+class Registers {
+public:
+  explicit Registers(const TargetRegisterInfo &Info) : Info(Info), Facts(Info.getNumRegs()) {
+    for (const TargetRegisterClass *Class : Info.regclasses())
+      for (const unsigned Reg : *Class) {
+        Facts[Reg].Bits = std::max(Facts[Reg].Bits, classBits(*Class));
+        Facts[Reg].IsAllocatable |= Class->isAllocatable();
+      }
+    for (unsigned Reg = 1; Reg < Info.getNumRegs(); ++Reg)
+      Facts[Reg].IsTuple = hasDisjointMembers(Reg);
+  }
+
+  void print() const {
+    for (unsigned Reg = 1; Reg < Info.getNumRegs(); ++Reg) {
+      if (isArtificial(Reg))
+        continue;
+      outs() << "register " << name(Reg);
+      for (const Run &Each : runs(Reg))
+        outs() << ' ' << name(Each.Root) << ':' << Each.Start << ':' << Each.Size;
+      outs() << '\n';
+    }
+    for (const TargetRegisterClass *Class : Info.regclasses())
+      printClass(*Class);
+    for (size_t Mask = 0; Mask < Info.getRegMasks().size(); ++Mask) {
+      outs() << "mask " << StringRef(Info.getRegMaskNames()[Mask]).lower();
+      for (unsigned Reg = 1; Reg < Info.getNumRegs(); ++Reg)
+        if (!MachineOperand::clobbersPhysReg(Info.getRegMasks()[Mask], Reg))
+          outs() << ' ' << name(Reg);
+      outs() << '\n';
+    }
+  }
+
+private:
+  struct Fact {
+    unsigned Bits = 0;
+    bool IsAllocatable = false, IsTuple = false;
+  };
+
+  const TargetRegisterInfo &Info;
+  std::vector<Fact> Facts;
+
+  std::string name(unsigned Reg) const { return StringRef(Info.getName(Reg)).lower(); }
+
+  unsigned classBits(const TargetRegisterClass &Class) const {
+#if LLVM_VERSION_MAJOR >= 18
+    return Info.getRegSizeInBits(Class).getKnownMinValue();
+#else
+    return Info.getRegSizeInBits(Class);
+#endif
+  }
+
+  unsigned bits(unsigned Reg) const { return Facts[Reg].Bits; }
+  bool isAllocatable(unsigned Reg) const { return Facts[Reg].IsAllocatable; }
+  bool isTuple(unsigned Reg) const { return Facts[Reg].IsTuple; }
+
+  /// By the name of their index, which is the order of a tuple's members.
+  std::map<std::string, unsigned> subRegisters(unsigned Reg) const {
+    std::map<std::string, unsigned> Subs;
+    for (MCSubRegIndexIterator Sub(Reg, &Info); Sub.isValid(); ++Sub)
+      Subs[Info.getSubRegIndexName(Sub.getSubRegIndex())] = Sub.getSubReg();
+    return Subs;
+  }
+
+  /// Tuples overlap each other, so they cannot contain their members. Only x86's al and ah are smaller than 16 bits.
+  bool hasDisjointMembers(unsigned Reg) const {
+    auto Subs = subRegisters(Reg);
+    auto IsMember = [&](unsigned Sub) { return isAllocatable(Sub) && bits(Sub) >= 16; };
+    for (auto &[First, A] : Subs)
+      for (auto &[Second, B] : Subs)
+        if (IsMember(A) && IsMember(B) && !Info.regsOverlap(A, B))
+          return true;
+    return false;
+  }
+
+  unsigned root(unsigned Reg) const {
+    unsigned Root = Reg;
+    for (MCSuperRegIterator Super(Reg, &Info); Super.isValid(); ++Super)
+      if (!isTuple(*Super) && Info.isSuperRegister(Root, *Super))
+        Root = *Super;
+    return Root;
+  }
+
+  unsigned offsetBits(unsigned Reg) const {
+    unsigned Root = root(Reg);
+    return Root == Reg ? 0 : Info.getSubRegIdxOffset(Info.getSubRegIndex(Root, Reg));
+  }
+
+  /// An upper part that exists only to track liveness.
+  bool isArtificial(unsigned Reg) const { return !isAllocatable(Reg) && !isTuple(Reg) && offsetBits(Reg) != 0; }
+
+  /// A scalable register is given twice its least size, so that it differs from the fixed register inside it.
+  unsigned size(unsigned Reg) const {
+    unsigned Bits = bits(Reg);
+    for (auto &[Index, Sub] : subRegisters(Reg))
+      if (isAllocatable(Sub) && bits(Sub) == Bits && Bits >= 128)
+        return Bits / 4;
+    return Bits == 0 ? 8 : (Bits + 7) / 8;
+  }
+
+  std::vector<Run> runs(unsigned Reg) const {
+    if (!isTuple(Reg))
+      return {{root(Reg), offsetBits(Reg) <= 8 ? offsetBits(Reg) / 8 : 0, size(Reg)}};
+    auto Subs = subRegisters(Reg);
+    std::vector<Run> Members;
+    for (auto &[Index, Sub] : Subs) {
+      auto Contains = [this, Sub = Sub](auto &Other) {
+        return !isTuple(Other.second) && Info.isSuperRegister(Sub, Other.second);
+      };
+      if (!isTuple(Sub) && std::none_of(Subs.begin(), Subs.end(), Contains))
+        Members.push_back(runs(Sub).front());
+    }
+    return Members;
+  }
+
+  /// A virtual register is laid out like a member of its class.
+  void printClass(const TargetRegisterClass &Class) const {
+    if (Class.getNumRegs() == 0 || isArtificial(Class.getRegister(0)))
+      return;
+    std::string Name = StringRef(Info.getRegClassName(&Class)).lower();
+    unsigned Sample = Class.getRegister(0);
+    std::vector<Run> Layout = runs(Sample);
+    bool IsNarrower = Layout.size() == 1 && classBits(Class) < bits(Sample);
+    outs() << "class " << Name << ' ' << Layout.size() << ' '
+           << (IsNarrower ? (classBits(Class) + 7) / 8 : Layout.front().Size) << "\nmembers " << Name << " :";
+    for (unsigned Reg : Class)
+      outs() << ' ' << name(Reg);
+    outs() << '\n';
+
+    outs() << "parts";
+    for (auto &[Index, Sub] : subRegisters(Sample)) {
+      if (isArtificial(Sub))
+        continue;
+      outs() << ' ' << StringRef(Index).lower();
+      for (const Run &Part : runs(Sub))
+        for (size_t Member = 0; Member < Layout.size(); ++Member)
+          if (Layout[Member].Root == Part.Root)
+            outs() << ',' << (Member * Layout[Member].Size) + Part.Start - Layout[Member].Start << ':' << Part.Size;
+    }
+    outs() << " : " << Name << '\n';
+  }
+};
+
+void printOpcode(const TargetInstrInfo &Info, const TargetRegisterInfo &Regs, unsigned Opcode) {
+  const MCInstrDesc &Desc = Info.get(Opcode);
+  outs() << "shape " << Desc.getNumDefs();
+  const std::pair<bool, char> Flags[] = {
+      {Desc.mayLoad(), 'l'},      {Desc.mayStore(), 's'},     {Desc.hasUnmodeledSideEffects(), 'e'},
+      {Desc.isCall(), 'c'},       {Desc.isTerminator(), 't'}, {Desc.isBranch(), 'j'},
+      {Desc.isBarrier(), 'b'},    {Desc.isReturn(), 'x'},     {Desc.isRematerializable(), 'r'},
+      {Desc.isCommutable(), 'm'}, {Desc.isVariadic(), 'v'},
+  };
+  for (auto [IsSet, Letter] : Flags)
+    if (IsSet)
+      outs() << Letter;
+  for (unsigned Index = 0; Index < Desc.getNumOperands(); ++Index) {
+#if LLVM_VERSION_MAJOR >= 22
+    const TargetRegisterClass *Class = Info.getRegClass(Desc, Index);
+    const char *Name = Class ? Regs.getRegClassName(Class) : "-";
+#else
+    // A pointer's class depends on the function.
+    const MCOperandInfo &Operand = Desc.operands().begin()[Index];
+    const char *Name = Operand.isLookupPtrRegClass() ? "*"
+                       : Operand.RegClass < 0        ? "-"
+                                                     : Regs.getRegClassName(Regs.getRegClass(Operand.RegClass));
+#endif
+    outs() << ' ' << StringRef(Name).lower();
+    if (Desc.getOperandConstraint(Index, MCOI::EARLY_CLOBBER) >= 0)
+      outs() << '!';
+    if (int Tie = Desc.getOperandConstraint(Index, MCOI::TIED_TO); Tie >= 0)
+      outs() << '=' << Tie;
+  }
+  outs() << " : " << Info.getName(Opcode) << '\n';
+}
+
+void printFolds(const TargetInstrInfo &Info, unsigned Opcode) {
+  auto Print = [&](const FoldEntry *Entry, const std::string &How) {
+    if (Entry)
+      outs() << "fold " << Info.getName(Opcode) << " : " << How << ':' << Info.getName(Entry->To) << '\n';
+  };
+  Print(lookupTwoAddrFoldTable(Opcode), "t");
+  for (unsigned Operand = 0; Operand <= 4; ++Operand) {
+    Print(lookupFoldTable(Opcode, Operand), std::to_string(Operand));
+#if LLVM_VERSION_MAJOR >= 19
+    Print(lookupBroadcastFoldTable(Opcode, Operand), "b" + std::to_string(Operand));
+#endif
+  }
+}
+
+} // namespace
+
+int main(int Count, char **Arguments) {
+  if (Count != 2) {
+    errs() << "usage: llvm-tables TRIPLE\n";
+    return 2;
+  }
+  InitializeAllTargetInfos();
+  InitializeAllTargets();
+  InitializeAllTargetMCs();
+#if LLVM_VERSION_MAJOR >= 21
+  const Triple Name(Arguments[1]);
+#else
+  const std::string Name(Arguments[1]);
+#endif
+  std::string Error;
+  const Target *Found = TargetRegistry::lookupTarget(Name, Error);
+  if (!Found) {
+    errs() << Error << '\n';
+    return 1;
+  }
+  const std::unique_ptr<TargetMachine> Machine(Found->createTargetMachine(Name, "", "", TargetOptions(), {}));
+
+  // Instruction and register information belongs to a subtarget, which belongs to a function.
+  LLVMContext Context;
+  Module Empty("empty", Context);
+  auto *Signature = FunctionType::get(Type::getVoidTy(Context), false);
+  const auto *Subtarget =
+      Machine->getSubtargetImpl(*Function::Create(Signature, Function::ExternalLinkage, "f", Empty));
+  const TargetInstrInfo &Info = *Subtarget->getInstrInfo();
+
+  outs() << "versions : " << LLVM_VERSION_MAJOR << '\n';
+  Registers(*Subtarget->getRegisterInfo()).print();
+  for (unsigned Opcode = 0; Opcode < Info.getNumOpcodes(); ++Opcode) {
+    printOpcode(Info, *Subtarget->getRegisterInfo(), Opcode);
+    if (Machine->getTargetTriple().isX86())
+      printFolds(Info, Opcode);
+  }
+  return 0;
+}
