@@ -40,9 +40,10 @@ fn a_story_names_both_ends_and_the_path() {
     let finding = &report.functions[0].findings[0];
     let story: Vec<_> = finding.story.iter().map(|line| line.sentence.as_str()).collect();
     assert_eq!(
-        story[story.len() - 3..],
+        story,
         [
-            "body:4 writes one to r1.",
+            "step arrives in r1 at the entry.",
+            "body:4 writes one to r1, which held the last copy of step.",
             "Control takes the back edge body → head.",
             "head:2 reads r1 expecting step, and finds one."
         ]

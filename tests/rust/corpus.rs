@@ -96,3 +96,17 @@ fn a_typical_failing_function_fits_in_a_short_link() {
         assert!(median < 8000);
     }
 }
+
+#[test]
+#[ignore = "needs a corpus"]
+fn llvm_stories_name_the_edit_or_the_harmed_use() {
+    for (row, unit) in functions("llvm", &["invalid"]).iter().filter(|(row, unit)| unit.name == row[2]) {
+        let report = FunctionReport::check(unit).unwrap();
+        let harmed = row[5].split("harmed-use=").nth(1).and_then(|rest| rest.split(';').next());
+        let sentences = report.findings.iter().flat_map(|finding| &finding.story).map(|line| &line.sentence);
+        let mut named = sentences.flat_map(|sentence| sentence.trim_end_matches('.').split([' ', ',']));
+        // A broken constraint has no story, and is found on the edited instruction itself.
+        let is_at_edit = |finding: &regscope::Finding| finding.story.is_empty() && finding.place.instruction.as_ref() == Some(&row[4]);
+        assert!(report.findings.iter().any(is_at_edit) || named.any(|word| word == row[4] || Some(word) == harmed), "{}", row[0]);
+    }
+}

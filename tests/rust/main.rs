@@ -5,6 +5,7 @@ mod cases;
 mod command;
 mod corpus;
 mod links;
+mod llvm;
 mod oxcaml;
 mod support;
 mod viewer;

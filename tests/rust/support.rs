@@ -51,3 +51,7 @@ pub fn assert_converts(unit: &regscope_formats::Unit) {
     assert_eq!(converted.errors, [], "{text}");
     assert_eq!(essence(&only_function(converted)), essence(&FunctionReport::check(unit).unwrap()), "{text}");
 }
+
+pub fn viewer(unit: &regscope_formats::Unit) -> regscope_view::Viewer {
+    regscope_view::Viewer::new(unit, None).unwrap()
+}

@@ -4,7 +4,7 @@ use crate::assets;
 use crate::protocol::{Export, FileHandle, Reply, Request};
 use gloo::timers::future::TimeoutFuture;
 use gloo::worker::{HandlerId, Worker, WorkerScope};
-use regscope_core::{Verdict, analyse};
+use regscope_core::Verdict;
 use regscope_formats::{Case, InputError, Options, Source, Unit, install_table, print_ra};
 use regscope_view::data::Bookmark;
 use regscope_view::{Viewer, dot, link, svg};
@@ -50,7 +50,7 @@ async fn load_tables(case: &Case) {
 }
 
 fn verdict(unit: &Unit) -> Result<Verdict, InputError> {
-    unit.lower().map(|function| analyse(&function).report.verdict)
+    unit.lower().map(|function| regscope_core::verdict(&function))
 }
 
 impl Worker for Checker {

@@ -17,7 +17,7 @@
 
 pub use regscope_core::Verdict;
 pub use regscope_formats::InputError;
-pub use regscope_view::report::{Finding, FunctionReport, Place, Report, StoryLine};
+pub use regscope_view::report::{Cause, Finding, FunctionReport, Place, Report, StoryLine};
 
 /// Overrides for what is otherwise detected.
 #[derive(Clone, Debug, Default)]

@@ -1,7 +1,7 @@
 //! What checking gives: a verdict, and findings as data.
 
 use crate::explain::Stretch;
-use crate::model::{EdgeId, Equation, Line, Site};
+use crate::model::{Bytes, EdgeId, Equation, Line, Point, Site};
 use crate::solve::BreakId;
 use crate::{Phrase, Rule};
 use serde::{Deserialize, Serialize};
@@ -64,6 +64,8 @@ pub struct Finding {
     /// What the user can do about it.
     pub help: Option<String>,
     pub flow: Option<Box<Flow>>,
+    /// Whether it stems from the same mistake as the finding before it.
+    pub has_same_cause: bool,
 }
 
 /// The two ends of a fault in value flow, and what lies between them.
@@ -79,6 +81,36 @@ pub struct Flow {
     pub path: Vec<EdgeId>,
     pub stretches: Vec<Stretch>,
     pub story: Vec<Beat>,
+    pub diagnosis: Option<Diagnosis>,
+    /// The nearest of the other reads that suffer.
+    pub other_reads: Vec<Site>,
+    /// Edges that lead from the entry to `path`. Together they are the run that the rest describes.
+    pub approach: Vec<EdgeId>,
+    /// Where the right value is put, in order.
+    pub copies: Vec<(Site, Bytes)>,
+    /// The place of the right value that the harm overwrites.
+    pub lost: Option<Bytes>,
+    pub takings: Vec<Taking>,
+    /// Every effect that makes, carries or loses the right value or the wrong one.
+    pub effects: Vec<Point>,
+}
+
+/// A usual mistake.
+#[derive(Clone, Debug)]
+pub struct Diagnosis {
+    pub name: &'static str,
+    pub text: Phrase,
+    /// The edge of the path into a block that other edges bring the right value to.
+    pub edge: Option<EdgeId>,
+}
+
+/// A move or a read that takes the wrong content.
+#[derive(Clone, Debug)]
+pub struct Taking {
+    pub site: Site,
+    pub from: Bytes,
+    /// Where the right value then is.
+    pub holders: Vec<Bytes>,
 }
 
 /// One line of a story.
@@ -86,11 +118,13 @@ pub struct Flow {
 pub struct Beat {
     pub site: Site,
     pub text: Phrase,
+    /// Whether it only tells where control goes.
+    pub is_travel: bool,
 }
 
 impl Finding {
     pub fn new(rule: Rule, line: Line, message: impl Into<Phrase>) -> Self {
-        Self { rule, message: message.into(), line, site: None, help: None, flow: None }
+        Self { rule, message: message.into(), line, site: None, help: None, flow: None, has_same_cause: false }
     }
 
     pub fn at(self, site: Site) -> Self {

@@ -8,6 +8,7 @@ mod check;
 mod constraint;
 pub mod explain;
 mod finding;
+pub mod forward;
 pub mod model;
 mod phrase;
 pub mod rule;
@@ -15,8 +16,8 @@ pub mod solve;
 pub mod structure;
 
 pub use cfg::Cfg;
-pub use check::{Analysis, analyse};
+pub use check::{Analysis, analyse, verdict};
 pub use constraint::{Constraint, Requirement};
-pub use finding::{Beat, Finding, Flow, Report, Verdict};
+pub use finding::{Beat, Diagnosis, Finding, Flow, Report, Taking, Verdict};
 pub use phrase::{Phrase, Span};
 pub use rule::Rule;

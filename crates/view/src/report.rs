@@ -53,6 +53,15 @@ pub struct Finding {
     pub path: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub story: Vec<StoryLine>,
+    /// The nearest of the other reads that suffer.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_reads: Vec<Place>,
+    /// The usual mistake that the story shows, if it shows one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// Whether it stems from the same mistake as the finding before it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub same_cause: bool,
 }
 
 /// A line of a dump, with the dump's own names for what is on it.
@@ -68,11 +77,22 @@ pub struct Place {
     pub text: String,
 }
 
+/// One of the usual mistakes of allocators.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Cause {
+    pub name: String,
+    pub sentence: String,
+}
+
 /// One sentence of a fault's story.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct StoryLine {
     pub sentence: String,
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub is_travel: bool,
     #[serde(flatten)]
     pub place: Place,
 }
@@ -138,7 +158,18 @@ impl Finding {
                 .chain(later_blocks)
                 .map(|block| function.block(block).name.to_string())
                 .collect(),
-            story: beats.map(|beat| StoryLine { sentence: beat.text.to_string(), place: at(beat.site) }).collect(),
+            story: beats
+                .map(|beat| StoryLine {
+                    sentence: beat.text.to_string(),
+                    is_travel: beat.is_travel,
+                    place: at(beat.site),
+                })
+                .collect(),
+            other_reads: flow.iter().flat_map(|flow| &flow.other_reads).map(|&site| at(site)).collect(),
+            cause: flow
+                .and_then(|flow| flow.diagnosis.as_ref())
+                .map(|diagnosis| Cause { name: diagnosis.name.into(), sentence: diagnosis.text.to_string() }),
+            same_cause: finding.has_same_cause,
         }
     }
 }

@@ -37,6 +37,20 @@ pub fn generate(shell: &Shell, mut configs: Vec<PathBuf>) -> Result<()> {
     Ok(())
 }
 
+/// The generator needs an LLVM's headers, so where none can be installed it goes unchecked, and that is said.
+pub fn lint(shell: &Shell) -> Result<()> {
+    const PROGRAMS: [&str; 3] = ["clang-format-19", "clang-tidy-19", "llvm-config-19"];
+    let is_installed = PROGRAMS.iter().all(|program| tools::find(shell, program).is_ok());
+    if !is_installed && let Err(error) = tools::debian_packages(shell, &[PROGRAMS[0], PROGRAMS[1], "llvm-19-dev"]) {
+        ensure!(shell.var_os("CI").is_none(), error);
+        eprintln!("Skipped linting tools/llvm-tables.cpp; to lint it, {error}");
+        return Ok(());
+    }
+    let headers = cmd!(shell, "llvm-config-19 --includedir").read()?;
+    cmd!(shell, "clang-format-19 --dry-run --Werror tools/llvm-tables.cpp").run()?;
+    Ok(cmd!(shell, "clang-tidy-19 --quiet tools/llvm-tables.cpp -- -std=c++17 -isystem {headers}").run()?)
+}
+
 /// The LLVM's major version, and the generator built against it.
 fn build(shell: &Shell, config: &Path) -> Result<(u32, PathBuf)> {
     let ask = |question: &[&str]| cmd!(shell, "{config} {question...}").read();

@@ -70,6 +70,7 @@ fn test(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo fmt --all --check").run()?;
     cmd!(shell, "cargo clippy --locked --workspace --all-targets -- --deny warnings").run()?;
     cmd!(shell, "cargo clippy --locked --package regscope-web --package regscope-wasm --target wasm32-unknown-unknown -- --deny warnings").run()?;
+    llvm_tables::lint(shell)?;
     cmd!(shell, "cargo test --locked --workspace").run()?;
 
     build(shell)?;

@@ -51,7 +51,6 @@ const PROGRAMS: &[Program] = {
         program(Tuning, "audiopus_sys", "0.2.2", C, "opus/celt", "-I../include -I../silk -DOPUS_BUILD -DVAR_ARRAYS -DCUSTOM_MODES"),
         program(Tuning, "meshopt", "0.7.0", Cpp, "vendor/src", ""),
         program(Tuning, "jsonnet-sys", "0.17.0", Cpp, "jsonnet/core", "-I../include -I../third_party/json -I../third_party/md5"),
-        program(Tuning, "regex-syntax", "0.8.12", Rust, "src", "--edition=2021"),
         program(Tuning, "semver", "1.0.28", Rust, "src", "--edition=2021"),
         program(Tuning, "ryu", "1.0.23", Rust, "src", "--edition=2021"),
         program(HeldOut, "bzip2-sys", "0.1.13", C, "bzip2-1.0.8", ""),

@@ -45,6 +45,7 @@ struct Job {
     program: &'static Program,
     source: PathBuf,
     compiler: PathBuf,
+    llc: PathBuf,
     target: usize,
     mode: Mode,
     log: PathBuf,
@@ -59,8 +60,10 @@ struct Tally {
 
 pub fn llvm(shell: &Shell, set: Set, rounds: usize) -> Result<()> {
     cmd!(shell, "cargo build --locked --release --package regscope").run()?;
-    let regscope = shell.current_dir().join("target/release/regscope");
     let jobs = plan(shell, set, rounds)?;
+    // A copy, so that building in the meantime does not change what is measured.
+    let regscope = shell.current_dir().join("target/survey/regscope");
+    shell.copy_file("target/release/regscope", &regscope)?;
     let tallies: Vec<_> = jobs.par_iter().progress().map(|job| job.run(&regscope)).collect::<Result<_>>()?;
     let mut total = Tally::default();
     for tally in tallies {
@@ -94,6 +97,10 @@ fn plan(shell: &Shell, set: Set, rounds: usize) -> Result<Vec<Job>> {
         !clangs.is_empty(),
         "no clang was found; run: sudo apt-get install clang llvm g++-aarch64-linux-gnu g++-riscv64-linux-gnu"
     );
+    let mut llcs = tools::versions_of(shell, "llc");
+    llcs.extend(llcs.is_empty().then(|| "llc".into()));
+    let version =
+        |program: &PathBuf| program.to_string_lossy().rsplit('-').next().and_then(|number| number.parse::<u32>().ok());
     let folder = shell.current_dir().join("target/survey/llvm");
     shell.remove_path(&folder)?;
     shell.create_dir(&folder)?;
@@ -103,12 +110,17 @@ fn plan(shell: &Shell, set: Set, rounds: usize) -> Result<Vec<Job>> {
         let turn = *turns.entry(program.language).and_modify(|turn| *turn += 1).or_insert(0);
         // The lengths have no common factor, so all combinations come round.
         let (target, mode) = ((turn + round) % TARGETS.len(), MODES[turn % MODES.len()]);
+        let llc = llcs[(turn / 2) % llcs.len()].clone();
         let (compiler, mode) = match program.language {
             Language::Rust => ("rustc".into(), MODES[turn % 5]),
+            // An llc reads only the bitcode of its own and earlier versions.
+            _ if matches!(mode, Mode::Llc(_)) => {
+                (clangs.iter().rfind(|clang| version(clang) <= version(&llc)).unwrap_or(&clangs[0]).clone(), mode)
+            }
             _ => (clangs[turn / TARGETS.len() % clangs.len()].clone(), mode),
         };
         let log = folder.join(format!("{number}-{}.{}.log", program.package, TARGETS[target].0));
-        Job { program, source, compiler, target, mode, log }
+        Job { program, source, compiler, llc, target, mode, log }
     });
     Ok(jobs.collect())
 }
@@ -149,8 +161,7 @@ impl Job {
             return vec![compile];
         };
         compile.arg("-emit-llvm");
-        let name = self.compiler.file_name().unwrap_or_default().to_string_lossy().replace("clang", "llc");
-        let mut llc = Command::new(self.compiler.with_file_name(name));
+        let mut llc = Command::new(&self.llc);
         llc.arg(&output).args(["-filetype=null", "-print-regmask-num-regs=-1"]).args(DUMP_FLAGS).args(flags);
         vec![compile, llc]
     }
@@ -184,6 +195,7 @@ impl Job {
         let list = |key: &str| report[key].as_array().cloned().unwrap_or_default();
         let errors = list("errors").into_iter().filter(|_| listings().next().is_some());
         tally.troubles.extend(errors.map(|error| format!("unreadable: {} {}", self.log.display(), error["message"])));
+        let mut told = HashSet::new();
         for function in list("functions") {
             let [name, verdict] = ["name", "verdict"].map(|key| function[key].as_str().unwrap_or_default());
             let target = TARGETS[self.target].0;
@@ -200,8 +212,8 @@ impl Job {
                 rows = vec![format!("wide vectors on {target}, apart")];
             }
             rows.into_iter().for_each(|row| *tally.counts.entry((row, verdict.into())).or_default() += 1);
-            if verdict != "valid" {
-                let finding = &function["findings"][0];
+            let finding = &function["findings"][0];
+            if verdict == "invalid" || (verdict != "valid" && told.insert(finding["message"].to_string())) {
                 tally.troubles.push(format!(
                     "{verdict}: {}:{} {}",
                     self.log.display(),

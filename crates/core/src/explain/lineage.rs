@@ -1,18 +1,18 @@
 //! Where an equation came from: the chain of effects and edges that leads forward from it to a read.
 
-use crate::model::{BlockId, EdgeId, Effect, Equation, Function, Point, Site};
+use crate::model::{BlockId, EdgeId, Equation, Function, Point, Site};
 use crate::solve::{BreakId, Observer, Solution, Tag, WorkingSet};
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 
 /// One link of a route, in execution order.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Hop {
-    /// An effect turns the equation that is needed before it into the one needed after.
+    /// An effect turns the equation that is needed before it into one that is needed after.
     Carry {
         at: Point,
         before: Equation,
-        after: Equation,
     },
     Edge(EdgeId, Equation),
     Read(Point, Equation),
@@ -55,6 +55,8 @@ pub(super) fn stretches(function: &Function, start: Site, route: &[Hop]) -> Vec<
 /// The history of every equation in one block at the fixed point. Tags index `hops`.
 #[derive(Default)]
 struct Lineage {
+    /// Spaces from this on are terms.
+    first_term: u32,
     /// Each hop, and the one that follows it in the block.
     hops: Vec<(Hop, Option<Tag>)>,
     at_start: FxHashMap<Equation, Vec<Tag>>,
@@ -82,7 +84,10 @@ impl Observer for Lineage {
     }
 
     fn rewritten(&mut self, tag: Tag, at: Point, from: Equation, to: Equation) -> Tag {
-        self.push(Hop::Carry { at, before: to, after: from }, Some(tag))
+        let is_plain = |equation: Equation| equation.value.space.0.max(equation.location.space.0) < self.first_term;
+        // An instruction that is followed as a term is still the one that reads its inputs.
+        let hop = if is_plain(to) && !is_plain(from) { Hop::Read(at, to) } else { Hop::Carry { at, before: to } };
+        self.push(hop, Some(tag))
     }
 
     fn broken(&mut self, tag: Tag, at: Point, id: BreakId) {
@@ -118,7 +123,7 @@ pub(super) struct Lineages(FxHashMap<BlockId, Lineage>);
 impl Lineages {
     fn of(&mut self, function: &Function, solution: &mut Solution, block: BlockId) -> &Lineage {
         self.0.entry(block).or_insert_with(|| {
-            let mut lineage = Lineage::default();
+            let mut lineage = Lineage { first_term: function.spaces.count() as u32, ..Lineage::default() };
             solution.replay(function, block, |_| usize::MAX, &mut lineage);
             lineage
         })
@@ -134,9 +139,16 @@ impl Lineages {
         self.of(function, solution, block).at_start.get(&equation).cloned().unwrap_or_default()
     }
 
-    /// The route from a break to a read that suffers, through the fewest blocks.
-    pub fn route(&mut self, function: &Function, solution: &mut Solution, id: BreakId) -> Vec<Hop> {
-        let at = solution.breaks().get(id).at;
+    /// Routes from where a break is met to hops of some kind, through the fewest blocks first.
+    pub fn routes(
+        &mut self,
+        function: &Function,
+        solution: &mut Solution,
+        id: BreakId,
+        at: Point,
+        count: usize,
+        is_goal: impl Fn(&Hop) -> bool,
+    ) -> Vec<Vec<Hop>> {
         let block = function.block_of(at.site);
         let tags = if at.site == Site::Entry {
             let mut sources = EntrySources { wanted: id, equations: Vec::new(), found: Vec::new() };
@@ -148,41 +160,74 @@ impl Lineages {
         } else {
             self.of(function, solution, block).at_break.get(&(id, at)).cloned().unwrap_or_default()
         };
-        let mut route = self.search(function, solution, block, tags);
-        // An instruction that is followed as a term is still the one that reads its inputs.
-        let reads_inputs = |hop: &Hop| match *hop {
-            Hop::Carry { at, before, .. } => {
-                matches!(function.effect(at), Some(Effect::Compute(..))) && solution.terms().is_plain(before)
-            }
-            _ => false,
-        };
-        if let Some(index) = route.iter().position(reads_inputs)
-            && let Hop::Carry { at, before, .. } = route[index]
-        {
-            route.truncate(index);
-            route.push(Hop::Read(at, before));
-        }
-        route
+        self.search(function, solution, vec![(block, tags)], count, is_goal)
     }
 
-    fn search(&mut self, function: &Function, solution: &mut Solution, block: BlockId, tags: Vec<Tag>) -> Vec<Hop> {
+    /// Every equation that stands somewhere in a block.
+    pub fn occurrences(
+        &mut self,
+        function: &Function,
+        solution: &mut Solution,
+        block: BlockId,
+    ) -> Vec<(BlockId, Tag, Equation)> {
+        let occurrence = |(&(hop, _), tag)| {
+            let (Hop::Carry { before: equation, .. } | Hop::Edge(_, equation) | Hop::Read(_, equation)) = hop;
+            (block, tag, equation)
+        };
+        self.of(function, solution, block).hops.iter().zip(0..).map(occurrence).collect()
+    }
+
+    /// The reads that some occurrences lead to.
+    pub fn reads(
+        &mut self,
+        function: &Function,
+        solution: &mut Solution,
+        from: impl Iterator<Item = (BlockId, Tag)>,
+        count: usize,
+    ) -> Vec<(Site, Equation)> {
+        let starts = from.map(|(block, tag)| (block, vec![tag])).collect();
+        let routes = self.search(function, solution, starts, count, |hop| matches!(hop, Hop::Read(..)));
+        routes
+            .iter()
+            .filter_map(|route| if let Hop::Read(at, wanted) = *route.last()? { Some((at.site, wanted)) } else { None })
+            .collect()
+    }
+
+    fn search(
+        &mut self,
+        function: &Function,
+        solution: &mut Solution,
+        starts: Vec<(BlockId, Vec<Tag>)>,
+        count: usize,
+        is_goal: impl Fn(&Hop) -> bool,
+    ) -> Vec<Vec<Hop>> {
         // Each leg is one block's chain, with the leg that led to it.
         let mut legs: Vec<(BlockId, Tag, Option<usize>)> = Vec::new();
-        let mut queue = VecDeque::from([(block, tags, None)]);
-        let mut seen = FxHashSet::default();
+        let mut queue: VecDeque<_> = starts.into_iter().map(|(block, tags)| (block, tags, None)).collect();
+        let (mut seen, mut reached, mut routes) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
         while let Some((block, mut tags, previous)) = queue.pop_front() {
             // Going backward, the nearest read is the last to be met.
             tags.sort_unstable_by_key(|&tag| std::cmp::Reverse(tag));
             for tag in tags {
                 legs.push((block, tag, previous));
-                let Some(Hop::Edge(edge, equation)) = self.0[&block].chain(tag).last() else {
-                    let mut path: Vec<_> =
-                        std::iter::successors(legs.last(), |leg| leg.2.map(|index| &legs[index])).collect();
-                    path.reverse();
-                    return path.into_iter().flat_map(|&(block, tag, _)| self.0[&block].chain(tag)).collect();
-                };
-                let target = function.edge(edge).to;
-                if seen.insert((target, equation)) {
+                let chain = self.0[&block].chain(tag).collect_vec();
+                for (index, hop) in chain.iter().enumerate().filter(|(_, hop)| is_goal(hop)) {
+                    if routes.len() < count
+                        && let Hop::Read(at, _) | Hop::Carry { at, .. } = *hop
+                        && reached.insert(at.site)
+                    {
+                        let earlier = std::iter::successors(previous, |&leg| legs[leg].2).collect_vec();
+                        let hops = earlier.into_iter().rev().flat_map(|leg| self.0[&legs[leg].0].chain(legs[leg].1));
+                        routes.push(hops.chain(chain[..=index].iter().copied()).collect());
+                    }
+                }
+                if routes.len() == count {
+                    return routes;
+                }
+                if let Some(&Hop::Edge(edge, equation)) = chain.last()
+                    && seen.insert((function.edge(edge).to, equation))
+                {
+                    let target = function.edge(edge).to;
                     queue.push_back((
                         target,
                         self.at_start(function, solution, target, equation),
@@ -191,6 +236,6 @@ impl Lineages {
                 }
             }
         }
-        Vec::new()
+        routes
     }
 }

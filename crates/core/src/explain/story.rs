@@ -1,169 +1,203 @@
-//! A fault, told forward: from the write that does the harm to the read that suffers.
+//! A fault, told forward along its witness: how the right value was made and carried, what went wrong, and the read.
 
 use super::Names;
-use super::lineage::{Hop, stretches};
-use crate::model::{EdgeId, EdgeKind, Effect, Equation, Function, Point, Site};
-use crate::solve::{Break, BreakId, Cause, Prober, Solution};
-use crate::{Beat, Cfg, Finding, Flow, Phrase, Rule, Span, phrase, rule};
+use super::headline::headline;
+use super::witness::{Holder, Time, Witness};
+use crate::model::{Bytes, EdgeId, EdgeKind, Effect, Equation, Expression, Site};
+use crate::solve::Break;
+use crate::{Beat, Cfg, Phrase, Rule, Span, phrase};
 use itertools::Itertools;
+use std::collections::BTreeMap;
 
-/// How many of the moves nearest to the read are suspected of overwriting the right value.
-const MAX_SUSPECTS: usize = 8;
-
-pub(super) fn finding(function: &Function, cfg: &Cfg, solution: &Solution, id: BreakId, route: Vec<Hop>) -> Finding {
-    let teller = Teller { names: Names { function, terms: solution.terms() }, cfg, broken: solution.breaks().get(id) };
-    let culprit = teller.culprit(&route);
-    let (site, (rule, message)) = match culprit {
-        // The entry is no instruction to point at, so the move takes the blame.
-        Some((at, needed)) if teller.broken.at.site == Site::Entry => (at.site, teller.overwritten(needed, None)),
-        Some((at, needed)) => (teller.broken.at.site, teller.overwritten(needed, Some(at.site))),
-        None => (teller.broken.at.site, teller.headline()),
-    };
-    let mut finding = Finding::new(rule, function.line_of(site), message).at(site);
-    if let Some(&Hop::Read(read, wanted)) = route.last() {
-        let edges = route.iter().filter_map(|hop| if let Hop::Edge(edge, _) = hop { Some(*edge) } else { None });
-        finding.flow = Some(Box::new(Flow {
-            broken: id,
-            harm: culprit.map_or(site, |(at, _)| at.site),
-            read: read.site,
-            wanted,
-            path: edges.collect(),
-            stretches: stretches(function, teller.broken.at.site, &route),
-            story: teller.story(&route, culprit.map(|(at, _)| at)),
-        }));
-    }
-    finding
-}
-
-struct Teller<'a> {
-    names: Names<'a>,
-    cfg: &'a Cfg,
-    broken: Break,
+pub(super) struct Teller<'a> {
+    pub names: Names<'a>,
+    pub cfg: &'a Cfg,
+    pub broken: Break,
+    pub break_time: Time,
+    pub witness: Witness,
+    /// From the break to the read, each with the equation that its target needs.
+    pub edges: Vec<(EdgeId, Equation)>,
 }
 
 impl Teller<'_> {
-    /// The last move on the route whose destination already held what was needed of it.
-    fn culprit(&self, route: &[Hop]) -> Option<(Point, Equation)> {
-        let Names { function, terms } = self.names;
-        let moves = route.iter().rev().filter_map(|hop| match *hop {
-            Hop::Carry { at, before, after } if before.value == after.value && terms.is_plain(after) => {
-                Some((at, after))
+    pub fn place(&self, time: Time) -> Span {
+        self.names.place(self.witness.site(time))
+    }
+
+    pub fn location(&self, place: Bytes) -> Span {
+        Span::Location(self.names.function.spaces.holder_name(place))
+    }
+
+    /// A fixed register may go by its own name as a value, which tells the reader nothing.
+    fn is_twin(&self, value: Bytes) -> bool {
+        let spaces = &self.names.function.spaces;
+        spaces.iter().any(|(id, space)| id != value.space && space.name == spaces[value.space].name)
+    }
+
+    /// The last name that the value had by then, or the first that it gets.
+    fn value_at(&self, time: Time) -> Span {
+        let (trail, wanted) = (&self.witness.value, self.witness.wanted.value);
+        let names = trail
+            .first
+            .map(|first| (0, first))
+            .into_iter()
+            .chain(trail.copies.iter().map(|&(time, copy)| (time, copy.to)));
+        let telling = names.filter(|&(_, name)| !self.is_twin(name)).collect_vec();
+        let name =
+            telling.iter().rfind(|&&(since, _)| since <= time).or(telling.first()).map_or(wanted, |&(_, name)| name);
+        self.names.bytes(if name.len < wanted.len { self.names.function.spaces.whole(name.space) } else { name })
+    }
+
+    pub fn value(&self) -> Span {
+        self.value_at(self.witness.end())
+    }
+
+    pub fn headline(&self) -> (Rule, Phrase) {
+        let value = self.broken.equation.value;
+        let is_twin = self.names.terms.get(value).is_none() && self.is_twin(value);
+        headline(self.names, self.broken, is_twin.then(|| self.value_at(self.break_time)))
+    }
+
+    /// The move, later than the break, that overwrites the right value.
+    pub fn culprit(&self) -> Option<(Site, Span, Span)> {
+        let Holder { place, until, .. } = self.witness.holders[self.witness.victim()?];
+        let time = until.filter(|&time| time > self.break_time && self.witness.site(time) != self.broken.at.site)?;
+        Some((self.witness.site(time), self.value_at(time), self.location(place)))
+    }
+
+    fn subject(&self, time: Time) -> Phrase {
+        match self.witness.site(time) {
+            Site::Edge(edge) if self.names.function.edge(edge).kind == EdgeKind::Exception => {
+                phrase!["The exception raised at ", self.place(time)]
+            }
+            Site::Edge(_) => phrase!["The edge from ", self.place(time)],
+            _ => phrase![self.place(time)],
+        }
+    }
+
+    fn verb(&self, to: Bytes, from: Bytes) -> &'static str {
+        match (self.is_register(to), self.is_register(from)) {
+            (false, true) => " spills ",
+            (true, false) => " reloads ",
+            _ => " copies ",
+        }
+    }
+
+    fn arrival(&self, holder: Holder) -> Phrase {
+        // A value that is renamed before it goes anywhere is better known by the later name.
+        let next = self.witness.holders.iter().map(|other| other.since).filter(|&since| since > holder.since).min();
+        let first_name = next.unwrap_or(self.witness.end()).min(self.break_time.max(holder.since));
+        let (subject, value, place) =
+            (self.subject(holder.since), self.value_at(first_name), self.location(holder.place));
+        match (holder.source, self.witness.run.effect(self.names.function, holder.since)) {
+            (Some(source), _) => {
+                let from = self.witness.holders[source].place;
+                phrase![subject, self.verb(holder.place, from), value, " from ", self.location(from), " to ", place]
+            }
+            _ if self.witness.site(holder.since) == Site::Entry => {
+                phrase![value, " arrives in ", place, " at ", subject]
+            }
+            (None, Effect::Recreate(_)) => phrase![subject, " recomputes ", value, " in ", place],
+            (None, _) => phrase![subject, " makes ", value, " in ", place],
+        }
+    }
+
+    /// What the effect at `time` does to a location.
+    fn deed(&self, time: Time, place: Bytes) -> Phrase {
+        let (names, subject, location) = (self.names, self.subject(time), self.location(place));
+        let written = |pair: &Equation| match self.is_twin(pair.value) {
+            true => phrase![subject.clone(), " writes ", self.location(pair.location)],
+            false => phrase![subject.clone(), " writes ", names.value(*pair), " to ", names.location(*pair)],
+        };
+        let deed = match self.witness.run.effect(names.function, time) {
+            Effect::Write(pairs) => pairs.iter().find(|pair| pair.location.overlaps(place)).map(written),
+            Effect::Recreate(pair) => Some(written(pair)),
+            Effect::Move(copies) => copies.iter().find(|copy| copy.to.overlaps(place)).map(|copy| {
+                phrase![
+                    subject.clone(),
+                    self.verb(copy.to, copy.from),
+                    self.location(copy.from),
+                    " to ",
+                    self.location(copy.to)
+                ]
+            }),
+            Effect::Compute(target, expression) => {
+                Some(phrase![subject.clone(), " puts ", computed(expression), " in ", self.location(*target)])
             }
             _ => None,
-        });
-        let mut prober = Prober::new(function);
-        moves.take(MAX_SUSPECTS).find(|&(at, needed)| prober.holds(function, self.cfg, at, &[needed]))
+        };
+        deed.unwrap_or_else(|| phrase![subject, " destroys ", location])
     }
 
-    fn overwritten(&self, needed: Equation, elsewhere: Option<Site>) -> (Rule, Phrase) {
-        let (value, location) = (self.names.value(needed), self.names.location(needed));
-        let place = elsewhere.map(|site| phrase![" at ", self.names.place(site)]).unwrap_or_default();
-        (rule::OVERWRITTEN, phrase![location, " is overwritten", place, " while ", value, " is still needed"])
+    /// The holder whose fate explains the most: the one that was displaced, or was passed over, or lasted longest.
+    fn protagonist(&self) -> Option<usize> {
+        let holders = &self.witness.holders;
+        let last = || (0..holders.len()).max_by_key(|&index| holders[index].until.unwrap_or(Time::MAX));
+        self.witness.victim().or(self.missed_chance().map(|(.., index)| index)).or_else(last)
     }
 
-    fn headline(&self) -> (Rule, Phrase) {
-        let (names, needed) = (self.names, self.broken.equation);
-        let (value, location) = (names.value(needed), names.location(needed));
-        match self.broken.cause {
-            Cause::Overwritten { .. } => self.overwritten(needed, None),
-            Cause::Destroyed => (rule::DESTROYED, phrase![location, " is destroyed while ", value, " is still needed"]),
-            Cause::Misplaced { written } => {
-                let verb = if self.broken.at.site == Site::Entry { " arrives in " } else { " is written to " };
-                let expected = match written.value == needed.value {
-                    true => phrase![", but is expected in ", location],
-                    false => phrase![", but ", value, " is expected in ", location],
-                };
-                (rule::MISPLACED, phrase![names.value(written), verb, names.location(written), expected])
+    fn events(&self) -> BTreeMap<Time, Phrase> {
+        let (witness, mut events) = (&self.witness, BTreeMap::new());
+        let protagonist = self.protagonist();
+        let rescuer = self.missed_chance().map(|(.., index)| index);
+        for last in protagonist.into_iter().chain(rescuer) {
+            let chain = std::iter::successors(Some(last), |&index| witness.holders[index].source);
+            for index in chain.dedup_by(|&later, &earlier| {
+                witness.site(witness.holders[later].since) == witness.site(witness.holders[earlier].since)
+            }) {
+                events.insert(witness.holders[index].since, self.arrival(witness.holders[index]));
             }
-            Cause::Miscomputed { sides } => {
-                let (wanted, found) = (names.value(sides), names.location(sides));
-                (rule::MISCOMPUTED, phrase![found, " is computed where the original program has ", wanted])
-            }
-            Cause::Undefined => {
-                (rule::UNDEFINED, phrase![value, " is expected in ", location, ", but nothing puts it there"])
-            }
-            Cause::TooDeep => (rule::LIMIT, phrase!["the computation of ", value, " is nested too deeply to compare"]),
         }
+        for &(time, copy) in witness.right_part.iter().flat_map(|(trail, _)| &trail.copies) {
+            events.entry(time).or_insert_with(|| self.deed(time, copy.to));
+        }
+        if let Some(Holder { place, until: Some(time), .. }) = protagonist.map(|index| witness.holders[index]) {
+            let is_last = !witness.holders.iter().any(|holder| holder.has_it_at(time + 1));
+            let loss = if is_last { ", which held the last copy of " } else { ", which held " };
+            events.entry(time).or_insert_with(|| phrase![self.deed(time, place), loss, self.value_at(time)]);
+        }
+        for (time, place) in
+            witness.wrong_steps().filter(|&(time, _)| time >= self.break_time && witness.site(time) != Site::Entry)
+        {
+            events.entry(time).or_insert_with(|| self.deed(time, place));
+        }
+        let is_told = |events: &BTreeMap<Time, Phrase>, site| events.keys().any(|&time| witness.site(time) == site);
+        if let Some(time) = witness.value.origin.filter(|&time| !is_told(&events, witness.site(time))) {
+            match witness.run.effect(self.names.function, time) {
+                Effect::Compute(_, expression) => {
+                    events.insert(
+                        time,
+                        phrase![self.subject(time), " defines ", self.value_at(time), " as ", computed(expression)],
+                    );
+                }
+                Effect::Write(_) | Effect::Scramble(_) => {
+                    _ = events.insert(time, phrase![self.subject(time), " defines ", self.value_at(time)])
+                }
+                _ => {}
+            }
+        }
+        if !is_told(&events, self.broken.at.site) {
+            let (_, headline) = self.headline();
+            events.insert(self.break_time, phrase!["At ", self.names.place(self.broken.at.site), ", ", headline]);
+        }
+        events
     }
 
-    fn story(&self, route: &[Hop], culprit: Option<Point>) -> Vec<Beat> {
-        let mut story = vec![Beat { site: self.broken.at.site, text: self.opening() }];
-        for (is_edge, hops) in &route.iter().chunk_by(|hop| matches!(hop, Hop::Edge(..))) {
-            if is_edge {
-                let edges = hops.filter_map(|hop| if let Hop::Edge(edge, _) = hop { Some(*edge) } else { None });
-                story.push(self.travel(&edges.collect_vec()));
-                continue;
-            }
-            story.extend(hops.filter_map(|hop| match *hop {
-                Hop::Carry { at, before, after } => self.carry(at, before, after, Some(at) == culprit),
-                Hop::Read(at, wanted) => Some(Beat { site: at.site, text: self.ending(at.site, wanted) }),
-                Hop::Edge(..) => None,
-            }));
+    pub fn story(&self, other_reads: &[Site]) -> Vec<Beat> {
+        let run = &self.witness.run;
+        let mut edges = run.edges[run.edges.len() - self.edges.len()..].iter().peekable();
+        let mut events = self.events();
+        events.insert(self.witness.end(), self.ending(other_reads));
+        let mut story = Vec::new();
+        for (time, text) in events {
+            let site = if time == self.break_time { self.broken.at.site } else { self.witness.site(time) };
+            let is_earlier =
+                |&&(start, edge): &&(Time, EdgeId)| start <= time && site != Site::Edge(edge) && site != Site::Entry;
+            let taken = edges.peeking_take_while(is_earlier).map(|&(_, edge)| edge).collect_vec();
+            story.extend((!taken.is_empty()).then(|| self.travel(&taken)));
+            story.push(Beat { site, text: phrase![text, "."], is_travel: false });
         }
         story
-    }
-
-    fn subject(&self, site: Site) -> Phrase {
-        match site {
-            Site::Edge(edge) if self.names.function.edge(edge).kind == EdgeKind::Exception => {
-                phrase!["The exception raised at ", self.names.place(site)]
-            }
-            Site::Edge(_) => phrase!["The edge from ", self.names.place(site)],
-            _ => phrase![self.names.place(site)],
-        }
-    }
-
-    fn opening(&self) -> Phrase {
-        let (names, needed, site) = (self.names, self.broken.equation, self.broken.at.site);
-        let (subject, value, location) = (self.subject(site), names.value(needed), names.location(needed));
-        match self.broken.cause {
-            Cause::Overwritten { by } => phrase![subject, " writes ", names.bytes(by), " to ", location, "."],
-            Cause::Destroyed => phrase![subject, " destroys ", location, "."],
-            Cause::Misplaced { written } => {
-                let (value, place) = (names.value(written), names.location(written));
-                let deed = match site {
-                    Site::Entry => phrase![value, " arrives in ", place, " at ", subject],
-                    _ => phrase![subject, " writes ", value, " to ", place],
-                };
-                phrase![deed, "; nothing brings it to ", location, " in time."]
-            }
-            Cause::Miscomputed { sides } => {
-                let (wanted, found) = (names.value(sides), names.location(sides));
-                phrase![
-                    "At ",
-                    names.place(site),
-                    " the programs part: ",
-                    wanted,
-                    " before allocation, ",
-                    found,
-                    " after."
-                ]
-            }
-            Cause::Undefined => phrase!["At ", subject, ", ", location, " does not hold ", value, "."],
-            Cause::TooDeep => phrase!["At ", names.place(site), " the equation is given up."],
-        }
-    }
-
-    fn carry(&self, at: Point, before: Equation, after: Equation, is_culprit: bool) -> Option<Beat> {
-        let names = self.names;
-        let deed = match names.function.effect(at)? {
-            Effect::Move(_) if names.terms.is_plain(after) => {
-                let (from, to) = (names.location(before), names.location(after));
-                let held = if is_culprit { phrase![", which held ", names.value(after)] } else { Phrase::default() };
-                phrase![" copies ", from, if is_culprit { " over " } else { " to " }, to, held]
-            }
-            Effect::Rename(_) if names.terms.is_plain(after) => {
-                phrase![" gives ", names.value(before), " the name ", names.value(after)]
-            }
-            Effect::Compute(target, _)
-                if names.terms.get(after.location).is_none() && target.overlaps(after.location) =>
-            {
-                let held = if is_culprit { phrase![", which held ", names.value(after)] } else { Phrase::default() };
-                phrase![" puts ", names.location(before), " in ", names.location(after), held]
-            }
-            _ => return None,
-        };
-        Some(Beat { site: at.site, text: phrase![self.subject(at.site), deed, "."] })
     }
 
     fn travel(&self, edges: &[EdgeId]) -> Beat {
@@ -185,18 +219,45 @@ impl Teller<'_> {
             (_, _, true) => ("Control goes ", ", round a loop."),
             _ => ("Control goes ", "."),
         };
-        Beat { site, text: phrase![lead, Span::Place(site, blocks.join(" → ")), tail] }
+        Beat { site, text: phrase![lead, Span::Place(site, blocks.join(" → ")), tail], is_travel: true }
     }
 
-    fn ending(&self, site: Site, wanted: Equation) -> Phrase {
-        let names = self.names;
-        let found = match self.broken.cause {
-            Cause::Overwritten { by } => phrase![", and finds ", names.bytes(by)],
-            Cause::Destroyed => phrase![", and finds junk"],
-            Cause::Miscomputed { sides } => phrase![", and finds ", names.location(sides)],
-            Cause::Misplaced { .. } | Cause::Undefined => phrase![", and finds something else"],
-            Cause::TooDeep => Phrase::default(),
+    fn ending(&self, other_reads: &[Site]) -> Phrase {
+        let (witness, names) = (&self.witness, self.names);
+        let found = match (&witness.right_part, witness.found_value) {
+            (Some((_, 1)), _) => phrase!["only its first byte"],
+            (Some((_, size)), _) => phrase![format!("only its first {size} bytes")],
+            (None, Some(value)) if !self.is_twin(value) => phrase![names.bytes(value)],
+            (None, _) => witness.found.clone(),
         };
-        phrase![self.subject(site), " reads ", names.location(wanted), " expecting ", names.value(wanted), found, "."]
+        // The search for them stops early, so they are not counted.
+        let others = match other_reads {
+            [first, second, third, _, ..] => {
+                phrase![names.place(*first), ", ", names.place(*second), ", ", names.place(*third), " and elsewhere"]
+            }
+            _ => Phrase::list(other_reads.iter().map(|&site| names.place(site))),
+        };
+        let others = match other_reads.len() {
+            0 => others,
+            1 => phrase![". The read at ", others, " suffers too"],
+            _ => phrase![". The reads at ", others, " suffer too"],
+        };
+        phrase![
+            self.subject(witness.end()),
+            " reads ",
+            names.location(witness.wanted),
+            " expecting ",
+            self.value(),
+            ", and finds ",
+            found,
+            others
+        ]
+    }
+}
+
+fn computed(expression: &Expression) -> Span {
+    match expression {
+        Expression::Constant(number) => Span::code(number),
+        Expression::Apply { name, .. } => Span::code(name),
     }
 }

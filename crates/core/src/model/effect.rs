@@ -57,6 +57,23 @@ pub enum Expression {
 }
 
 impl Effect {
+    /// The values and locations that it changes.
+    pub fn targets(&self) -> impl Iterator<Item = Bytes> + '_ {
+        let (pairs, runs, copies): (&[Equation], &[Bytes], &[Assignment]) = match self {
+            Self::Read(_) | Self::Leave(_) => (&[], &[], &[]),
+            Self::Write(pairs) => (pairs, &[], &[]),
+            Self::Scramble(pairs) => (pairs, &[], &[]),
+            Self::Destroy(runs) => (&[], runs, &[]),
+            Self::Undefine(runs) => (&[], runs, &[]),
+            Self::Move(copies) | Self::Rename(copies) => (&[], &[], copies),
+            Self::Recreate(Equation { location: target, .. }) | Self::Compute(target, _) => {
+                (&[], std::slice::from_ref(target), &[])
+            }
+        };
+        let sides = pairs.iter().flat_map(|pair| [pair.value, pair.location]);
+        sides.chain(runs.iter().copied()).chain(copies.iter().map(|copy| copy.to))
+    }
+
     /// Every run of bytes that the effect names, but for those it destroys wholesale.
     pub fn operands(&self) -> SmallVec<[Bytes; 4]> {
         match self {

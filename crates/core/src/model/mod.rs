@@ -217,6 +217,10 @@ impl Function {
         }
     }
 
+    pub fn edge_label(&self, edge: EdgeId) -> String {
+        format!("{} → {}", self.block(self.edge(edge).from).name, self.block(self.edge(edge).to).name)
+    }
+
     /// `block:instruction`, as messages name a place.
     pub fn label(&self, site: Site) -> String {
         if site == Site::Entry {

@@ -37,7 +37,8 @@ pub struct Break {
 #[derive(Clone, Copy, Debug)]
 struct Status {
     visit: u32,
-    is_fault: bool,
+    /// Where it became a fault.
+    confirmed: Option<Point>,
 }
 
 /// A break is a fault once its value is known to be defined on some path; until then an undefine may excuse it.
@@ -53,12 +54,18 @@ impl Breaks {
     pub(super) fn record(&mut self, broken: Break) -> BreakId {
         let entry = self.all.entry(broken);
         let id = BreakId::new(entry.index());
-        entry.or_insert(Status { visit: self.visit, is_fault: false });
+        entry.or_insert(Status { visit: self.visit, confirmed: None });
         id
     }
 
-    pub(super) fn confirm(&mut self, id: BreakId) {
-        self.faults += usize::from(!std::mem::replace(&mut self.all[id.index()].is_fault, true));
+    pub(super) fn confirm(&mut self, id: BreakId, at: Point) {
+        self.faults += usize::from(!self.is_fault(id));
+        self.all[id.index()].confirmed.get_or_insert(at);
+    }
+
+    /// For junk, the definition that made it a fault. Otherwise the break's own place.
+    pub(crate) fn confirmed_at(&self, id: BreakId) -> Point {
+        self.all[id.index()].confirmed.unwrap_or(self.get(id).at)
     }
 
     pub fn get(&self, id: BreakId) -> Break {
@@ -66,7 +73,7 @@ impl Breaks {
     }
 
     pub fn is_fault(&self, id: BreakId) -> bool {
-        self.all[id.index()].is_fault
+        self.all[id.index()].confirmed.is_some()
     }
 
     pub(super) fn has_fault(&self) -> bool {

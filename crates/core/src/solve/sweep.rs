@@ -105,14 +105,15 @@ impl<'a, O: Observer, F: FnMut(EdgeId) -> &'a Slice<Equation>> Sweep<'a, O, F> {
     fn unite(&mut self, edge: EdgeId) {
         let effects = &self.function.edge(edge).effects;
         // An edge's effects apply to its own equations alone, so those get a set to themselves.
-        if !effects.is_empty() {
+        let is_site = !effects.is_empty() || matches!(self.demand, Demand::Only(at, _) if at.site == Site::Edge(edge));
+        if is_site {
             std::mem::swap(&mut self.sweeper.set, &mut self.sweeper.edge_set);
         }
         for &equation in (self.inflow)(edge) {
             let tag = self.observer.inherited(edge, equation);
             self.sweeper.set.insert(Tagged { equation, tag }, &self.sweeper.terms);
         }
-        if !effects.is_empty() {
+        if is_site {
             self.site(Site::Edge(edge), effects);
             let Sweeper { set, edge_set, terms, .. } = &mut *self.sweeper;
             std::mem::swap(set, edge_set);

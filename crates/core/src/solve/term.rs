@@ -82,6 +82,13 @@ impl Terms {
     /// Both sides of an equation, in the dump's own names.
     pub fn names(&self, function: &Function, equation: Equation) -> (String, String) {
         let spaces = &function.spaces;
+        // A write may reach past the value, into the rest of its register.
+        let size = self.get(equation.value).map_or_else(|| spaces[equation.value.space].size, |_| 0);
+        let equation = if equation.value.start == 0 && (1..equation.size()).contains(&size) {
+            equation.slice(0, size)
+        } else {
+            equation
+        };
         let value_is_named = self.get(equation.value).is_some() || spaces.is_named(equation.value);
         let location = match self.get(equation.location) {
             None if value_is_named && spaces[equation.location.space].kind != SpaceKind::Frame => {

@@ -155,7 +155,7 @@ impl<O: Observer> Transfer<'_, O> {
             Some(&Term::Junk(earlier)) => self.blame(tag, earlier),
             _ => self.record(tag, equation, cause),
         };
-        self.breaks.confirm(id);
+        self.breaks.confirm(id, self.at);
     }
 
     /// Junk has met a real value, so the write that made the junk is the fault.
@@ -204,7 +204,7 @@ impl<O: Observer> Transfer<'_, O> {
                 }
                 Comparison::Junk(earlier) => {
                     self.blame(old.tag, earlier);
-                    self.breaks.confirm(earlier);
+                    self.breaks.confirm(earlier, self.at);
                 }
                 Comparison::Different => self.fail(old.tag, old.equation, Cause::Miscomputed { sides: equation }),
                 Comparison::TooDeep => self.fail(old.tag, old.equation, Cause::TooDeep),

@@ -214,6 +214,7 @@ fn paired(
     if function.findings.iter().any(|finding| finding.rule.verdict == Verdict::Inconclusive) {
         // What is not understood may be what makes another rule look broken.
         function.findings.retain(|finding| finding.rule.verdict == Verdict::Inconclusive);
+        function.findings = function.findings.into_iter().unique_by(|finding| finding.message.to_string()).collect();
         function.stage = Stage::Opaque;
     }
     Ok(function)

@@ -49,17 +49,27 @@ pub(super) fn pair<'a>(frame: &Frame<'a>, before: &'a [Item<'a>], after: &'a [It
     let mut steps = Vec::with_capacity(after.len() + before.len() / 4);
     let (mut next_before, mut next_after) = (0, 0);
     for anchor in after.iter().filter(|item| item.floater.is_none()) {
-        let mut found = None;
-        for candidate in before[next_before..].iter().filter(|item| item.floater.is_none()).take(MAX_SKIPPED) {
-            let matched = candidate
-                .opcode
-                .and_then(|opcode| matching::find(frame, candidate.instruction, opcode, anchor.instruction));
-            if matched.is_some() || !candidate.is_pure() {
-                // Two that differ, and that both had to stay, share a row so that the rest still pairs.
-                found = (matched.is_some() || !anchor.is_pure()).then_some((candidate, matched));
-                break;
+        let mut candidates = before[next_before..].iter().filter(|item| item.floater.is_none()).take(MAX_SKIPPED);
+        let attempt = |candidate: &'a Item<'a>| {
+            (
+                candidate,
+                candidate
+                    .opcode
+                    .and_then(|opcode| matching::find(frame, candidate.instruction, opcode, anchor.instruction)),
+            )
+        };
+        let found = match candidates
+            .by_ref()
+            .map(attempt)
+            .find(|(candidate, matched)| matched.is_some() || !candidate.is_pure())
+        {
+            Some((_, None)) if anchor.is_pure() => None,
+            // One that had to stay is gone, or else two differ. Those share a row, so that the rest still pairs.
+            Some(differing @ (_, None)) => {
+                candidates.next().map(attempt).filter(|(_, matched)| matched.is_some()).or(Some(differing))
             }
-        }
+            found => found,
+        };
         if let Some((partner, matched)) = found {
             align(&before[next_before..partner.index], &after[next_after..anchor.index], &mut steps);
             steps.push(Step { before: Some(partner), after: Some(anchor), matched });

@@ -122,6 +122,9 @@ impl<'a> Builder<'a> {
             };
             match item.floater {
                 Some(floater) => self.emitter.floater(side, item.instruction, floater)?,
+                None if item.instruction.opcode.starts_with("PseudoVSET") => {
+                    return Err("LLVM adds it between the two rounds of RISC-V's allocation, and vector code that needs it is not covered".into());
+                }
                 None if item.is_pure() => {
                     self.strays.push(not_understood(item.instruction.line, item.instruction.opcode, reason).at(site));
                     self.emitter.stray(side, item.instruction)?;

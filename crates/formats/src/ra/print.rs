@@ -73,7 +73,7 @@ impl<'a> Printer<'a> {
                 if !is_value && !spaces.is_whole(bytes) && taken.insert(name) {
                     self.lines.push(format!("alias {} = {range}", quote(name)));
                     self.aliases.insert(bytes, name);
-                } else if !spaces.is_whole(bytes) || *name != space.name || space.parts.len() > 1 {
+                } else {
                     self.lines.push(format!(
                         "!show {} {range} {}",
                         if is_value { "value" } else { "location" },

@@ -3,7 +3,7 @@
 use crate::arguments::Input;
 use itertools::Itertools;
 use regscope::InputError;
-use regscope_core::analyse;
+use regscope_core::verdict;
 use regscope_formats::{Case, Format, MAX_INPUT_BYTES, Options, Source, Unit};
 use regscope_view::link;
 use std::fs::{self, File};
@@ -33,7 +33,7 @@ impl Input {
 pub fn most_interesting(case: &mut Case) -> Option<Unit> {
     let mut best: Option<(&Unit, bool)> = None;
     for unit in &case.units {
-        match unit.lower().map(|function| analyse(&function).report.verdict) {
+        match unit.lower().map(|function| verdict(&function)) {
             Ok(verdict) if verdict.is_failure() => return Some(unit.clone()),
             Ok(verdict) => {
                 let is_inconclusive = verdict == regscope::Verdict::Inconclusive;

@@ -36,10 +36,11 @@ pub fn print_report(report: &Report) -> io::Result<()> {
     let mut out = BufWriter::new(stdout().lock());
     for function in &report.functions {
         writeln!(out, "{}: {}", inert(&function.name), function.verdict)?;
-        for finding in function.findings.iter().take(MAX_FINDINGS_SHOWN) {
-            writeln!(out, "{}\n", render(&describe(function, finding)))?;
+        let groups = function.findings.chunk_by(|_, next| next.same_cause);
+        for group in groups.clone().take(MAX_FINDINGS_SHOWN) {
+            writeln!(out, "{}\n", render(&describe(function, &group[0], &group[1..])))?;
         }
-        if let Some(more @ 1..) = function.findings.len().checked_sub(MAX_FINDINGS_SHOWN) {
+        if let Some(more @ 1..) = groups.count().checked_sub(MAX_FINDINGS_SHOWN) {
             writeln!(out, "{more} more findings in this function; --json lists them all\n")?;
         }
     }
@@ -61,7 +62,7 @@ pub fn print_report(report: &Report) -> io::Result<()> {
     out.flush()
 }
 
-fn describe<'a>(function: &FunctionReport, finding: &'a Finding) -> Vec<Group<'a>> {
+fn describe<'a>(function: &FunctionReport, finding: &'a Finding, kin: &[Finding]) -> Vec<Group<'a>> {
     let level = if function.verdict == Verdict::Inconclusive { Level::WARNING } else { Level::ERROR };
     let mut group = Group::with_title(level.primary_title(inert(&finding.message)).id(inert(&finding.rule)));
     let snippet = |place: &'a Place, kind: AnnotationKind, label: Option<String>| {
@@ -73,12 +74,26 @@ fn describe<'a>(function: &FunctionReport, finding: &'a Finding) -> Vec<Group<'a
         group = group.element(snippet(&finding.place, AnnotationKind::Primary, label));
     }
     for (index, line) in finding.story.iter().enumerate() {
+        let sentence = format!("{}. {}", index + 1, inert(&line.sentence));
+        if line.is_travel {
+            group = group.element(Level::NOTE.no_name().message(sentence));
+            continue;
+        }
         let kind = if line.place == finding.place || Some(&line.place) == finding.harm.as_ref() {
             AnnotationKind::Primary
         } else {
             AnnotationKind::Context
         };
-        group = group.element(snippet(&line.place, kind, Some(format!("{}. {}", index + 1, inert(&line.sentence)))));
+        group = group.element(snippet(&line.place, kind, Some(sentence)));
     }
-    vec![group.elements(finding.help.iter().map(|help| Level::HELP.message(inert(help))))]
+    let kin = kin
+        .iter()
+        .take(MAX_FINDINGS_SHOWN)
+        .map(|other| format!("line {} has the same cause: {}", other.place.line, other.message));
+    let notes = finding.cause.iter().map(|cause| cause.sentence.clone()).chain(kin);
+    vec![
+        group
+            .elements(notes.map(|note| Level::NOTE.message(inert(&note))))
+            .elements(finding.help.iter().map(|help| Level::HELP.message(inert(help)))),
+    ]
 }

@@ -1,0 +1,219 @@
+//! The usual mistakes of allocators, each named only where the witness shows it.
+
+use super::story::Teller;
+use super::witness::{Holder, Time};
+use crate::model::{Bytes, EdgeId, Effect, Point, Site, SpaceKind};
+use crate::solve::Prober;
+use crate::{Diagnosis, Phrase, Span, phrase};
+
+/// An instruction that destroys this many registers is taken for a call.
+const MIN_CLOBBERS_OF_CALL: usize = 4;
+/// How many edges, of the joins nearest to the read, are tested for bringing the right value.
+const MAX_PROBES: usize = 8;
+
+impl Teller<'_> {
+    pub(super) fn is_register(&self, place: Bytes) -> bool {
+        self.names.function.spaces[place.space].kind == SpaceKind::Register
+    }
+
+    /// A slot is not to blame for a wrong content that was spilt to it, so these end with any such spill.
+    fn first_takings(&self) -> Vec<(Time, Bytes)> {
+        let spill = self
+            .witness
+            .location
+            .copies
+            .iter()
+            .find(|&&(time, copy)| time > self.break_time && !self.is_register(copy.to));
+        let mut takings = self.witness.takings(self.break_time);
+        takings.retain(|&(time, _)| spill.is_none_or(|&(last, _)| time <= last));
+        takings
+    }
+
+    /// Where the wrong content is taken while some location has the right one. A reload is the likeliest suspect.
+    pub(super) fn missed_chance(&self) -> Option<(Time, Bytes, usize)> {
+        let holders = &self.witness.holders;
+        let chances = self.first_takings().into_iter().filter_map(|(time, place)| {
+            // A register may hold the same number by chance.
+            let is_telling =
+                |holder: Holder| holder.has_it_at(time) && !(self.witness.is_number && self.is_register(holder.place));
+            let candidates = (0..holders.len()).filter(|&index| is_telling(holders[index]));
+            Some((time, place, candidates.max_by_key(|&index| !self.is_register(holders[index].place))?))
+        });
+        chances.max_by_key(|&(time, place, _)| (!self.is_register(place), time))
+    }
+
+    pub(super) fn diagnosis(&self) -> Option<Diagnosis> {
+        let victim = self.witness.victim().map(|index| self.witness.holders[index]);
+        let taken = self.missed_chance().map(|(time, ..)| time).or(self.first_takings().first().map(|&(time, _)| time));
+        let edge = self.guilty_edge(taken.unwrap_or(0));
+        let (name, text) = self
+            .wrong_width()
+            .or_else(|| self.wrong_order(victim?))
+            .or_else(|| self.shared_slot(victim?))
+            .or_else(|| self.missing_move(victim, edge))
+            .or_else(|| self.caller_saved(victim?))
+            .or_else(|| self.shared_register(victim?))?;
+        Some(Diagnosis { name, text, edge })
+    }
+
+    fn wrong_width(&self) -> Option<(&'static str, Phrase)> {
+        let (trail, size) = self.witness.right_part.as_ref()?;
+        let &(time, _) = trail.copies.iter().rev().find(|(_, copy)| copy.to.len == *size)?;
+        let sizes = format!(" moves only {size} of the {} bytes of ", self.witness.wanted.size());
+        Some(("wrong-width", phrase!["A move of the wrong width: ", self.place(time), sizes, self.value(), "."]))
+    }
+
+    fn wrong_order(&self, victim: Holder) -> Option<(&'static str, Phrase)> {
+        let (function, run) = (self.names.function, &self.witness.run);
+        let first = victim.until?;
+        let &(second, _) = self.witness.location.copies.iter().find(|&&(time, _)| time > first)?;
+        let is_move =
+            |time| function.effects(self.witness.site(time)).iter().any(|effect| matches!(effect, Effect::Move(_)));
+        let only_moves = (first..second)
+            .all(|time| is_move(time) && !matches!(run.effect(function, time), Effect::Read(_) | Effect::Write(_)));
+        let is_straight = !run.edges.iter().any(|&(time, _)| first < time && time <= second);
+        let text = phrase![
+            "Moves in the wrong order: ",
+            self.place(first),
+            " overwrites ",
+            self.location(victim.place),
+            " before ",
+            self.place(second),
+            " has read it."
+        ];
+        (only_moves && is_straight).then_some(("wrong-order", text))
+    }
+
+    fn shared_slot(&self, victim: Holder) -> Option<(&'static str, Phrase)> {
+        let text = phrase![
+            "A shared slot: ",
+            self.place(victim.until?),
+            " stores something else in ",
+            self.location(victim.place),
+            " while ",
+            self.value(),
+            " is still there."
+        ];
+        (!self.is_register(victim.place)).then_some(("shared-slot", text))
+    }
+
+    fn missing_move(&self, victim: Option<Holder>, edge: Option<EdgeId>) -> Option<(&'static str, Phrase)> {
+        let chance = self.missed_chance().map(|(time, place, index)| (time, place, self.witness.holders[index].place));
+        let reload = self.first_takings().into_iter().find(|&(_, place)| !self.is_register(place));
+        let value = self.value();
+        let edge = edge
+            .map(|edge| phrase![" on the edge ", Span::Place(Site::Edge(edge), self.names.function.edge_label(edge))]);
+        let is_one_edge = edge.is_some();
+        let edge = edge.unwrap_or_default();
+        match (chance, reload.filter(|_| victim.is_none() && !self.witness.holders.is_empty())) {
+            (Some((time, place, holder)), _)
+                if self.is_register(place) || (!self.is_register(holder) && !is_one_edge) =>
+            {
+                let (name, title) = match (self.is_register(place), self.is_register(holder)) {
+                    (true, false) => ("missing-reload", phrase!["A missing reload", edge]),
+                    (true, true) if is_one_edge => ("missing-copy", phrase!["A missing copy", edge]),
+                    (true, true) => ("wrong-register", phrase!["The wrong register, or a missing copy"]),
+                    (false, _) => ("wrong-slot", phrase!["The wrong slot"]),
+                };
+                let (holder, place) = (self.location(holder), self.location(place));
+                Some((
+                    name,
+                    phrase![title, ": at ", self.place(time), ", ", value, " is in ", holder, ", not in ", place, "."],
+                ))
+            }
+            (_, Some((time, slot))) => Some((
+                "missing-spill",
+                phrase![
+                    "A missing spill",
+                    edge,
+                    ": nothing stores ",
+                    value,
+                    " in ",
+                    self.location(slot),
+                    " before ",
+                    self.place(time),
+                    " reads it."
+                ],
+            )),
+            (None, None) if victim.is_none() && !self.witness.is_number => {
+                let (last, &(_, place)) = (
+                    self.witness.holders.iter().filter_map(|holder| holder.until).max()?,
+                    &self.first_takings().first().copied()?,
+                );
+                Some((
+                    "missing-copy",
+                    phrase![
+                        "A missing copy",
+                        edge,
+                        ": nothing brings ",
+                        value,
+                        " to ",
+                        self.location(place),
+                        " before ",
+                        self.place(last),
+                        " overwrites it."
+                    ],
+                ))
+            }
+            _ => None,
+        }
+    }
+
+    fn shared_register(&self, victim: Holder) -> Option<(&'static str, Phrase)> {
+        let time = victim.until?;
+        let is_result =
+            matches!(self.witness.run.effect(self.names.function, time), Effect::Write(_) | Effect::Recreate(_));
+        let text = phrase![
+            "A shared register: the result of ",
+            self.place(time),
+            " and ",
+            self.value(),
+            " are both given ",
+            self.location(victim.place),
+            "."
+        ];
+        (is_result && matches!(self.witness.site(time), Site::Row(..))).then_some(("shared-register", text))
+    }
+
+    fn caller_saved(&self, victim: Holder) -> Option<(&'static str, Phrase)> {
+        let (function, time) = (self.names.function, victim.until?);
+        let effect = self.witness.run.effect(function, time);
+        let is_named_call =
+            function.row(self.witness.site(time)).is_some_and(|row| row.operation.to_lowercase().contains("call"));
+        let is_call = match effect {
+            Effect::Destroy(locations) => locations.len() >= MIN_CLOBBERS_OF_CALL || is_named_call,
+            _ => matches!(effect, Effect::Scramble(_)),
+        };
+        let text = phrase![
+            "A caller-saved register across a call: ",
+            self.value(),
+            " stays in ",
+            self.location(victim.place),
+            " across ",
+            self.place(time),
+            ", and is saved nowhere."
+        ];
+        is_call.then_some(("caller-saved", text))
+    }
+
+    /// The last edge of the path, before `time`, into a block that another edge brings the right value to.
+    fn guilty_edge(&self, time: Time) -> Option<EdgeId> {
+        let function = self.names.function;
+        let mut prober = Prober::new(function);
+        let later = self.witness.run.edges.iter().filter(|&&(start, _)| start > time).count();
+        let rivals =
+            self.edges.iter().rev().skip(later).filter(|(_, needed)| self.names.terms.is_plain(*needed)).flat_map(
+                |&(edge, needed)| {
+                    let others = self.cfg.incoming(function.edge(edge).to).iter().filter(move |&&other| other != edge);
+                    others
+                        .filter(|&&other| self.cfg.is_reachable(function.edge(other).from))
+                        .map(move |&other| (edge, other, needed))
+                },
+            );
+        let end = |edge| Point { site: Site::Edge(edge), effect: function.edge(edge).effects.len() as u32 };
+        rivals
+            .take(MAX_PROBES)
+            .find(|&(_, other, needed)| prober.holds(function, self.cfg, end(other), &[needed]))
+            .map(|(edge, ..)| edge)
+    }
+}

@@ -1,0 +1,46 @@
+//! What a break says of itself, before its story is known.
+
+use super::Names;
+use crate::model::Site;
+use crate::solve::{Break, Cause};
+use crate::{Phrase, Rule, Span, phrase, rule};
+
+pub(super) fn overwritten(value: Span, location: Span, elsewhere: Option<Span>) -> (Rule, Phrase) {
+    let place = elsewhere.map(|place| phrase![" at ", place]).unwrap_or_default();
+    (rule::OVERWRITTEN, phrase![location, " is overwritten", place, " while ", value, " is still needed"])
+}
+
+/// `alias` is a better name for the value.
+pub(super) fn headline(names: Names, broken: Break, alias: Option<Span>) -> (Rule, Phrase) {
+    let needed = broken.equation;
+    let (value, location) = (alias.unwrap_or_else(|| names.value(needed)), names.location(needed));
+    match broken.cause {
+        Cause::Overwritten { .. } => overwritten(value, location, None),
+        Cause::Destroyed => (rule::DESTROYED, phrase![location, " is destroyed while ", value, " is still needed"]),
+        Cause::Misplaced { written } => {
+            let verb = if broken.at.site == Site::Entry { " arrives in " } else { " is written to " };
+            let is_same = written.value.contains(needed.value) && written.value.start == needed.value.start;
+            let subject = if is_same && needed.size() >= names.function.spaces[needed.value.space].size {
+                value.clone()
+            } else {
+                names.value(written)
+            };
+            let expected = match is_same {
+                _ if names.terms.get(needed.location).is_some() => {
+                    phrase![", but ", location, " is used in place of ", value]
+                }
+                true => phrase![", but is expected in ", location],
+                false => phrase![", but ", value, " is expected in ", location],
+            };
+            (rule::MISPLACED, phrase![subject, verb, names.location(written), expected])
+        }
+        Cause::Miscomputed { sides } => {
+            let (wanted, found) = (names.value(sides), names.location(sides));
+            (rule::MISCOMPUTED, phrase![found, " is computed where the original program has ", wanted])
+        }
+        Cause::Undefined => {
+            (rule::UNDEFINED, phrase![value, " is expected in ", location, ", but nothing puts it there"])
+        }
+        Cause::TooDeep => (rule::LIMIT, phrase!["the computation of ", value, " is nested too deeply to compare"]),
+    }
+}
