@@ -91,7 +91,7 @@ test("reload and Back keep the place", async ({ page }) => {
   await expect(page).toHaveURL(/function=2&block=give_up&instruction=7/);
   await page.reload();
   await expect(counter(page)).toContainText("step 2 of");
-  await expect(page.locator(".tools h1")).toHaveText("retry");
+  await expect(page.locator(".top h1")).toHaveText("retry");
   await page.goBack();
   await expect(page.getByRole("status")).toHaveText("invalid");
 });
@@ -147,22 +147,26 @@ test("the real LLVM miscompile opens from the first screen, with only its own ta
   });
   await page.getByRole("link", { name: /A real miscompile/ }).click();
   await expect(page.getByRole("status")).toHaveText("invalid");
+  await page.locator(".story").getByRole("button", { name: "bb.2#5" }).click();
   await expect(page.locator(".row.harmed")).toContainText("BL @show");
   await expect(page.locator(".row.harmed")).not.toContainText("regmask");
-  await page.locator(".row.harmed .id").click();
   await expect(page.locator(".selection")).toContainText("regmask");
   expect(tables).toEqual(["aarch64.txt"]);
 });
 
 test("a log of many functions lists its failure first, and can be filtered", async ({ page }) => {
   const wrong = readFileSync("web/examples/landing-pad.log", "utf8");
-  const right = wrong.replace(/^( {2}BL @show)/gm, "  $x1 = LDRXui %stack.0, 0\n$1").replace(/^ {2}\$x1 = LDRXui.*\n/m, "");
-  const logs = Array.from({ length: 300 }, (_, index) => (index === 250 ? wrong : right).replaceAll("pad_arg", `f${index}_`));
+  const right = wrong
+    .replace(/^( {2}BL @show)/gm, "  $x1 = LDRXui %stack.0, 0\n$1")
+    .replace(/^ {2}\$x1 = LDRXui.*\n/m, "");
+  const logs = Array.from({ length: 300 }, (_, index) =>
+    (index === 250 ? wrong : right).replaceAll("pad_arg", `f${index}_`),
+  );
   await bring(page, "drop", logs.join(""), "many.log");
   const functions = page.getByRole("navigation", { name: "Functions" });
   await expect(functions).toContainText("1 of 300 invalid");
   await expect(functions.getByRole("button").first()).toContainText("f250_");
-  await expect(page.locator(".tools h1")).toHaveText("f250_");
+  await expect(page.locator(".top h1")).toHaveText("f250_");
   await page.getByLabel("Filter functions").fill("f29");
   await expect(functions.getByRole("button")).toHaveCount(11);
 });

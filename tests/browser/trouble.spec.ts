@@ -53,7 +53,7 @@ test("a worker that dies is reported and restarted, and the input is kept", asyn
 
 test("names stay text", async ({ page }) => {
   await bring(page, "paste", 'registers int r0\nfunction "<img src=x>"("<b>x"@r0)\nentry:\n    return "<b>x"@r0\n');
-  await expect(page.locator(".tools h1")).toHaveText("<img src=x>");
+  await expect(page.locator(".top h1")).toHaveText("<img src=x>");
   await expect(page.locator(".world .chip").first()).toHaveText("<b>x=r0");
   await expect(page.locator("img")).toHaveCount(0);
 });

@@ -75,7 +75,7 @@ fn conversion_keeps_verdicts_and_findings() {
 #[test]
 #[ignore = "needs a corpus"]
 fn layouts_are_legible() {
-    let check = |unit: &Unit| crate::viewer::assert_legible(Viewer::new(unit, None).unwrap().layout());
+    let check = |unit: &Unit| crate::viewer::assert_legible(Viewer::new(unit, &Default::default()).unwrap().layout());
     println!("{} functions laid out", all(&["valid", "invalid"]).inspect(check).count());
 }
 
@@ -106,7 +106,53 @@ fn llvm_stories_name_the_edit_or_the_harmed_use() {
         let sentences = report.findings.iter().flat_map(|finding| &finding.story).map(|line| &line.sentence);
         let mut named = sentences.flat_map(|sentence| sentence.trim_end_matches('.').split([' ', ',']));
         // A broken constraint has no story, and is found on the edited instruction itself.
-        let is_at_edit = |finding: &regscope::Finding| finding.story.is_empty() && finding.place.instruction.as_ref() == Some(&row[4]);
-        assert!(report.findings.iter().any(is_at_edit) || named.any(|word| word == row[4] || Some(word) == harmed), "{}", row[0]);
+        let is_at_edit = |finding: &regscope::Finding| {
+            finding.story.is_empty() && finding.place.instruction.as_ref() == Some(&row[4])
+        };
+        assert!(
+            report.findings.iter().any(is_at_edit) || named.any(|word| word == row[4] || Some(word) == harmed),
+            "{}",
+            row[0]
+        );
+    }
+}
+
+/// The functions whose first finding is about value flow.
+fn faulty() -> impl Iterator<Item = Unit> {
+    all(&["invalid"])
+        .filter(|unit| FunctionReport::check(unit).unwrap().findings.first().is_some_and(|first| first.read.is_some()))
+}
+
+#[test]
+#[ignore = "needs a corpus"]
+fn stories_run_along_real_lines_and_edges() {
+    println!("{} stories", all(&["invalid"]).map(|unit| crate::inquiry::assert_true_stories(&unit)).sum::<usize>());
+}
+
+#[test]
+#[ignore = "needs a corpus"]
+fn the_median_fault_reduces_to_at_most_eight_instructions() {
+    let mut sizes: Vec<_> = faulty().map(|unit| crate::inquiry::assert_reduces(&unit)).collect();
+    sizes.sort();
+    println!("{} faults reduced: median {} instructions, most {:?}", sizes.len(), sizes[sizes.len() / 2], sizes.last());
+    assert!(sizes[sizes.len() / 2] <= 8);
+}
+
+#[test]
+#[ignore = "needs a corpus"]
+fn offered_repairs_are_valid() {
+    let counts: Vec<_> = faulty().map(|unit| crate::inquiry::repairs(&unit).len()).collect();
+    let repaired = counts.iter().filter(|&&count| count > 0).count();
+    println!("{repaired} of {} faults have a repair", counts.len());
+    assert!(repaired > 0);
+}
+
+#[test]
+#[ignore = "needs a corpus"]
+fn the_forward_analysis_doubts_every_faulty_function() {
+    for unit in faulty() {
+        let function = unit.lower().unwrap();
+        let mut forward = regscope_core::forward::Forward::new(&function, &regscope_core::Cfg::new(&function)).unwrap();
+        assert_ne!(forward.doubtful_reads(&function), [], "{}", unit.name);
     }
 }

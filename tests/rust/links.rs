@@ -51,7 +51,14 @@ fn any_name_survives_in_a_bookmark() {
     ];
     for selection in selections {
         let step = Some(StepName::Visit { block: odd(), instruction: Some(odd()), visit: 2 });
-        let bookmark = Bookmark { step, selection: Some(selection), finding: 3, density: Some(Density::Changes) };
+        let bookmark = Bookmark {
+            scope: regscope_view::data::Scope::Path,
+            pane: regscope_view::data::Pane::Source,
+            step,
+            selection: Some(selection),
+            finding: 3,
+            density: Some(Density::Changes),
+        };
         assert_eq!(Bookmark::from_query(&bookmark.to_query()), bookmark);
     }
 }

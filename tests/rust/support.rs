@@ -53,5 +53,5 @@ pub fn assert_converts(unit: &regscope_formats::Unit) {
 }
 
 pub fn viewer(unit: &regscope_formats::Unit) -> regscope_view::Viewer {
-    regscope_view::Viewer::new(unit, None).unwrap()
+    regscope_view::Viewer::new(unit, &Default::default()).unwrap()
 }

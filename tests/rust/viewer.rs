@@ -9,12 +9,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 fn frame(viewer: &mut Viewer, step: usize) -> Frame {
     let window = viewer.layout().bounds;
-    viewer.frame(&Cursor { step, selection: None, finding: 0, window, is_legible: true })
+    viewer.frame(&Cursor { step, selection: None, finding: 0, window, is_legible: true, chart: None })
 }
 
 fn every_case() -> impl Iterator<Item = Viewer> {
     let paths = files_in("tests/cases").into_iter().chain(files_in("web/examples"));
-    paths.flat_map(|path| case_of(&[&read(path)]).units).map(|unit| Viewer::new(&unit, Some(Density::All)).unwrap())
+    paths.flat_map(|path| case_of(&[&read(path)]).units).map(|unit| {
+        Viewer::new(&unit, &regscope_view::data::Bookmark { density: Some(Density::All), ..Default::default() })
+            .unwrap()
+    })
 }
 
 #[test]
@@ -52,7 +55,8 @@ fn stepping_only_adds_equations_moves_nothing_and_ends_at_the_fixed_point() {
 
 #[test]
 fn a_fault_on_a_back_edge_is_met_in_the_second_iteration() {
-    let mut viewer = Viewer::new(&case_of(&[&read("web/examples/three-loops.ra")]).units[0], None).unwrap();
+    let mut viewer =
+        Viewer::new(&case_of(&[&read("web/examples/three-loops.ra")]).units[0], &Default::default()).unwrap();
     let timeline = viewer.overview().timeline;
     let visits: Vec<_> = timeline.visits.iter().map(|visit| (visit.iteration, visit.block.as_str())).collect();
     assert_eq!(visits[..5], [(1, "done"), (1, "body"), (1, "head"), (1, "entry"), (2, "body")]);
@@ -114,14 +118,14 @@ fn random_graphs_are_legible() {
 fn an_edge_too_long_to_draw_is_a_labelled_stub() {
     let chain: String = (0..120).map(|block| format!("b{block}:\n    jump -> b{}\n", block + 1)).collect();
     let text = format!("function f()\nentry:\n    branch -> b0, b120\n{chain}b120:\n    return\n");
-    let frame = frame(&mut Viewer::new(&case_of(&[&text]).units[0], None).unwrap(), 0);
+    let frame = frame(&mut Viewer::new(&case_of(&[&text]).units[0], &Default::default()).unwrap(), 0);
     assert_eq!((frame.edges.len(), frame.blocks[0].stubs[0].text.as_str()), (121, "↓ b120"));
 }
 
 #[test]
 fn names_stay_text_in_pictures() {
     let text = "registers int r0\nfunction \"</title><script>&\"(\"<b>\"@r0)\n\"]]>\\\\N\":\n    return \"<b>\"@r0\n";
-    let mut viewer = Viewer::new(&case_of(&[text]).units[0], None).unwrap();
+    let mut viewer = Viewer::new(&case_of(&[text]).units[0], &Default::default()).unwrap();
     let svg = svg::render(&mut viewer);
     let picture = roxmltree::Document::parse(&svg).unwrap();
     assert!(picture.descendants().all(|node| !["script", "b"].contains(&node.tag_name().name())));

@@ -18,6 +18,19 @@ pub enum Origin {
     },
 }
 
+impl Origin {
+    /// Names one of its functions in storage. A link ends in the checksum of its case.
+    pub fn key(&self, function: usize) -> String {
+        match self {
+            Self::Example(id) => format!("example {id} {function}"),
+            Self::Local(key) => format!("local {key} {function}"),
+            Self::Link { packed, .. } => {
+                format!("link {} {}", packed.len(), packed.get(packed.len().saturating_sub(32)..).unwrap_or(packed))
+            }
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Address {
     pub origin: Origin,
@@ -34,7 +47,8 @@ impl Address {
 
     /// `None` is the first-visit screen.
     pub fn current() -> Option<Self> {
-        let hash = window().location().hash().ok()?;
+        let hash = window().location().hash().ok().filter(|hash| !hash.is_empty());
+        let hash = hash.or_else(|| Some(format!("#{}", crate::bundle::own()?.fragment)))?;
         let fragment = hash.strip_prefix('#')?;
         let get = |name| link::parameter(fragment, name);
         let origin = match (get("v"), get("example")) {

@@ -3,6 +3,7 @@
 mod address;
 mod app;
 mod assets;
+mod bundle;
 mod camera;
 mod examples;
 mod protocol;

@@ -2,7 +2,8 @@
 
 use regscope_core::Verdict;
 use regscope_formats::InputError;
-use regscope_view::data::{Bookmark, Cursor, Frame, Match, Overview};
+use regscope_view::Draft;
+use regscope_view::data::{Bookmark, Comparison, Cursor, Frame, Match, Overview, RepairView, Selection, SourceLine};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::JsValue;
 
@@ -19,7 +20,7 @@ impl gloo::worker::Codec for StructuredClone {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileHandle(#[serde(with = "serde_wasm_bindgen::preserve")] pub web_sys::File);
 
 impl FileHandle {
@@ -39,6 +40,18 @@ pub enum Export {
     Svg,
     Dot,
     Ra,
+    Reduced,
+    Markdown,
+    /// The worker gives only the case's fragment, and the page wraps itself around that.
+    Html,
+}
+
+/// The other side of a comparison.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Rival {
+    /// As the case has it, without edits.
+    Function(usize),
+    Files(Vec<FileHandle>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -49,14 +62,25 @@ pub enum Request {
         files: Vec<FileHandle>,
         target: Option<String>,
     },
+    /// Without a draft, the function that is on show keeps its edits.
     Show {
         function: usize,
         bookmark: Bookmark,
+        draft: Option<Draft>,
     },
+    /// A target table that the worker cannot fetch for itself.
+    Table(String, String),
+    Locate(SourceLine),
+    Repair(usize),
+    Compare(Rival),
     Frame(Cursor),
     Search(String),
     Pack,
-    Export(Export),
+    Export {
+        kind: Export,
+        bookmark: Bookmark,
+        page: String,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -80,13 +104,22 @@ pub enum Reply {
         overview: Box<Overview>,
         step: usize,
         bookmark: Bookmark,
+        /// The function's text, when it is first shown.
+        original: Option<Draft>,
     },
-    Unshowable(InputError),
+    BadDraft(InputError),
+    Failed(InputError),
+    Located(Selection),
+    Repairs(usize, Vec<RepairView>),
+    Compared(Box<Comparison>),
     Frame(Box<Frame>),
     Found(Vec<Match>),
     Packed(String),
     Exported {
+        kind: Export,
         file_name: String,
         text: String,
+        /// The target table that the case needs.
+        table: Option<String>,
     },
 }

@@ -1,13 +1,13 @@
 //! The worker: it holds the case, checks its functions a slice at a time, and answers the page between slices.
 
 use crate::assets;
-use crate::protocol::{Export, FileHandle, Reply, Request};
+use crate::protocol::{Export, FileHandle, Reply, Request, Rival};
 use gloo::timers::future::TimeoutFuture;
 use gloo::worker::{HandlerId, Worker, WorkerScope};
 use regscope_core::Verdict;
 use regscope_formats::{Case, InputError, Options, Source, Unit, install_table, print_ra};
 use regscope_view::data::Bookmark;
-use regscope_view::{Viewer, dot, link, svg};
+use regscope_view::{Draft, Viewer, compare, dot, link, svg};
 use std::collections::BTreeSet;
 
 const SLICE_MILLISECONDS: f64 = 60.0;
@@ -21,11 +21,14 @@ pub struct Checker {
     latest_ticket: u32,
     checked: usize,
     viewer: Option<Viewer>,
+    /// The function that the viewer has.
+    shown: usize,
 }
 
 pub enum Event {
     Read { page: HandlerId, ticket: u32, case: Box<Case>, bookmark: Option<Bookmark> },
     Continue { page: HandlerId, ticket: u32 },
+    Answer(HandlerId, Box<Reply>),
 }
 
 async fn read(FileHandle(file): FileHandle) -> Result<Source, InputError> {
@@ -40,13 +43,32 @@ async fn read(FileHandle(file): FileHandle) -> Result<Source, InputError> {
     Source::decode(&name, &bytes.map_err(unreadable)?)
 }
 
-/// A table that cannot be had leaves its functions inconclusive, and their finding says so.
-async fn load_tables(case: &Case) {
+async fn read_case(files: Vec<FileHandle>, target: Option<String>) -> (Case, Option<Bookmark>) {
+    let mut sources = Vec::new();
+    for file in files {
+        sources.push(read(file).await);
+    }
+    let (case, bookmark) = link::read_case(sources, &Options { format: None, target });
+    // A table that cannot be had leaves its functions inconclusive, and their finding says so.
     for name in BTreeSet::from_iter(case.units.iter().filter_map(Unit::missing_table)) {
-        if let Some(text) = assets::fetch(&format!("tables/{name}.txt")).await {
+        if let Some(text) = assets::table(name).await {
             install_table(name, text);
         }
     }
+    (case, bookmark)
+}
+
+/// With the function of the same name, or else the only one.
+fn comparison(unit: &Unit, others: &[Unit], errors: &[InputError]) -> Reply {
+    let rival = others.iter().find(|other| other.name == unit.name).or(others.first().filter(|_| others.len() == 1));
+    let missing = || {
+        errors
+            .first()
+            .cloned()
+            .unwrap_or_else(|| InputError::new(format!("those files have no function named {}", unit.name)))
+    };
+    let compared = rival.ok_or_else(missing).and_then(|rival| compare([unit, rival]));
+    compared.map_or_else(Reply::Failed, |comparison| Reply::Compared(Box::new(comparison)))
 }
 
 fn verdict(unit: &Unit) -> Result<Verdict, InputError> {
@@ -67,23 +89,42 @@ impl Worker for Checker {
             (Request::Open { ticket, files, target }, _) => {
                 self.latest_ticket = ticket;
                 return scope.send_future(async move {
-                    let mut sources = Vec::new();
-                    for file in files {
-                        sources.push(read(file).await);
-                    }
-                    let (case, bookmark) = link::read_case(sources, &Options { format: None, target });
-                    load_tables(&case).await;
+                    let (case, bookmark) = read_case(files, target).await;
                     Event::Read { page, ticket, case: Box::new(case), bookmark }
                 });
             }
-            (Request::Show { function, bookmark }, _) => self.show(function, bookmark),
+            (Request::Show { function, bookmark, draft }, _) => {
+                let refusal = if draft.is_some() { Reply::BadDraft } else { Reply::Failed };
+                self.show(function, bookmark, draft).unwrap_or_else(refusal)
+            }
+            (Request::Table(name, text), _) => {
+                install_table(&name, text);
+                return;
+            }
             (Request::Frame(cursor), viewer) => {
                 Reply::Frame(Box::new(viewer.as_mut().map(|viewer| viewer.frame(&cursor)).unwrap_or_default()))
             }
             (_, None) => return,
             (Request::Search(query), Some(viewer)) => Reply::Found(viewer.search(&query)),
             (Request::Pack, Some(viewer)) => Reply::Packed(link::pack(viewer.unit())),
-            (Request::Export(kind), Some(viewer)) => export(viewer, kind),
+            (Request::Export { kind, bookmark, page }, Some(viewer)) => {
+                export(viewer, kind, &bookmark, &page).unwrap_or_else(Reply::Failed)
+            }
+            (Request::Repair(finding), Some(viewer)) => Reply::Repairs(finding, viewer.repairs(finding)),
+            (Request::Locate(line), Some(viewer)) => match viewer.locate(line) {
+                Some(selection) => Reply::Located(selection),
+                None => return,
+            },
+            (Request::Compare(Rival::Function(index)), Some(viewer)) => {
+                comparison(viewer.unit(), self.case.units.get(index..=index).unwrap_or_default(), &[])
+            }
+            (Request::Compare(Rival::Files(files)), Some(viewer)) => {
+                let unit = viewer.unit().clone();
+                return scope.send_future(async move {
+                    let (case, _) = read_case(files, None).await;
+                    Event::Answer(page, Box::new(comparison(&unit, &case.units, &case.errors)))
+                });
+            }
         };
         scope.respond(page, reply);
     }
@@ -102,6 +143,7 @@ impl Worker for Checker {
                     Event::Continue { page, ticket }
                 });
             }
+            Event::Answer(page, reply) => scope.respond(page, *reply),
             Event::Read { .. } | Event::Continue { .. } => {}
         }
     }
@@ -118,7 +160,7 @@ impl Checker {
             let errors = case.errors.into_iter().chain(verdicts.into_iter().filter_map(Result::err)).collect();
             return vec![Reply::Refused { ticket, errors }];
         }
-        *self = Self { case, ticket, latest_ticket: ticket, checked: verdicts.len(), viewer: None };
+        *self = Self { case, ticket, latest_ticket: ticket, checked: verdicts.len(), viewer: None, shown: 0 };
         let opened = Reply::Opened {
             ticket,
             files: self.case.sources.iter().map(|source| source.name.clone()).collect(),
@@ -144,30 +186,41 @@ impl Checker {
         verdicts
     }
 
-    fn show(&mut self, function: usize, bookmark: Bookmark) -> Reply {
-        let unit = self.case.units.get(function).ok_or_else(|| InputError::new("the case has no such function"));
-        match unit.and_then(|unit| Viewer::new(unit, bookmark.density)) {
-            Ok(viewer) => {
-                let viewer = self.viewer.insert(viewer);
-                Reply::Shown {
-                    function,
-                    overview: Box::new(viewer.overview()),
-                    step: viewer.resolve(&bookmark),
-                    bookmark,
-                }
-            }
-            Err(error) => Reply::Unshowable(error),
-        }
+    fn show(&mut self, function: usize, bookmark: Bookmark, draft: Option<Draft>) -> Result<Reply, InputError> {
+        let current = self.viewer.as_ref().filter(|_| self.shown == function).map(|viewer| viewer.unit().clone());
+        let listed = self.case.units.get(function).ok_or_else(|| InputError::new("the case has no such function"))?;
+        let original = current.is_none().then(|| Draft::of(listed));
+        let unit = draft.map(|draft| draft.read()).transpose()?.or(current).unwrap_or_else(|| listed.clone());
+        let viewer = self.viewer.insert(Viewer::new(&unit, &bookmark)?);
+        self.shown = function;
+        Ok(Reply::Shown {
+            function,
+            overview: Box::new(viewer.overview()),
+            step: viewer.resolve(&bookmark),
+            bookmark,
+            original,
+        })
     }
 }
 
-fn export(viewer: &mut Viewer, kind: Export) -> Reply {
+fn export(viewer: &mut Viewer, kind: Export, bookmark: &Bookmark, page: &str) -> Result<Reply, InputError> {
     let (extension, text) = match kind {
         Export::Svg => ("svg", svg::render(viewer)),
         Export::Dot => ("dot", dot::render(viewer.function())),
         Export::Ra => ("ra", viewer.unit().ra_text().unwrap_or_else(|| print_ra(viewer.function()))),
+        Export::Reduced => ("reduced.ra", viewer.reduce(bookmark.finding)?),
+        Export::Markdown => {
+            let link = link::url(page, viewer.unit(), &Bookmark { finding: bookmark.finding, ..Bookmark::default() });
+            ("md", viewer.markdown(bookmark.finding, &link))
+        }
+        Export::Html => ("html", link::fragment(&link::pack(viewer.unit()), bookmark)),
     };
     let stem: String =
         viewer.function().name.chars().take(100).map(|c| if c.is_alphanumeric() { c } else { '_' }).collect();
-    Reply::Exported { file_name: format!("{stem}.{extension}"), text }
+    Ok(Reply::Exported {
+        kind,
+        file_name: format!("{stem}.{extension}"),
+        text,
+        table: viewer.unit().table().map(Into::into),
+    })
 }

@@ -88,6 +88,8 @@ pub struct Flow {
     pub approach: Vec<EdgeId>,
     /// Where the right value is put, in order.
     pub copies: Vec<(Site, Bytes)>,
+    /// Where it then stays, whether or not an equation says so.
+    pub whereabouts: Vec<Stretch>,
     /// The place of the right value that the harm overwrites.
     pub lost: Option<Bytes>,
     pub takings: Vec<Taking>,

@@ -85,6 +85,9 @@ fn choose_format(source: &Source, options: &Options) -> Result<&'static Format, 
         let help = "compilers write most dumps to standard error: check that it was redirected, as in `2> dump.txt`";
         return Err(InputError::new("the file is empty").with_help(help));
     }
+    if source.text.trim_ascii().contains('\r') && !source.text.contains('\n') {
+        return Err(InputError::new("its lines end in a carriage return alone").with_help("save it with LF or CRLF"));
+    }
     let format = match &options.format {
         Some(name) => FORMATS.iter().copied().find(|format| format.name == name).ok_or_else(|| {
             InputError::new(format!("there is no format `{name}`")).with_help(format!("the formats are {}", known()))
@@ -112,13 +115,16 @@ impl Unit {
         (self.format.lower)(self)
     }
 
+    /// One of this function's lines, with its indentation.
+    pub fn raw_line(&self, line: Line) -> Option<&str> {
+        let parts = self.parts.iter().filter(|part| part.first_line.file == line.file && part.first_line <= line);
+        let part = parts.max_by_key(|part| part.first_line)?;
+        part.text().lines().nth((line.number - part.first_line.number) as usize)
+    }
+
     /// One of this function's lines, as a person should read it.
     pub fn quote(&self, line: Line) -> String {
-        let parts = self.parts.iter().filter(|part| part.first_line.file == line.file && part.first_line <= line);
-        let text = parts
-            .max_by_key(|part| part.first_line)
-            .and_then(|part| part.lines().nth((line.number - part.first_line.number) as usize));
-        (self.format.legible)(text.map_or("", |(_, text)| text))
+        (self.format.legible)(self.raw_line(line).unwrap_or_default().trim_ascii())
     }
 
     /// The function's own text, if that is `.ra` already.

@@ -20,7 +20,7 @@ pub use llvm::install_table;
 pub use ra::print as print_ra;
 pub use source::{Excerpt, MAX_INPUT_BYTES, Part, Source};
 
-use regscope_core::model::Function;
+use regscope_core::model::{Assignment, Function};
 
 /// Tried in this order on each file.
 pub static FORMATS: &[&Format] = &[&llvm::FORMAT, &oxcaml::FORMAT, &ra::FORMAT];
@@ -38,4 +38,6 @@ pub struct Format {
     lower: fn(&Unit) -> Result<Function, InputError>,
     /// A line of a dump as a person should read it.
     legible: fn(&str) -> String,
+    /// A line that adds a move to the listing after allocation, where one line can.
+    pub spell_move: fn(&Function, Assignment) -> Option<String>,
 }

@@ -101,7 +101,8 @@ impl Excerpt {
             let gap = gap.ok_or_else(|| InputError::new("the link's line numbers are out of order or range"))?;
             text.extend(std::iter::repeat_n('\n', gap as usize));
             text += run;
-            next_line = first_line + run.matches('\n').count() as u32;
+            text.extend((!run.is_empty() && !run.ends_with('\n')).then_some('\n'));
+            next_line = first_line + run.lines().count() as u32;
         }
         Source::decode(&self.name, text.as_bytes())
     }

@@ -2,15 +2,22 @@
 //!
 //! This crate is internal: the `regscope` crate is the stable interface.
 
+mod compare;
 pub mod data;
 pub mod dot;
+mod draft;
+mod glossary;
 pub mod layout;
 pub mod link;
 pub mod listing;
+mod markdown;
+mod repair;
 pub mod report;
 pub mod svg;
 mod timeline;
 mod viewer;
 
+pub use compare::compare;
+pub use draft::Draft;
 pub use timeline::{Stride, Timeline, TimelineVisit};
 pub use viewer::Viewer;

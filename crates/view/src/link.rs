@@ -1,10 +1,10 @@
 //! Share links. `docs/links.md` describes the format; every later release must open version 1.
 
-use crate::data::{Bookmark, Density, Selection, StepName};
+use crate::Draft;
+use crate::data::{Bookmark, Density, Pane, Scope, Selection, StepName};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use regscope_formats::{Case, Excerpt, InputError, Options, Source, Unit};
-use serde::{Deserialize, Serialize};
+use regscope_formats::{Case, InputError, Options, Source, Unit};
 
 pub const VERSION: &str = "1";
 const MAX_UNPACKED_BYTES: usize = 64 << 20;
@@ -17,29 +17,20 @@ const BROWSER_LIMIT: usize = 2 << 20;
 pub const PUBLIC_PAGE: Option<&str> = option_env!("REGSCOPE_PAGE_URL");
 pub const LOCAL_PAGE: &str = "http://127.0.0.1:8080/";
 
-/// The function's own lines of the dump. So a link holds no result, and a newer solver judges it afresh.
-#[derive(Serialize, Deserialize)]
-struct Payload {
-    format: Option<String>,
-    target: Option<String>,
-    files: Vec<Excerpt>,
-}
-
 struct Opened {
     sources: Vec<Source>,
     options: Options,
     bookmark: Bookmark,
 }
 
-/// The compressed case.
+/// The compressed case: its own lines of the dump and no result, so that a newer solver judges it afresh.
 pub fn pack(unit: &Unit) -> String {
-    let Options { format, target } = unit.options();
-    let mut files = unit.excerpts();
+    let mut draft = Draft::of(unit);
     // The folders are nobody else's business.
-    for file in &mut files {
+    for file in &mut draft.files {
         file.name = file.name.rsplit(['/', '\\']).next().unwrap_or_default().into();
     }
-    let json = serde_json::to_vec(&Payload { format, target, files }).expect("plain data serialises");
+    let json = serde_json::to_vec(&draft).expect("plain data serialises");
     URL_SAFE_NO_PAD.encode(miniz_oxide::deflate::compress_to_vec_zlib(&json, 9))
 }
 
@@ -47,6 +38,10 @@ pub fn pack(unit: &Unit) -> String {
 pub fn fragment(packed: &str, bookmark: &Bookmark) -> String {
     let place = bookmark.to_query();
     format!("v={VERSION}&{place}{}case={packed}", if place.is_empty() { "" } else { "&" })
+}
+
+pub fn url(page: &str, unit: &Unit, bookmark: &Bookmark) -> String {
+    format!("{}#{}", page.split('#').next().unwrap_or_default(), fragment(&pack(unit), bookmark))
 }
 
 /// The fragment of `text`, if that is a share link or a fragment of one.
@@ -116,12 +111,12 @@ fn open(fragment: &str) -> Result<Opened, InputError> {
                 _ => cut_off(),
             }
         })?;
-    let Payload { format, target, files } = serde_json::from_slice(&json)
+    let draft = serde_json::from_slice(&json)
         .ok()
-        .filter(|payload: &Payload| (1..=4).contains(&payload.files.len()))
+        .filter(|draft: &Draft| (1..=4).contains(&draft.files.len()))
         .ok_or_else(cut_off)?;
-    let sources = files.iter().map(Excerpt::restore).collect::<Result<_, _>>()?;
-    Ok(Opened { sources, options: Options { format, target }, bookmark: Bookmark::from_query(&fragment) })
+    let (sources, options) = draft.sources()?;
+    Ok(Opened { sources, options, bookmark: Bookmark::from_query(&fragment) })
 }
 
 impl Bookmark {
@@ -147,6 +142,8 @@ impl Bookmark {
         query.extend_pairs(picked);
         query.extend_pairs((self.finding > 0).then(|| ("finding", self.finding.to_string())));
         query.extend_pairs(self.density.map(|density| ("equations", density.as_str())));
+        query.extend_pairs((self.scope != Scope::All).then(|| ("show", self.scope.as_str())));
+        query.extend_pairs((self.pane != Pane::Graph).then(|| ("pane", self.pane.as_str())));
         query.finish()
     }
 
@@ -169,6 +166,9 @@ impl Bookmark {
         };
         let density =
             get("equations").and_then(|name| Density::ALL.into_iter().find(|density| density.as_str() == name));
-        Self { step, selection, finding: number("finding").unwrap_or(0), density }
+        let scope =
+            Scope::ALL.into_iter().find(|scope| get("show").as_deref() == Some(scope.as_str())).unwrap_or_default();
+        let pane = Pane::ALL.into_iter().find(|pane| get("pane").as_deref() == Some(pane.as_str())).unwrap_or_default();
+        Self { step, selection, finding: number("finding").unwrap_or(0), density, scope, pane }
     }
 }

@@ -1,7 +1,7 @@
 //! The graph at its fixed point, as a picture that stands alone.
 
 use crate::Viewer;
-use crate::data::{BlockView, Chip, Cursor, EdgeStyle, Mark, Rect, RowRole, RowView};
+use crate::data::{BlockView, Chip, Cursor, EdgeStyle, Mark, Rect, RowRole, RowView, plain_text};
 use crate::viewer::{CHIP_FONT, HEADER, LINE, ROW_FONT, ROW_PADDING};
 use html_escape::encode_safe as escape;
 
@@ -22,9 +22,10 @@ pub fn render(viewer: &mut Viewer) -> String {
         finding: 0,
         window: overview.bounds,
         is_legible: true,
+        chart: None,
     });
     let titles = overview.findings.iter().take(MAX_CAPTIONS).map(|finding| {
-        let title: String = finding.title.iter().map(|piece| piece.text.as_str()).collect();
+        let title = plain_text(&finding.title);
         finding.place.as_ref().map_or_else(|| title.clone(), |place| format!("{}: {title}", place.text))
     });
     let captions: Vec<String> =
@@ -106,12 +107,7 @@ fn row(block: &BlockView, row: &RowView) -> String {
             svg += &text(x, baseline + lines.len() as f32 * LINE, "class=\"dim\" font-style=\"italic\"", remark);
         }
         for (index, line) in lines.iter().enumerate() {
-            svg += &text(
-                x,
-                baseline + index as f32 * LINE,
-                "",
-                &line.iter().map(|piece| piece.text.as_str()).collect::<String>(),
-            );
+            svg += &text(x, baseline + index as f32 * LINE, "", &plain_text(line));
         }
     }
     svg

@@ -70,6 +70,9 @@ const PROGRAMS: &[Program] = {
 /// A Rust crate is one file to its compiler, so it is listed once for each target.
 const RUST_REPEATS: usize = 3;
 
+/// LLVM takes time in the square of a module's size to print it.
+const MAX_SOURCE_BYTES: u64 = 64_000;
+
 /// Each source file of the set.
 pub fn fetch(shell: &Shell, set: Set) -> Result<Vec<(&'static Program, PathBuf)>> {
     let folder = shell.current_dir().join("target/survey/programs");
@@ -94,6 +97,7 @@ pub fn fetch(shell: &Shell, set: Set) -> Result<Vec<(&'static Program, PathBuf)>
             Language::Rust => ("/lib.rs", RUST_REPEATS),
         };
         let own = files.into_iter().filter(|file| file.to_string_lossy().ends_with(ending));
+        let own = own.filter(|file| file.metadata().is_ok_and(|about| about.len() <= MAX_SOURCE_BYTES));
         sources.extend(own.flat_map(|file| std::iter::repeat_n((program, file), repeats)));
     }
     Ok(sources)

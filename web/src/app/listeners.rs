@@ -3,6 +3,7 @@
 use super::{Action, App, Msg, Popover};
 use crate::protocol::FileHandle;
 use gloo::events::{EventListener, EventListenerOptions};
+use regscope_view::data::Pane;
 use wasm_bindgen::JsCast;
 use web_sys::{ClipboardEvent, DataTransfer, DragEvent, Element, ErrorEvent, Event, KeyboardEvent};
 use yew::html::Scope;
@@ -42,7 +43,8 @@ pub fn install(link: &Scope<App>) -> Vec<EventListener> {
         // An error that a worker does not catch is reported here.
         listen("error", |event| {
             let error = event.dyn_ref::<ErrorEvent>()?;
-            error.filename().contains("worker").then(|| Msg::WorkerDied(error.message()))
+            (error.filename().contains("worker") || error.filename().starts_with("blob:"))
+                .then(|| Msg::WorkerDied(error.message()))
         }),
     ]
 }
@@ -71,12 +73,16 @@ fn key(event: &Event) -> Option<Msg> {
         "ArrowRight" => Action::Forward,
         "ArrowLeft" => Action::Back,
         "ArrowDown" | "ArrowUp" | "PageDown" | "PageUp" if is_within(event, ".side, .functions") => return None,
+        "PageDown" | "PageUp" if is_within(event, ".covered") => return None,
         "ArrowDown" => Action::Walk { down: true },
         "ArrowUp" => Action::Walk { down: false },
         "PageDown" => Action::Pan(0.0, -400.0),
         "PageUp" => Action::Pan(0.0, 400.0),
         "Home" => Action::GoTo(0),
         "End" => Action::GoTo(usize::MAX),
+        "]" => Action::Leap { down: true },
+        "[" => Action::Leap { down: false },
+        digit @ ("1" | "2" | "3" | "4") => Action::SetPane(Pane::ALL[digit.parse::<usize>().ok()? - 1]),
         "n" => Action::NextFinding,
         "f" => Action::Fit,
         "+" | "=" => Action::Zoom(1.25, None),

@@ -1,23 +1,27 @@
 //! The page's state, and the messages that change it.
 
+mod editing;
 mod listeners;
 mod opening;
+mod sharing;
 mod viewing;
 
+pub use editing::{Edit, Editor};
 pub use opening::{Entry, OpenCase};
 pub use viewing::{Action, Shown};
 
 use crate::address::Address;
 use crate::camera::Camera;
-use crate::protocol::{FileHandle, Reply, Request, StructuredClone};
-use crate::{Checker, ui};
+use crate::protocol::{Export, FileHandle, Reply, Request, Rival, StructuredClone};
+use crate::{Checker, bundle, ui};
 use gloo::events::EventListener;
+use gloo::file::{Blob, ObjectUrl};
 use gloo::timers::callback::{Interval, Timeout};
 use gloo::worker::{Spawnable, WorkerBridge};
 use opening::Opening;
 use regscope_formats::InputError;
-use regscope_view::Stride;
 use regscope_view::data::Match;
+use regscope_view::{Draft, Stride};
 use yew::html::Scope;
 use yew::prelude::*;
 
@@ -29,6 +33,8 @@ pub enum Popover {
     Share,
     Search,
     Keys,
+    /// An export that is shown, to be copied.
+    Excerpt(Export),
 }
 
 pub enum Msg {
@@ -43,6 +49,11 @@ pub enum Msg {
     Worker(Reply),
     WorkerDied(String),
     Act(Action),
+    Edit(Edit),
+    CheckDraft,
+    DraftFound(String, Draft),
+    Compare(Option<Rival>),
+    Failed(InputError),
     Toggle(Popover),
     Escape,
     DismissErrors,
@@ -61,6 +72,10 @@ pub struct App {
     pub opening: Option<Opening>,
     pub case: Option<OpenCase>,
     pub shown: Option<Shown>,
+    pub editor: Option<Editor>,
+    pub rival: Option<Rival>,
+    /// A file's name and text.
+    pub excerpt: Option<(String, AttrValue)>,
     pub errors: Vec<InputError>,
     pub popover: Option<Popover>,
     pub matches: Vec<Match>,
@@ -68,7 +83,7 @@ pub struct App {
     pub stride: Stride,
     pub player: Option<Interval>,
     pub is_dragging: bool,
-    pub pane: NodeRef,
+    pub stage: NodeRef,
     address_timer: Option<Timeout>,
     _listeners: Vec<EventListener>,
 }
@@ -76,7 +91,16 @@ pub struct App {
 fn spawn_worker(link: &Scope<App>) -> WorkerBridge<Checker> {
     let link = link.clone();
     let mut spawner = Checker::spawner().encoding::<StructuredClone>();
-    spawner.callback(move |reply| link.send_message(Msg::Worker(reply))).spawn_with_loader("worker_loader.js")
+    spawner.callback(move |reply| link.send_message(Msg::Worker(reply)));
+    let Some(bundle) = bundle::own() else { return spawner.spawn_with_loader("worker_loader.js") };
+    // The browser reads the URL some time later, so it is never revoked.
+    let script = std::mem::ManuallyDrop::new(ObjectUrl::from(Blob::new_with_options(
+        bundle.worker.as_str(),
+        Some("text/javascript"),
+    )));
+    let worker = spawner.spawn_with_loader(&script);
+    bundle.table.into_iter().for_each(|(name, text)| worker.send(Request::Table(name, text)));
+    worker
 }
 
 impl Component for App {
@@ -95,6 +119,9 @@ impl Component for App {
             opening: None,
             case: None,
             shown: None,
+            editor: None,
+            rival: None,
+            excerpt: None,
             errors: Vec::new(),
             popover: None,
             matches: Vec::new(),
@@ -102,7 +129,7 @@ impl Component for App {
             stride: Stride::Instruction,
             player: None,
             is_dragging: false,
-            pane: NodeRef::default(),
+            stage: NodeRef::default(),
             address_timer: None,
         }
     }
@@ -118,6 +145,11 @@ impl Component for App {
             Msg::Worker(reply) => self.receive(reply),
             Msg::WorkerDied(cause) => self.revive(&cause),
             Msg::Act(action) => self.act(action),
+            Msg::Edit(edit) => self.edit(edit),
+            Msg::CheckDraft => self.check_draft(),
+            Msg::DraftFound(key, draft) => self.resume_draft(&key, draft),
+            Msg::Compare(rival) => self.compare(rival),
+            Msg::Failed(error) => self.errors = vec![error],
             Msg::Toggle(popover) => self.toggle(popover),
             Msg::Escape if self.popover.is_some() => self.popover = None,
             Msg::Escape => self.act(Action::Select(None)),
@@ -151,7 +183,7 @@ impl App {
     }
 
     fn pane_size(&self) -> Option<(f32, f32)> {
-        let pane = self.pane.cast::<web_sys::Element>()?;
+        let pane = self.stage.cast::<web_sys::Element>()?;
         Some((pane.client_width() as f32, pane.client_height() as f32))
     }
 
@@ -173,12 +205,21 @@ impl App {
                 self.opened(ticket, files, functions, errors, bookmark)
             }
             Reply::Checked(verdicts) => self.checked(verdicts),
-            Reply::Shown { function, overview, step, bookmark } => self.show(function, *overview, step, bookmark),
-            Reply::Unshowable(error) => self.errors = vec![error],
+            Reply::Shown { function, overview, step, bookmark, original } => {
+                self.judged(function, overview.verdict, original);
+                self.show(function, *overview, step, bookmark);
+            }
+            Reply::BadDraft(error) => self.editor.iter_mut().for_each(|editor| editor.error = Some(error.clone())),
+            Reply::Failed(error) => (self.errors, self.popover) = (vec![error], None),
+            Reply::Located(selection) => self.act(Action::Reveal(selection, None)),
+            Reply::Repairs(finding, repairs) => self.offer(finding, repairs),
+            Reply::Compared(comparison) => {
+                self.shown.iter_mut().for_each(|shown| shown.comparison = Some((*comparison).clone()))
+            }
             Reply::Frame(frame) => self.draw(*frame),
             Reply::Found(matches) => self.matches = matches,
             Reply::Packed(packed) => self.share(packed),
-            Reply::Exported { file_name, text } => ui::download(&file_name, &text),
+            Reply::Exported { kind, file_name, text, table } => self.exported(kind, file_name, text, table),
         }
     }
 }

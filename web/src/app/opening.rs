@@ -2,12 +2,12 @@
 
 use super::{App, Msg, spawn_worker};
 use crate::address::{Address, Origin};
-use crate::protocol::{FileHandle, Request};
+use crate::protocol::{FileHandle, Request, Rival};
 use crate::{examples, storage};
 use regscope_core::Verdict;
 use regscope_formats::InputError;
 use regscope_view::data::Bookmark;
-use regscope_view::link;
+use regscope_view::{Draft, link};
 use std::rc::Rc;
 
 const DEATH: &str = "the checker stopped unexpectedly, and was restarted";
@@ -53,7 +53,7 @@ impl App {
             && (&case.address.origin, &case.address.target) == (&address.origin, &address.target)
         {
             (case.requested, case.follows_failures) = (Some(function), false);
-            return self.worker.send(Request::Show { function, bookmark: address.bookmark });
+            return self.worker.send(Request::Show { function, bookmark: address.bookmark, draft: None });
         }
         self.ticket += 1;
         let (ticket, origin, fragment) = (self.ticket, address.origin.clone(), address.fragment());
@@ -159,7 +159,7 @@ impl App {
             requested: None,
             follows_failures,
         });
-        (self.shown, self.player) = (None, None);
+        (self.shown, self.player, self.editor, self.rival) = (None, None, None, None);
     }
 
     pub(super) fn checked(&mut self, verdicts: Vec<Result<Verdict, InputError>>) {
@@ -178,8 +178,40 @@ impl App {
         let wanted = if case.follows_failures { best } else { case.requested.or(case.address.function) };
         if let Some(function) = wanted.filter(|&wanted| Some(wanted) != case.requested) {
             case.requested = Some(function);
-            self.worker.send(Request::Show { function, bookmark: std::mem::take(&mut case.address.bookmark) });
+            self.worker.send(Request::Show {
+                function,
+                bookmark: std::mem::take(&mut case.address.bookmark),
+                draft: None,
+            });
         }
+    }
+
+    /// A function is on show, perhaps edited, and perhaps for the first time.
+    pub(super) fn judged(&mut self, function: usize, verdict: Verdict, original: Option<Draft>) {
+        let Some(case) = &mut self.case else { return };
+        if let Some(entry) = Rc::make_mut(&mut case.entries).get_mut(function) {
+            entry.verdict = Some(Ok(verdict));
+        }
+        let key = case.address.origin.key(function);
+        if let Some(original) = original {
+            self.rival.take_if(|rival| matches!(rival, Rival::Function(_)));
+            self.start_editor(key, original);
+        }
+    }
+
+    /// The other allocations of the function on show that are to hand.
+    pub fn rivals(&self) -> Vec<Rival> {
+        let (Some(case), Some(shown)) = (&self.case, &self.shown) else { return Vec::new() };
+        let is_edited = self.editor.as_ref().is_some_and(|editor| editor.is_edited());
+        let namesakes = (0..case.entries.len())
+            .filter(|&index| index != shown.function && *case.entries[index].name == shown.overview.name);
+        is_edited.then_some(shown.function).into_iter().chain(namesakes).map(Rival::Function).collect()
+    }
+
+    /// With the given rival, or else the last, or else the first that is to hand.
+    pub(super) fn compare(&mut self, rival: Option<Rival>) {
+        self.rival = rival.or(self.rival.take()).or(self.rivals().into_iter().next());
+        self.rival.iter().for_each(|rival| self.worker.send(Request::Compare(rival.clone())));
     }
 
     pub(super) fn choose(&mut self, function: usize) {
@@ -189,8 +221,12 @@ impl App {
             Address { function: Some(function), bookmark: Bookmark::default(), ..case.address.clone() }.write(true);
         }
         (case.follows_failures, self.player, self.popover) = (false, None, None);
-        let density = self.shown.as_ref().and_then(|shown| shown.density);
-        self.worker.send(Request::Show { function, bookmark: Bookmark { density, ..Bookmark::default() } });
+        let Bookmark { density, pane, .. } = self.shown.as_ref().map(|shown| shown.bookmark()).unwrap_or_default();
+        self.worker.send(Request::Show {
+            function,
+            bookmark: Bookmark { density, pane, ..Bookmark::default() },
+            draft: None,
+        });
     }
 
     /// A busy worker cannot be interrupted, so it is abandoned. It ends when it next looks up.

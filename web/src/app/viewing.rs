@@ -1,12 +1,19 @@
 //! Stepping, selecting and moving about in the function that is shown.
 
 use super::{App, Msg, Popover};
+use crate::Checker;
 use crate::protocol::{Export, Request};
 use gloo::timers::callback::{Interval, Timeout};
+use gloo::worker::WorkerBridge;
 use regscope_view::Stride;
-use regscope_view::data::{Bookmark, Cursor, Density, Frame, Overview, Rect, Selection};
+use regscope_view::data::{
+    Bookmark, Comparison, Cursor, Density, Frame, Overview, Pane, Rect, RepairView, Scope, Selection, SourceLine,
+};
+use std::ops::Range;
 use std::rc::Rc;
 
+/// In a larger function the search would hold up stepping, so it waits to be asked for.
+const MAX_ROWS_FOR_REPAIRS: usize = 1500;
 const PLAY_MILLISECONDS: u32 = 550;
 /// Browsers limit how often the address may change.
 const ADDRESS_MILLISECONDS: u32 = 120;
@@ -29,6 +36,16 @@ pub enum Action {
     Walk {
         down: bool,
     },
+    Leap {
+        down: bool,
+    },
+    SetScope(Scope),
+    SetPane(Pane),
+    /// The lines of the Locations pane that are in view.
+    Chart(Range<usize>),
+    Locate(SourceLine),
+    Repair,
+    Centre(f32, f32),
     Search(String),
     Export(Export),
     Pan(f32, f32),
@@ -54,6 +71,13 @@ pub struct Shown {
     pub finding: usize,
     /// The user's own choice, if any.
     pub density: Option<Density>,
+    pub scope: Scope,
+    pub pane: Pane,
+    chart: Range<usize>,
+    /// For the current finding, once they are known.
+    pub repairs: Option<Vec<Rc<RepairView>>>,
+    pub is_repairing: bool,
+    pub comparison: Option<Comparison>,
     /// The compressed case, once it has been shared.
     pub packed: Option<String>,
     /// The request that `frame` answers, or is about to.
@@ -65,7 +89,26 @@ pub struct Shown {
 impl Shown {
     pub fn bookmark(&self) -> Bookmark {
         let step = self.frame.step.as_ref().map(|step| step.name.clone());
-        Bookmark { step, selection: self.selection.clone(), finding: self.finding, density: self.density }
+        Bookmark {
+            step,
+            selection: self.selection.clone(),
+            finding: self.finding,
+            density: self.density,
+            scope: self.scope,
+            pane: self.pane,
+        }
+    }
+
+    fn lay_out_again(&self, worker: &WorkerBridge<Checker>, change: impl FnOnce(&mut Bookmark)) {
+        let mut bookmark = self.bookmark();
+        change(&mut bookmark);
+        worker.send(Request::Show { function: self.function, bookmark, draft: None });
+    }
+
+    fn look_for_repairs(&mut self, worker: &WorkerBridge<Checker>) {
+        if !std::mem::replace(&mut self.is_repairing, true) {
+            worker.send(Request::Repair(self.finding));
+        }
     }
 
     fn go_to(&mut self, step: usize) {
@@ -82,10 +125,19 @@ impl App {
         let usual_step =
             overview.findings.get(finding).and_then(|finding| finding.step).unwrap_or(overview.timeline.last_step());
         gloo::utils::document().set_title(&format!("{} · regscope", overview.name));
+        // What was drawn stays until the next frame, so that an edit does not blank the page.
+        let earlier = self.shown.take().filter(|shown| shown.function == function);
+        let frame = earlier.as_ref().map(|shown| Frame { chart: Default::default(), ..(*shown.frame).clone() });
         self.shown = Some(Shown {
+            scope: bookmark.scope,
+            pane: bookmark.pane,
+            chart: earlier.map_or(0..0, |shown| shown.chart),
+            repairs: None,
+            is_repairing: false,
+            comparison: None,
             function,
             overview: Rc::new(overview),
-            frame: Rc::default(),
+            frame: Rc::new(frame.unwrap_or_default()),
             step,
             selection: bookmark.selection,
             finding,
@@ -95,6 +147,9 @@ impl App {
             is_waiting: false,
             errand: Some(Errand::Opening { is_at_step: step != usual_step }),
         });
+        if bookmark.pane == Pane::Compare {
+            self.compare(None);
+        }
     }
 
     pub(super) fn measure(&mut self) {
@@ -121,6 +176,7 @@ impl App {
             finding: shown.finding,
             window,
             is_legible: self.camera.is_legible(),
+            chart: (shown.pane == Pane::Locations).then(|| shown.chart.clone()),
         };
         if shown.cursor.as_ref() != Some(&cursor) || shown.errand.is_some() {
             (shown.cursor, shown.is_waiting) = (Some(cursor.clone()), true);
@@ -132,6 +188,17 @@ impl App {
         self.measure();
         let Some(shown) = self.shown.as_mut().filter(|shown| shown.is_waiting) else { return };
         (shown.frame, shown.is_waiting) = (Rc::new(frame), false);
+        if shown.pane == Pane::Graph
+            && shown
+                .frame
+                .selected
+                .as_ref()
+                .is_some_and(|selected| selected.is_hidden && shown.selection.as_ref() == Some(&selected.selection))
+        {
+            shown.lay_out_again(&self.worker, |_| ());
+        } else if shown.overview.row_count <= MAX_ROWS_FOR_REPAIRS {
+            shown.look_for_repairs(&self.worker);
+        }
         let is_current = shown
             .cursor
             .as_ref()
@@ -168,15 +235,15 @@ impl App {
         self.camera.keep_within(overview.bounds);
     }
 
-    pub(super) fn share(&mut self, packed: String) {
-        self.save_address(false);
-        let is_first = self.shown.as_mut().is_some_and(|shown| shown.packed.replace(packed).is_none());
-        self.save_address(is_first);
+    pub(super) fn offer(&mut self, finding: usize, repairs: Vec<RepairView>) {
+        if let Some(shown) = self.shown.as_mut().filter(|shown| shown.is_repairing && shown.finding == finding) {
+            shown.repairs = Some(repairs.into_iter().map(Rc::new).collect());
+        }
     }
 
     pub(super) fn act(&mut self, action: Action) {
         let (Some(shown), Some(case)) = (&mut self.shown, &mut self.case) else { return };
-        case.follows_failures = false;
+        case.follows_failures &= matches!(action, Action::Chart(_));
         let overview = shown.overview.clone();
         let timeline = &overview.timeline;
         if matches!(action, Action::GoTo(_) | Action::Forward | Action::Back | Action::Finding(_)) {
@@ -203,14 +270,29 @@ impl App {
             }
             Action::SetStride(stride) => self.stride = stride,
             Action::SetDensity(density) => {
-                self.worker.send(Request::Show {
-                    function: shown.function,
-                    bookmark: Bookmark { density: Some(density), ..shown.bookmark() },
-                });
+                shown.lay_out_again(&self.worker, |bookmark| bookmark.density = Some(density))
             }
+            Action::SetScope(scope) => {
+                shown.lay_out_again(&self.worker, |bookmark| (bookmark.scope, bookmark.selection) = (scope, None))
+            }
+            Action::SetPane(pane) => {
+                shown.pane = pane;
+                shown.errand = shown.frame.selected.as_ref().map(|_| Errand::Selection);
+                if pane == Pane::Compare {
+                    self.compare(None);
+                }
+                self.save_address(false);
+            }
+            Action::Chart(lines) => shown.chart = lines,
+            Action::Locate(line) => self.worker.send(Request::Locate(line)),
+            Action::Repair => shown.look_for_repairs(&self.worker),
             Action::Finding(index) if index < overview.findings.len() => {
                 (shown.finding, shown.step, shown.errand) =
                     (index, overview.findings[index].step.unwrap_or(shown.step), None);
+                (shown.repairs, shown.is_repairing) = (None, false);
+                if shown.scope != Scope::All {
+                    shown.lay_out_again(&self.worker, |bookmark| (bookmark.step, bookmark.selection) = (None, None));
+                }
                 self.look_at_finding(None);
             }
             Action::Finding(_) => {}
@@ -245,11 +327,16 @@ impl App {
                 };
                 next.into_iter().for_each(|next| self.act(Action::Reveal(next, None)));
             }
-            Action::Search(query) => self.worker.send(Request::Search(query)),
-            Action::Export(kind) => {
-                self.popover = None;
-                self.worker.send(Request::Export(kind));
+            Action::Leap { down } => {
+                let next = shown.frame.selected.as_ref().map(|selected| selected.neighbours[usize::from(down)].clone());
+                match next {
+                    Some(next) => next.into_iter().for_each(|next| self.act(Action::Reveal(next, None))),
+                    None => self.act(Action::Walk { down }),
+                }
             }
+            Action::Centre(x, y) => self.camera.centre(Rect { x, y, width: 0.0, height: 0.0 }),
+            Action::Search(query) => self.worker.send(Request::Search(query)),
+            Action::Export(kind) => self.export(kind),
             Action::Pan(right, down) => self.camera.pan(right, down),
             Action::Zoom(factor, about) => {
                 let (left, top) = about.unwrap_or((self.camera.width / 2.0, self.camera.height / 2.0));

@@ -1,10 +1,8 @@
 //! Blocks and edges, at the places that the worker gave them.
 
-use super::widgets::{chip_class, chip_text};
+use super::widgets::{chip_class, chip_text, role_class};
 use crate::app::Action;
-use regscope_view::data::{
-    BlockView, Chip, EdgeStyle, EdgeView, Frame, Mark, Piece, Rect, RowRole, RowView, Selection, Text,
-};
+use regscope_view::data::{BlockView, Chip, EdgeStyle, EdgeView, Frame, Mark, Piece, Rect, RowView, Selection, Text};
 use std::rc::Rc;
 use yew::prelude::*;
 
@@ -86,15 +84,9 @@ fn block(block: &BlockView, act: &Callback<Action>) -> Html {
 }
 
 fn row(block: &BlockView, row: &RowView, act: &Callback<Action>) -> Html {
-    let role = match row.role {
-        RowRole::Plain => None,
-        RowRole::Guilty => Some("guilty"),
-        RowRole::Harmed => Some("harmed"),
-        RowRole::Involved => Some("involved"),
-    };
     let class = classes!(
         "row",
-        role,
+        role_class(row.role),
         row.is_inserted.then_some("inserted"),
         row.is_current.then_some("current"),
         row.is_lit.then_some("lit")

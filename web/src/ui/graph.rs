@@ -1,9 +1,10 @@
 //! The graph's pane: its tools, and the gestures that move the camera.
 
 use super::drawing::Drawing;
+use super::map;
 use super::widgets::choice;
-use crate::app::{Action, App, Msg, Popover};
-use regscope_view::data::Density;
+use crate::app::{Action, App, Msg, Shown};
+use regscope_view::data::{Density, Scope};
 use std::collections::BTreeMap;
 use web_sys::Element;
 use yew::prelude::*;
@@ -11,36 +12,50 @@ use yew::prelude::*;
 /// A press that moves less than this is a click.
 const DRAG_PIXELS: f32 = 4.0;
 
+pub fn tools(app: &App, shown: &Shown) -> Html {
+    let overview = &shown.overview;
+    let densities = Density::ALL.map(|density| (density, format!("Equations: {}", density.as_str())));
+    let scopes = [
+        (Scope::All, "All blocks", true),
+        (Scope::Folded, "Fold loops", overview.has_loops),
+        (Scope::Path, "Only the fault's path", !overview.findings.is_empty()),
+    ];
+    let scopes: Vec<_> =
+        scopes.into_iter().filter(|&(.., applies)| applies).map(|(scope, name, _)| (scope, name.into())).collect();
+    html! {
+        <>
+            if scopes.len() > 1 { {choice("Blocks shown", scopes, &shown.scope, app.on(|scope| Msg::Act(Action::SetScope(scope))))} }
+            if overview.timeline.step_count > 0 {
+                {choice("Equations shown", densities.into(), &overview.density, app.on(|density| Msg::Act(Action::SetDensity(density))))}
+            }
+        </>
+    }
+}
+
 pub fn pane(app: &App) -> Html {
     let camera = app.camera;
     let (left, top) = ((-camera.x * camera.zoom).round(), (-camera.y * camera.zoom).round());
     let style = format!("transform:translate({left}px,{top}px) scale({0});--zoom:{0}", camera.zoom);
-    let densities = Density::ALL.map(|density| (density, format!("Equations: {}", density.as_str())));
     html! {
-        <section class="graph" aria-label="Control-flow graph">
-            <div class="tools">
-                if let Some(shown) = &app.shown {
-                    <h1 title={shown.overview.name.clone()}>{&shown.overview.name}</h1>
-                    if shown.overview.timeline.step_count > 0 {
-                        {choice("Equations shown", densities.into(), &shown.overview.density, app.on(|density| Msg::Act(Action::SetDensity(density))))}
-                    }
-                    <button onclick={app.on(|_| Msg::Toggle(Popover::Search))}>{"Search"}<kbd aria-hidden="true">{"/"}</kbd></button>
-                    <span class="group">
-                        <button aria-label="Zoom out" onclick={app.on_action(Action::Zoom(0.8, None))}>{"−"}</button>
-                        <button onclick={app.on_action(Action::Fit)}>{"Fit"}</button>
-                        <button aria-label="Zoom in" onclick={app.on_action(Action::Zoom(1.25, None))}>{"+"}</button>
-                    </span>
-                    <button class="keys" aria-label="Keys" onclick={app.on(|_| Msg::Toggle(Popover::Keys))}>{"?"}</button>
-                }
-            </div>
-            <Stage pane={app.pane.clone()} act={app.on(Msg::Act)}>
+        <div class="graph">
+            <Stage pane={app.stage.clone()} act={app.on(Msg::Act)}>
                 if let Some(shown) = &app.shown {
                     <div class={classes!("world", (!camera.is_legible()).then_some("far"))} {style}>
                         <Drawing frame={shown.frame.clone()} act={app.on(Msg::Act)} />
                     </div>
                 }
             </Stage>
-        </section>
+            if let Some(shown) = &app.shown {
+                <div class="corner">
+                    {map::map(app, shown)}
+                    <span class="group">
+                        <button aria-label="Zoom out" onclick={app.on_action(Action::Zoom(0.8, None))}>{"−"}</button>
+                        <button onclick={app.on_action(Action::Fit)}>{"Fit"}</button>
+                        <button aria-label="Zoom in" onclick={app.on_action(Action::Zoom(1.25, None))}>{"+"}</button>
+                    </span>
+                </div>
+            }
+        </div>
     }
 }
 

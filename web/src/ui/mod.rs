@@ -1,11 +1,17 @@
 //! The page's parts, a file for each.
 
+mod compare;
 mod drawing;
+mod finding;
 mod functions;
 mod graph;
 mod header;
+mod locations;
+mod map;
+mod panes;
 mod popovers;
 mod side;
+mod source;
 mod stepper;
 mod welcome;
 mod widgets;
@@ -31,7 +37,7 @@ pub fn page(app: &App) -> Html {
                         current={app.shown.as_ref().map(|shown| shown.function)}
                         choose={app.on(Msg::Choose)}
                     />
-                    {graph::pane(app)}
+                    {panes::panes(app)}
                     {side::pane(app)}
                     {stepper::bar(app)}
                 </main>

@@ -1,11 +1,11 @@
 //! What opens over the page: examples, export, share, search and the keys.
 
 use super::welcome::example_link;
-use super::widgets::CopyButton;
+use super::widgets::{CopyButton, download};
 use crate::address;
 use crate::app::{Action, App, Msg, Popover};
 use crate::examples::EXAMPLES;
-use crate::protocol::Export;
+use crate::protocol::{Export, FileHandle};
 use regscope_view::data::Match;
 use regscope_view::link;
 use web_sys::{HtmlElement, HtmlInputElement};
@@ -17,6 +17,8 @@ const KEYS: &[(&str, &str)] = &[
     ("Space", "Play or pause"),
     ("n", "Next finding"),
     ("↓ ↑", "Walk the instructions"),
+    ("[ ]", "Walk to the previous or next block"),
+    ("1 2 3 4", "Graph, Locations, Source, Compare"),
     ("/", "Search"),
     ("+ − f", "Zoom in, zoom out, fit"),
     ("PgDn PgUp", "Scroll; so does the wheel with Shift"),
@@ -29,6 +31,8 @@ pub fn popover(app: &App) -> Html {
         Popover::Examples => ("Examples", html! { <ul class="examples">{for EXAMPLES.iter().map(example_link)}</ul> }),
         Popover::Export => ("Export this function", export(app)),
         Popover::Share => ("Link to this function", share(app)),
+        Popover::Excerpt(Export::Reduced) => ("The reduced case", excerpt(app, true)),
+        Popover::Excerpt(_) => ("Report as Markdown", excerpt(app, false)),
         Popover::Search => ("Search this function", search(app)),
         Popover::Keys => (
             "Keys",
@@ -70,9 +74,28 @@ fn export(app: &App) -> Html {
         (Export::Svg, "SVG", "The graph as a picture"),
         (Export::Dot, "DOT", "The graph for Graphviz"),
         (Export::Ra, ".ra", "The case as text, to edit or to keep as a test"),
+        (Export::Markdown, "Markdown", "A report for a bug tracker"),
+        (Export::Html, "HTML", "This page with the case inside, to use offline"),
     ];
+    let kinds = kinds.into_iter().filter(|&(kind, ..)| kind != Export::Html || !crate::bundle::is_bundled());
     let item = |(kind, name, purpose): (Export, &str, &str)| html! { <li><button onclick={app.on_action(Action::Export(kind))}><strong>{name}</strong><span>{purpose}</span></button></li> };
     html! { <ul class="menu">{for kinds.map(item)}</ul> }
+}
+
+fn excerpt(app: &App, is_case: bool) -> Html {
+    let Some((file_name, text)) = app.excerpt.clone() else { return html! { <p class="quiet">{"Reducing…"}</p> } };
+    let file = (file_name.clone(), text.clone());
+    let open = app.on(move |_| Msg::Dropped(vec![FileHandle::from_text(&file.0, &file.1)]));
+    html! {
+        <>
+            <pre class="excerpt" tabindex="0">{&text}</pre>
+            <div class="buttons">
+                <CopyButton text={&text} label={if is_case { "Copy the case" } else { "Copy as Markdown" }} />
+                <button onclick={let text = text.clone(); move |_| download(&file_name, &text)}>{"Save"}</button>
+                if is_case { <button class="primary" onclick={open}>{"Open it"}</button> }
+            </div>
+        </>
+    }
 }
 
 fn share(app: &App) -> Html {

@@ -1,9 +1,10 @@
 //! The right pane: the finding's story, the step, the selection, and what the verdict covers.
 
+use super::finding;
 use super::widgets::{Picker, choice, with_code};
-use crate::app::{Action, App, Msg, Shown};
-use regscope_core::Verdict;
-use regscope_view::data::{FindingView, Overview, SelectionView, StepView};
+use crate::app::{Action, App, Edit, Msg, Shown};
+use regscope_view::data::{HoldingView, Operand, Overview, Piece, Selection, SelectionView, StepView, WhyView};
+use web_sys::{Element, HtmlInputElement};
 use yew::prelude::*;
 
 pub fn pane(app: &App) -> Html {
@@ -11,66 +12,12 @@ pub fn pane(app: &App) -> Html {
     let picker = Picker { selection: shown.selection.clone(), act: app.on(Msg::Act) };
     html! {
         <aside class="side" aria-label="Explanation" tabindex="0">
-            {shown.overview.findings.get(shown.finding).map_or_else(|| clean_bill(&shown.overview), |current| finding(current, &picker))}
-            {other_findings(app, shown)}
-            {for shown.frame.selected.iter().map(|selected| selection(app, selected, &picker))}
+            {finding::sections(app, shown, &picker)}
+            {for shown.frame.why.iter().map(|current| why(app, shown, current, &picker))}
+            {for shown.frame.selected.iter().map(|selected| selection(app, shown, selected, &picker))}
             {for shown.frame.step.iter().map(|current| step(current, &picker))}
             {coverage(app, &shown.overview)}
         </aside>
-    }
-}
-
-fn clean_bill(overview: &Overview) -> Html {
-    let (title, meaning) = match overview.verdict {
-        Verdict::WellFormed => ("There is no allocation to check", "The listing obeys its compiler's rules."),
-        _ => ("Every read gets the right value", "That holds on every path through the function."),
-    };
-    let count = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-    html! {
-        <section class={classes!("finding", overview.verdict.as_str())}>
-            <h2 class="headline">{title}</h2>
-            <p>{meaning}</p>
-            <p class="quiet">{format!("{}, {}", count(overview.block_count, "block"), count(overview.row_count, "instruction"))}</p>
-        </section>
-    }
-}
-
-fn finding(finding: &FindingView, picker: &Picker) -> Html {
-    html! {
-        <section class={classes!("finding", finding.verdict.as_str())}>
-            <h2 class="headline">{picker.text(&finding.title)}</h2>
-            if !finding.story.is_empty() {
-                <ol class="story">{for finding.story.iter().map(|line| html! { <li>{picker.text(line)}</li> })}</ol>
-            }
-            if let Some(help) = &finding.help { <p class="advice">{with_code(help)}</p> }
-            <p class="quiet">
-                {format!("{} · ", finding.rule)}
-                if let Some(place) = &finding.place { {picker.piece(place)}{" · "} }
-                {&finding.source}
-            </p>
-        </section>
-    }
-}
-
-fn other_findings(app: &App, shown: &Shown) -> Html {
-    let item = |(index, finding): (usize, &FindingView)| {
-        let title: String = finding.title.iter().map(|piece| piece.text.as_str()).collect();
-        html! {
-            <li>
-                <button aria-current={(index == shown.finding).to_string()} title={title.clone()} onclick={app.on_action(Action::Finding(index))}>
-                    if let Some(place) = &finding.place { <code>{&place.text}</code> }
-                    {title}
-                </button>
-            </li>
-        }
-    };
-    html! {
-        if shown.overview.findings.len() > 1 {
-            <section>
-                <h2>{format!("Findings · {}", shown.overview.findings.len())}</h2>
-                <ol class="findings">{for shown.overview.findings.iter().enumerate().map(item)}</ol>
-            </section>
-        }
     }
 }
 
@@ -100,14 +47,98 @@ fn step(step: &StepView, picker: &Picker) -> Html {
     }
 }
 
-fn selection(app: &App, selected: &SelectionView, picker: &Picker) -> Html {
+fn why(app: &App, shown: &Shown, why: &WhyView, picker: &Picker) -> Html {
+    let next = why.changes.iter().find(|&&step| step > shown.step);
+    let goal = if next == why.changes.first() { "Run until it appears" } else { "Run until it changes" };
     html! {
-        <section class="selection">
-            <h2>{&selected.title}<button aria-label="Clear the selection" onclick={app.on_action(Action::Select(None))}>{"✕"}</button></h2>
+        <Answer class="why" subject={format!("{}={}", why.value, why.location)}>
+            <h2><span>{"Why "}<code>{format!("{}={}", why.value, why.location)}</code></span>{clear(app)}</h2>
+            if let Some(&first) = why.changes.first() {
+                <ul>{for why.reads.iter().map(|read| html! { <li>{picker.text(read)}</li> })}</ul>
+                <p>{"It first appears at "}<button class="pick place" onclick={app.on_action(Action::GoTo(first))}>{format!("step {}", first + 1)}</button>{"."}</p>
+                if let Some(&next) = next { <div class="buttons"><button onclick={app.on_action(Action::GoTo(next))}>{goal}</button></div> }
+                else { <p class="quiet">{"No later step changes it."}</p> }
+            } else {
+                <p class="quiet">{"No read needs it."}</p>
+            }
+        </Answer>
+    }
+}
+
+fn clear(app: &App) -> Html {
+    html! { <button aria-label="Clear the selection" onclick={app.on_action(Action::Select(None))}>{"✕"}</button> }
+}
+
+#[derive(Properties, PartialEq)]
+struct AnswerProps {
+    class: &'static str,
+    subject: String,
+    children: Html,
+}
+
+/// A long story could hide what the user has just asked for, so it is brought into view unless they are in the story.
+#[component]
+fn Answer(props: &AnswerProps) -> Html {
+    let section = use_node_ref();
+    use_effect_with((props.subject.clone(), section.clone()), |(_, section)| {
+        let Some((section, side)) =
+            section.cast::<Element>().and_then(|section| section.parent_element().map(|side| (section, side)))
+        else {
+            return;
+        };
+        let below = section.get_bounding_client_rect().top() - side.get_bounding_client_rect().top();
+        if !side.contains(gloo::utils::document().active_element().as_deref())
+            && below > f64::from(side.client_height()) * 0.6
+        {
+            side.set_scroll_top(side.scroll_top() + below as i32 - 16);
+        }
+    });
+    html! { <section class={props.class} ref={section}>{props.children.clone()}</section> }
+}
+
+fn selection(app: &App, shown: &Shown, selected: &SelectionView, picker: &Picker) -> Html {
+    let operand = |(index, operand): (usize, &Operand)| {
+        let chosen = operand.clone();
+        let onchange = app.on(move |event: Event| {
+            Msg::Edit(Edit::Relocate(chosen.clone(), event.target_unchecked_into::<HtmlInputElement>().value()))
+        });
+        html! {
+            <input key={format!("{operand:?}")} aria-label={format!("Location {}", index + 1)} list="locations" spellcheck="false"
+                ~defaultValue={operand.name.clone()} size={(operand.name.len() + 2).to_string()} {onchange} />
+        }
+    };
+    let holding = |holding: &HoldingView| {
+        let location = Piece {
+            text: holding.location.clone(),
+            is_code: true,
+            pick: Some(Selection::Location(holding.location.clone())),
+            is_lit: false,
+        };
+        html! {
+            <>
+                <dt>{picker.piece(&location)}</dt>
+                <dd>{picker.text(&holding.content)}{for holding.paths.iter().map(|path| html! { <div class="quiet">{picker.text(path)}</div> })}</dd>
+            </>
+        }
+    };
+    // The operands' places in the text are those of the last draft that could be read.
+    let is_editable = !selected.operands.is_empty() && app.editor.as_ref().is_some_and(|editor| editor.error.is_none());
+    html! {
+        <Answer class="selection" subject={selected.title.clone()}>
+            <h2>{&selected.title}{clear(app)}</h2>
             {for selected.lines.iter().map(|(caption, text)| html! { <><h3>{caption}</h3><pre>{text}</pre></> })}
             if let Some(remark) = &selected.remark { <p class="remark">{remark}</p> }
+            if is_editable {
+                <h3>{"Change a location"}</h3>
+                <div class="operands">{for selected.operands.iter().enumerate().map(operand)}</div>
+                <datalist id="locations">{for shown.overview.chart.columns.iter().map(|name| html! { <option value={name.clone()} /> })}</datalist>
+            }
             {for selected.sets.iter().map(|(caption, set)| html! { <><h3>{format!("{caption} · {}", set.len())}</h3>{picker.chips(set)}</> })}
-        </section>
+            if !selected.holdings.is_empty() {
+                <h3>{"What each location holds just before it"}</h3>
+                <dl class="holdings">{for selected.holdings.iter().map(holding)}</dl>
+            }
+        </Answer>
     }
 }
 

@@ -5,13 +5,45 @@ use crate::protocol::FileHandle;
 use gloo::file::{Blob, ObjectUrl};
 use gloo::timers::callback::Timeout;
 use regscope_core::Verdict;
-use regscope_view::data::{Chip, Mark, Piece, Selection};
+use regscope_view::data::{Chip, Mark, Piece, RowRole, Selection};
 use wasm_bindgen::JsCast;
-use web_sys::{FileList, HtmlAnchorElement, HtmlSelectElement};
+use web_sys::{FileList, HtmlAnchorElement, HtmlInputElement, HtmlSelectElement};
 use yew::prelude::*;
 
 pub fn files(list: Option<FileList>) -> Vec<FileHandle> {
     list.iter().flat_map(|list| (0..list.length()).filter_map(|index| list.get(index))).map(FileHandle).collect()
+}
+
+pub fn picked_files(event: &Event) -> Vec<FileHandle> {
+    let input: HtmlInputElement = event.target_unchecked_into();
+    let picked = files(input.files());
+    // So that picking the same file again, after the compiler has rewritten it, is a change.
+    input.set_value("");
+    picked
+}
+
+/// A listener that ignores some events.
+pub fn sometimes<E: 'static, T: 'static>(
+    callback: &Callback<T>,
+    choose: impl Fn(E) -> Option<T> + 'static,
+) -> Callback<E> {
+    let callback = callback.clone();
+    Callback::from(move |event| choose(event).into_iter().for_each(|chosen| callback.emit(chosen)))
+}
+
+pub fn scroll_to(node: &NodeRef) {
+    let options = web_sys::ScrollIntoViewOptions::new();
+    options.set_block(web_sys::ScrollLogicalPosition::Center);
+    node.cast::<web_sys::Element>().inspect(|element| element.scroll_into_view_with_scroll_into_view_options(&options));
+}
+
+pub fn role_class(role: RowRole) -> Option<&'static str> {
+    match role {
+        RowRole::Plain => None,
+        RowRole::Guilty => Some("guilty"),
+        RowRole::Harmed => Some("harmed"),
+        RowRole::Involved => Some("involved"),
+    }
 }
 
 pub fn download(file_name: &str, text: &str) {

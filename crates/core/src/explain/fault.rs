@@ -158,6 +158,7 @@ fn finding(
         diagnosis: teller.diagnosis(),
         takings: witness.takings(break_time).into_iter().map(taking).collect(),
         copies: witness.holders.iter().map(|holder| (witness.site(holder.since), holder.place)).collect(),
+        whereabouts: witness.whereabouts(function),
         lost: witness.victim().map(|index| witness.holders[index].place),
         effects: [&witness.value, &witness.location]
             .into_iter()

@@ -221,6 +221,9 @@ impl Narrator<'_> {
             return phrase!["the value is defined, so the junk left by ", names.place(broken.at.site), " is a fault"];
         }
         let reason = match broken.cause {
+            Cause::Overwritten { by } if names.function.spaces.is_twin(by) => {
+                phrase![location, " is given a new value"]
+            }
             Cause::Overwritten { by } => phrase![names.bytes(by), " is written to ", location],
             Cause::Destroyed => phrase![location, " is destroyed"],
             Cause::Misplaced { written } => phrase![names.value(written), " is put in ", names.location(written)],

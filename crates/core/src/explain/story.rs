@@ -30,8 +30,7 @@ impl Teller<'_> {
 
     /// A fixed register may go by its own name as a value, which tells the reader nothing.
     fn is_twin(&self, value: Bytes) -> bool {
-        let spaces = &self.names.function.spaces;
-        spaces.iter().any(|(id, space)| id != value.space && space.name == spaces[value.space].name)
+        self.names.function.spaces.is_twin(value)
     }
 
     /// The last name that the value had by then, or the first that it gets.
@@ -227,8 +226,8 @@ impl Teller<'_> {
         let found = match (&witness.right_part, witness.found_value) {
             (Some((_, 1)), _) => phrase!["only its first byte"],
             (Some((_, size)), _) => phrase![format!("only its first {size} bytes")],
-            (None, Some(value)) if !self.is_twin(value) => phrase![names.bytes(value)],
-            (None, _) => witness.found.clone(),
+            (None, Some(value)) => phrase![names.bytes(value)],
+            (None, None) => witness.found.clone(),
         };
         // The search for them stops early, so they are not counted.
         let others = match other_reads {

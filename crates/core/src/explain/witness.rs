@@ -1,9 +1,10 @@
 //! One run of the function that ends in a wrong read, and what it shows: where the right value went, and where the
 //! wrong content came from.
 
-use crate::forward::machine::{Content, Machine, State, Token, first_difference};
+use super::lineage::{self, Hop, Stretch};
+use crate::Phrase;
+use crate::forward::machine::{Content, Machine, State, first_difference};
 use crate::model::{Assignment, BlockId, Bytes, EdgeId, Effect, Equation, Function, Point, Site};
-use crate::{Phrase, Span, phrase};
 
 /// An index into a run's effects.
 pub(super) type Time = usize;
@@ -122,12 +123,10 @@ impl Witness {
         let (right, wrong) = (state.read(wanted.value), state.read(wanted.location));
         let offset = first_difference(&right, &wrong).unwrap_or(0);
         let is_found = |&value: &Bytes| {
-            let is_twin =
-                function.spaces.name(value) == function.spaces.holder_name(Bytes { len: value.len, ..wanted.location });
-            function.spaces.is_value(value)
-                && value.space != wanted.value.space
-                && !is_twin
-                && *state.read(value) == *state.read(Bytes { len: value.len, ..wanted.location })
+            let is_other = function.spaces.is_value(value) && value.space != wanted.value.space;
+            is_other
+                && state.read(value) == state.read(Bytes { len: value.len, ..wanted.location })
+                && !function.spaces.is_twin(value)
         };
         let is_number = |content: &Content| content.first().is_some_and(|piece| piece.token.is_uniform());
         let values = state.runs().map(|(run, _)| function.spaces.whole(run.space)).filter(|value| value.len > 0);
@@ -141,12 +140,7 @@ impl Witness {
             is_number: is_number(&right),
             holders: holders(function, &run, &mut machine, &right),
             found_value: values.filter(|_| !is_number(&wrong)).find(is_found),
-            found: match wrong.first().map(|piece| machine.token(piece.token)) {
-                Some(&Token::Made { at, is_junk: false, .. }) => {
-                    phrase!["what ", Span::Place(at.site, function.label(at.site)), " put there"]
-                }
-                _ => machine.origin(function, &wrong),
-            },
+            found: machine.origin(function, &wrong),
             run,
         }
     }
@@ -164,6 +158,27 @@ impl Witness {
     pub fn wrong_steps(&self) -> impl DoubleEndedIterator<Item = (Time, Bytes)> {
         let Trail { origin, first, copies } = &self.location;
         origin.zip(*first).into_iter().chain(copies.iter().map(|&(time, copy)| (time, copy.to)))
+    }
+
+    /// For each holder, the boundaries that the run passes while it has the value.
+    pub fn whereabouts(&self, function: &Function) -> Vec<Stretch> {
+        let mut stretches = Vec::new();
+        for holder in &self.holders {
+            let equation = Equation::new(
+                self.value.first.map_or(self.wanted.value, |first| function.spaces.whole(first.space)),
+                holder.place,
+            );
+            let (start, end) = (self.site(holder.since), self.site(holder.until.unwrap_or(self.end())));
+            let taken = self.run.edges.iter().filter(|&&(time, edge)| {
+                (holder.since < time || start == Site::Edge(edge))
+                    && holder.until.is_none_or(|until| time <= until && end != Site::Edge(edge))
+            });
+            let hops = taken
+                .map(|&(_, edge)| Hop::Edge(edge, equation))
+                .chain([Hop::Read(Point { site: end, effect: 0 }, equation)]);
+            stretches.extend(lineage::stretches(function, start, &hops.collect::<Vec<_>>()));
+        }
+        stretches
     }
 
     /// The last holder that the wrong content displaced on its way to the read.

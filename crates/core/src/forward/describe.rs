@@ -1,10 +1,11 @@
 //! A location's content, in words.
 
 use super::Forward;
-use super::machine::{Machine, Piece, State, Token, TokenId, bytes_at};
-use crate::model::{BlockId, Bytes, Function, Site, SpaceKind};
+use super::machine::{Content, Machine, Piece, State, Token, TokenId, bytes_at};
+use crate::model::{BlockId, Bytes, EdgeId, Function, Site, SpaceKind};
 use crate::{Cfg, Phrase, Span, phrase};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 const MAX_PATHS: usize = 6;
 
@@ -16,11 +17,15 @@ pub struct Holding {
     pub paths: Vec<Phrase>,
 }
 
-/// Each value that the state knows, with its content.
-fn values(function: &Function, state: &State) -> Vec<(Bytes, super::machine::Content)> {
+/// Each value that the state knows and that is not just named after a register, with its content.
+fn values(function: &Function, state: &State) -> Vec<(Bytes, Content)> {
+    let locations = function.spaces.iter().filter(|(_, space)| space.kind != SpaceKind::Value);
+    let twins: FxHashSet<_> = locations.map(|(_, space)| &space.name).collect();
     let spaces = state.runs().map(|(run, _)| function.spaces.whole(run.space)).dedup();
     spaces
-        .filter(|&whole| function.spaces.is_value(whole) && whole.len > 0)
+        .filter(|&whole| {
+            function.spaces.is_value(whole) && whole.len > 0 && !twins.contains(&function.spaces[whole.space].name)
+        })
         .map(|value| (value, state.read(value)))
         .collect()
 }
@@ -49,6 +54,15 @@ impl Machine {
                 phrase!["whatever ", Span::Location(function.spaces.holder_name(source)), " held at the entry"]
             }
             &Token::Made { at, is_junk: true, .. } => phrase!["junk from ", place(at.site)],
+            &Token::Made { at, .. } if function.spaces.is_twin(source) => match at.site {
+                Site::Entry => {
+                    phrase!["what ", Span::Location(function.spaces.holder_name(source)), " held at the entry"]
+                }
+                Site::Edge(edge) => {
+                    phrase!["what the edge ", Span::Place(at.site, function.edge_label(edge)), " put there"]
+                }
+                Site::Row(..) => phrase!["a result of ", place(at.site)],
+            },
             &Token::Made { at, .. } => {
                 let part = if source.start > 0 { "part of the " } else { "the " };
                 phrase![part, Span::Value(function.spaces[source.space].name.to_string()), " from ", place(at.site)]
@@ -87,9 +101,7 @@ impl Forward {
                 let place =
                     Bytes { start: *start, len: values.iter().map(|value| value.len).max().unwrap_or(0), ..run };
                 let location = function.spaces.holder_name(place);
-                let others =
-                    values.iter().filter(|&&value| values.len() == 1 || function.spaces.name(value) != location);
-                let content = Phrase::list(others.rev().map(|&value| Span::Value(function.spaces.name(value))));
+                let content = Phrase::list(values.iter().rev().map(|&value| Span::Value(function.spaces.name(value))));
                 holdings.push(Holding { location, content, paths: Vec::new() });
                 described = Some(place);
             }
@@ -112,8 +124,8 @@ impl Forward {
     }
 
     fn paths(&self, function: &Function, cfg: &Cfg, block: BlockId, sample: Bytes) -> Vec<Phrase> {
-        let path = |&edge| {
-            let state = self.arrivals[crate::model::EdgeId::index(edge)].as_ref()?;
+        let path = |&edge: &EdgeId| {
+            let state = self.arrivals[edge.index()].as_ref()?;
             let values =
                 values(function, state).into_iter().filter(|(_, content)| !state.find(sample, content).is_empty());
             let names = Phrase::list(values.map(|(value, _)| Span::Value(function.spaces.name(value))));

@@ -74,6 +74,20 @@ impl Effect {
         sides.chain(runs.iter().copied()).chain(copies.iter().map(|copy| copy.to))
     }
 
+    /// The values and locations whose contents it takes.
+    pub fn inputs(&self) -> impl Iterator<Item = Bytes> + use<> {
+        let inputs: SmallVec<[Bytes; 2]> = match self {
+            Self::Read(pair) => [pair.value, pair.location].into(),
+            Self::Move(copies) | Self::Rename(copies) => copies.iter().map(|copy| copy.from).collect(),
+            Self::Compute(_, expression) => match &**expression {
+                Expression::Apply { inputs, .. } => inputs.clone(),
+                Expression::Constant(_) => SmallVec::new(),
+            },
+            _ => SmallVec::new(),
+        };
+        inputs.into_iter()
+    }
+
     /// Every run of bytes that the effect names, but for those it destroys wholesale.
     pub fn operands(&self) -> SmallVec<[Bytes; 4]> {
         match self {

@@ -56,6 +56,11 @@ impl Spaces {
         self[bytes.space].kind == SpaceKind::Value
     }
 
+    /// Whether a value is named after a location, as a fixed register is before allocation.
+    pub fn is_twin(&self, value: Bytes) -> bool {
+        self.0.iter().any(|space| space.kind != SpaceKind::Value && space.name == self[value.space].name)
+    }
+
     pub fn is_whole(&self, bytes: Bytes) -> bool {
         let space = &self[bytes.space];
         space.kind != SpaceKind::Frame && bytes.start == 0 && bytes.len >= space.size

@@ -227,6 +227,9 @@ fn operand(text: &str) -> Operand<'_> {
             (*field, rest) = (&rest[1..end], &rest[end..]);
         }
     }
+    if !rest.is_empty() && !rest.starts_with('(') {
+        return Operand::Plain(text);
+    }
     register.tie = rest.strip_prefix("(tied-def ").and_then(|tie| tie.split(')').next()?.parse().ok());
     Operand::Register(register)
 }

@@ -297,3 +297,30 @@ pub(crate) fn marks(target: Target) -> &'static [&'static str] {
         Target::RiscV => &[":gpr =", ":gprnox0", "PseudoRET", "PseudoCALL", "PseudoTAIL", "PseudoBR", "UNIMP"],
     }
 }
+
+/// The opcodes that reload and spill `size` bytes of a register.
+pub(crate) fn spill_opcodes(target: Target, register: &str, size: u32) -> Option<(&'static str, &'static str)> {
+    let is_general = match target {
+        Target::X86 => !register.contains("mm"),
+        Target::AArch64 | Target::RiscV => register.starts_with("$x") || register.starts_with("$w"),
+    };
+    Some(match (target, is_general, size) {
+        (Target::X86, true, 1) => ("MOV8rm", "MOV8mr"),
+        (Target::X86, true, 2) => ("MOV16rm", "MOV16mr"),
+        (Target::X86, true, 4) => ("MOV32rm", "MOV32mr"),
+        (Target::X86, true, 8) => ("MOV64rm", "MOV64mr"),
+        (Target::X86, false, 4) => ("MOVSSrm", "MOVSSmr"),
+        (Target::X86, false, 8) => ("MOVSDrm", "MOVSDmr"),
+        (Target::X86, false, 16) => ("MOVAPSrm", "MOVAPSmr"),
+        (Target::X86, false, 32) => ("VMOVUPSYrm", "VMOVUPSYmr"),
+        (Target::AArch64, true, 4) => ("LDRWui", "STRWui"),
+        (Target::AArch64, true, 8) => ("LDRXui", "STRXui"),
+        (Target::AArch64, false, 4) => ("LDRSui", "STRSui"),
+        (Target::AArch64, false, 8) => ("LDRDui", "STRDui"),
+        (Target::AArch64, false, 16) => ("LDRQui", "STRQui"),
+        (Target::RiscV, true, 8) => ("LD", "SD"),
+        (Target::RiscV, false, 4) => ("FLW", "FSW"),
+        (Target::RiscV, false, 8) => ("FLD", "FSD"),
+        _ => return None,
+    })
+}

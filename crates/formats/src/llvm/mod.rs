@@ -36,6 +36,7 @@ pub(crate) static FORMAT: Format = Format {
     recognises,
     split,
     lower: lower::lower,
+    spell_move: text::spell_move,
     legible: text::legible,
 };
 
@@ -75,9 +76,13 @@ fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
 }
 
 impl Unit {
-    /// The table that must be given to [`install_table`] before this function can be checked.
-    pub fn missing_table(&self) -> Option<&'static str> {
-        let target = Target::named(self.target.as_deref()?).filter(|_| self.format.name == FORMAT.name)?;
-        target.table().is_none().then(|| target.name())
+    /// The target table that this function needs.
+    pub fn table(&self) -> Option<&str> {
+        self.target.as_deref().filter(|&target| self.format.name == FORMAT.name && Target::named(target).is_some())
+    }
+
+    /// The same, if it must first be given to [`install_table`].
+    pub fn missing_table(&self) -> Option<&str> {
+        self.table().filter(|&name| Target::named(name).and_then(Target::table).is_none())
     }
 }

@@ -2,7 +2,9 @@
 
 use super::floater::ADDRESS_OPERANDS;
 use super::instruction::{Instruction, Operand, Register};
-use super::table::Opcode;
+use super::lore;
+use super::table::{Opcode, Target};
+use regscope_core::model::{Assignment, Bytes, Function, SpaceKind};
 
 /// `shows` decides on implicit operands.
 pub(super) fn compact(instruction: &Instruction, opcode: Option<&Opcode>, shows: impl Fn(&Register) -> bool) -> String {
@@ -100,4 +102,23 @@ pub(super) fn legible(line: &str) -> String {
         Some((head, names, tail)) => format!("{head}<regmask {names} …>{tail}"),
         None => line,
     }
+}
+
+/// A copy, a spill or a reload, as MIR.
+pub(super) fn spell_move(function: &Function, Assignment { to, from }: Assignment) -> Option<String> {
+    let (target, spaces) = (Target::named(function.target.as_deref()?)?, &function.spaces);
+    let is_slot = |place: Bytes| spaces[place.space].kind == SpaceKind::Slot;
+    let (register, slot) = if is_slot(to) { (from, to) } else { (to, from) };
+    let name = spaces.holder_name(register);
+    if !is_slot(slot) {
+        return Some(format!("{name} = COPY {}", spaces.holder_name(from)));
+    }
+    let (load, store) = lore::spill_opcodes(target, &name, register.len).filter(|_| slot.start == 0)?;
+    let address =
+        format!("{}, {}", spaces[slot.space].name, if target == Target::X86 { "1, $noreg, 0, $noreg" } else { "0" });
+    Some(match (is_slot(to), target) {
+        (false, _) => format!("{name} = {load} {address}"),
+        (true, Target::X86) => format!("{store} {address}, {name}"),
+        (true, _) => format!("{store} {name}, {address}"),
+    })
 }

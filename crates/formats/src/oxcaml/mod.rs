@@ -23,6 +23,7 @@ pub(crate) static FORMAT: Format = Format {
     recognises,
     split,
     lower: lower::lower,
+    spell_move: |_, _| None,
     legible: instruction::tidy,
 };
 

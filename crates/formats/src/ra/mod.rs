@@ -22,6 +22,7 @@ pub(crate) static FORMAT: Format = Format {
     recognises,
     split,
     lower: lower_unit,
+    spell_move: print::spell_move,
     legible: str::to_owned,
 };
 

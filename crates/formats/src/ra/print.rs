@@ -20,6 +20,10 @@ pub fn print(function: &Function) -> String {
     printer.lines.join("\n") + "\n"
 }
 
+pub(super) fn spell_move(function: &Function, copy: Assignment) -> Option<String> {
+    Some(Printer { function, parameters: Vec::new(), aliases: FxHashMap::default(), lines: Vec::new() }.copies(&[copy]))
+}
+
 /// The values that every edge into the block renames, if those edges do nothing else.
 fn block_parameters(function: &Function, cfg: &Cfg, block: BlockId) -> Vec<Bytes> {
     let renamed = |&edge: &EdgeId| match &function.edge(edge).effects[..] {

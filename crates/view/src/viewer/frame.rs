@@ -1,6 +1,7 @@
 //! What is on screen at one step.
 
 use super::Viewer;
+use super::scope::Presence;
 use super::table::{short_id, shown_position, shown_remark};
 use super::text::{Highlight, wrap};
 use crate::data::{BlockView, Chip, Cursor, EdgeStyle, EdgeView, Frame, Mark, RowRole, RowView, Selection};
@@ -20,7 +21,7 @@ pub(super) struct Moment {
     /// Where the current finding's equation stands, from the break to the read.
     stretches: Vec<Stretch>,
     path: FxHashSet<EdgeId>,
-    roles: FxHashMap<(BlockId, Option<u32>), RowRole>,
+    pub roles: FxHashMap<(BlockId, Option<u32>), RowRole>,
 }
 
 impl Moment {
@@ -58,11 +59,15 @@ impl Viewer {
         let visible = self
             .function
             .block_ids()
-            .filter(|block| self.layout.blocks[block.index()].intersects(cursor.window))
+            .filter(|&block| {
+                self.stand_in(block) == Some(block) && self.layout.blocks[block.index()].intersects(cursor.window)
+            })
             .collect_vec();
         Frame {
             blocks: visible.into_iter().map(|block| self.block_view(block, cursor, &moment)).collect(),
             edges: self.edge_views(cursor, &moment),
+            why: self.why_selected(&moment),
+            chart: cursor.chart.as_ref().map(|lines| self.chart(lines, cursor.finding, &moment)).unwrap_or_default(),
             step: number.zip(account).map(|(number, account)| self.step_view(number, &account, &moment)),
             selected: cursor.selection.as_ref().and_then(|selection| self.selection_view(selection, &moment)),
         }
@@ -98,21 +103,26 @@ impl Viewer {
     fn block_view(&mut self, id: BlockId, cursor: &Cursor, moment: &Moment) -> BlockView {
         let rect = self.layout.blocks[id.index()];
         let boundaries = self.tables[id.index()].boundaries(cursor.window.y - rect.y, cursor.window.bottom() - rect.y);
-        let strips = if cursor.is_legible { self.strips(id, moment, boundaries.clone()) } else { Vec::new() };
+        let has_rows = cursor.is_legible && self.presence[id.index()] == Presence::Shown;
+        let strips = if has_rows { self.strips(id, moment, boundaries.clone()) } else { Vec::new() };
         let (block, table) = (self.function.block(id), &self.tables[id.index()]);
-        let rows = boundaries.filter(|&row| cursor.is_legible && row < block.rows.len());
+        let rows = boundaries.filter(|&row| has_rows && row < block.rows.len());
         let mut flow = table.flow(table.stubs_top());
-        let stubs = table.stubs.iter().filter(|_| cursor.is_legible).map(|&edge| {
-            let (text, target) = (self.stub_text(edge), self.function.block(self.function.edge(edge).to));
-            let pick = Selection::Block(target.name.to_string());
-            Chip {
-                rect: flow.next(&text),
-                text,
-                pick,
-                mark: Mark::Label,
-                is_lit: false,
-                is_on_path: moment.path.contains(&edge),
-            }
+        let mut label = |text: String, pick, is_on_path| Chip {
+            rect: flow.next(&text),
+            text,
+            pick,
+            mark: Mark::Label,
+            is_lit: false,
+            is_on_path,
+        };
+        let fold = table.fold.iter().map(|text| (text.clone(), id, false));
+        let stubs = table
+            .stubs
+            .iter()
+            .map(|&edge| (self.stub_text(edge), self.function.edge(edge).to, moment.path.contains(&edge)));
+        let stubs = fold.chain(stubs).filter(|_| cursor.is_legible).map(|(text, to, is_on_path)| {
+            label(text, Selection::Block(self.function.block(to).name.to_string()), is_on_path)
         });
         let is_selected = matches!(&moment.highlight.selection, Some(Selection::Block(name)) if *name == block.name);
         BlockView {

@@ -1,23 +1,31 @@
 //! One function, open for viewing: its analysis, its layout, and the answers to the page's questions.
 
+mod chart;
 mod frame;
+mod inquiry;
 mod panel;
+mod scope;
 mod search;
 mod strips;
 mod table;
 mod text;
 
-use crate::data::{Bookmark, Density, EdgeStyle, FindingView, Overview, Rect, Selection, StepName};
-use crate::layout::{GraphEdge, Layout, Plan};
+use crate::data::{
+    Bookmark, Density, EdgeStyle, FindingView, Overview, Rect, RowRole, Selection, SourceLine, StepName, WhyView,
+};
+use crate::glossary::Glossary;
+use crate::layout::Layout;
 use crate::{Timeline, TimelineVisit};
+use chart::Grid;
 use itertools::Itertools;
+use regscope_core::forward::Forward;
 use regscope_core::model::{BlockId, EdgeId, EdgeKind, Function, Line, Site};
 use regscope_core::solve::{Action, Solution, Trace};
 use regscope_core::{Cfg, Finding, Report, analyse};
 use regscope_formats::{InputError, Unit};
 use rustc_hash::FxHashMap;
+use scope::Presence;
 use table::Table;
-use text::Glossary;
 
 pub(crate) use table::{CHIP_FONT, HEADER, LINE, ROW_FONT, ROW_PADDING};
 
@@ -37,16 +45,25 @@ pub struct Viewer {
     density: Density,
     tables: Vec<Table>,
     layout: Layout,
+    presence: Vec<Presence>,
+    grid: Grid,
+    /// Made when it is first asked for, if it can be.
+    forward: Option<Option<Forward>>,
+    last_why: Option<WhyView>,
 }
 
 impl Viewer {
-    pub fn new(unit: &Unit, density: Option<Density>) -> Result<Self, InputError> {
+    pub fn new(unit: &Unit, bookmark: &Bookmark) -> Result<Self, InputError> {
         let function = unit.lower()?;
         let analysis = analyse(&function);
         let mut viewer = Self {
             unit: unit.clone(),
             trace: Trace::new(&function, &analysis.solution),
             glossary: Glossary::new(&function),
+            grid: Grid::new(&function),
+            presence: Vec::new(),
+            forward: None,
+            last_why: None,
             blocks_by_name: function.block_ids().map(|block| (function.block(block).name.to_string(), block)).collect(),
             function,
             report: analysis.report,
@@ -57,8 +74,9 @@ impl Viewer {
             layout: Layout::default(),
         };
         if viewer.trace.step_count() > 0 {
-            viewer.density = density.unwrap_or_else(|| viewer.fitting_density());
+            viewer.density = bookmark.density.unwrap_or_else(|| viewer.fitting_density());
         }
+        viewer.presence = viewer.choose_blocks(bookmark);
         viewer.lay_out();
         Ok(viewer)
     }
@@ -92,25 +110,6 @@ impl Viewer {
         }
     }
 
-    fn lay_out(&mut self) {
-        let edges = self.function.edges.iter().enumerate().map(|(index, edge)| GraphEdge {
-            from: edge.from.index(),
-            to: edge.to.index(),
-            style: self.edge_style(EdgeId::new(index)),
-        });
-        let order = self.cfg.postorder().iter().rev().sorted_by_key(|&&block| !self.cfg.is_reachable(block));
-        let plan = Plan::new(&order.map(|block| block.index()).collect_vec(), &edges.collect_vec());
-        let has_both_sides = self.function.rows().any(|(_, row)| row.before.is_some())
-            && self.function.rows().any(|(_, row)| row.after.is_some());
-        for block in self.function.block_ids() {
-            let stubs =
-                self.cfg.outgoing(block).iter().copied().filter(|edge| plan.is_stub(edge.index())).collect_vec();
-            let table = self.table(block, stubs, has_both_sides);
-            self.tables.push(table);
-        }
-        self.layout = plan.lay_out(&self.tables.iter().map(|table| (table.width, table.height)).collect_vec());
-    }
-
     /// A site's row, or the heading of its block.
     fn rect_of(&self, site: Site) -> Rect {
         let block = self.function.block_of(site).index();
@@ -121,11 +120,7 @@ impl Viewer {
     }
 
     fn selection_of(&self, site: Site) -> Selection {
-        let block = self.function.block(self.function.block_of(site)).name.to_string();
-        match self.function.row(site) {
-            Some(row) => Selection::Instruction(block, row.id.to_string()),
-            None => Selection::Block(block),
-        }
+        Selection::of(&self.function, site)
     }
 
     fn find_row(&self, block: BlockId, id: &str) -> Option<u32> {
@@ -145,7 +140,29 @@ impl Viewer {
             let focus = finding.flow.as_ref().map(|flow| flow.harm).or(finding.site).map(|site| self.rect_of(site));
             let near = finding.site.map(|site| self.rect_of(site)).into_iter().chain(focus).reduce(Rect::union);
             let whole = near.zip(finding.flow.as_ref()).map(|(near, flow)| near.union(self.rect_of(flow.read)));
+            let story =
+                finding.flow.iter().flat_map(|flow| &flow.story).filter(|beat| !beat.is_travel).map(|beat| beat.site);
+            let guilty = finding.flow.as_ref().map(|flow| flow.harm).or(finding.site);
+            let roles = finding
+                .flow
+                .iter()
+                .map(|flow| (flow.read, RowRole::Harmed))
+                .chain(story.clone().map(|site| (site, RowRole::Involved)));
+            let lines = roles.map(|(site, role)| (self.function.line_of(site), role));
+            let first = finding.flow.as_ref().map_or(finding.line, |flow| self.function.line_of(flow.harm));
+            let lines = [(first, RowRole::Guilty)].into_iter().chain(lines).unique_by(|&(line, _)| line);
+            let path = finding.flow.iter().flat_map(|flow| &flow.path).map(|&edge| self.function.edge(edge).to);
             FindingView {
+                cause: finding
+                    .flow
+                    .as_ref()
+                    .and_then(|flow| flow.diagnosis.as_ref())
+                    .map(|diagnosis| self.prose(&diagnosis.text)),
+                has_same_cause: finding.has_same_cause,
+                lines: lines.map(|(line, role)| (SourceLine::of(&self.unit, line), role)).collect(),
+                chart_line: guilty
+                    .map_or(0, |site| self.grid.line(self.function.block_of(site), self.function.row_index(site))),
+                map: self.outline(story.chain(guilty).map(|site| self.function.block_of(site)).chain(path)),
                 rule: finding.rule.name.to_string(),
                 verdict: finding.rule.verdict,
                 title: self.prose(&finding.message),
@@ -180,6 +197,10 @@ impl Viewer {
             density: self.density,
             bounds: self.layout.bounds,
             entry: self.layout.blocks[0],
+            map: self.outline(self.function.block_ids()),
+            has_loops: (0..self.function.edges.len())
+                .any(|edge| self.cfg.is_back_edge(&self.function, EdgeId::new(edge))),
+            chart: self.grid.outline(&self.function),
             first: self.selection_of(self.function.rows().next().map_or(Site::Entry, |(site, _)| site)),
             block_count: self.function.blocks.len(),
             row_count: self.function.rows().count(),

@@ -2,7 +2,8 @@
 
 use super::Viewer;
 use super::frame::Moment;
-use crate::data::{Chip, Mark, Piece, Rect, Selection, SelectionView, StepView};
+use super::scope::Presence;
+use crate::data::{Chip, Mark, Piece, Rect, Selection, SelectionView, SourceLine, StepView};
 use crate::listing;
 use itertools::Itertools;
 use regscope_core::explain::StepAccount;
@@ -81,8 +82,15 @@ impl Viewer {
             lines: Vec::new(),
             remark: None,
             sets: Vec::new(),
+            holdings: Vec::new(),
+            operands: Vec::new(),
+            source_lines: vec![SourceLine::of(&self.unit, self.function.block(block).line)],
+            chart_line: self.grid.line(block, None),
+            is_hidden: self.presence[block.index()] != Presence::Shown,
             previous: self.beyond(block, false),
             next: None,
+            neighbours: [block.index().wrapping_sub(1), block.index() + 1]
+                .map(|index| Some(Selection::Block(self.function.blocks.get(index)?.name.to_string()))),
         };
         let mut boundaries = [("At its start", 0), ("At its end", self.function.block(block).rows.len())];
         let mut following = 0;
@@ -101,11 +109,16 @@ impl Viewer {
             view.lines = row.before_line.into_iter().chain([row.line]).map(quote).collect();
             view.lines.extend(row.position.iter().map(|position| ("Source position".into(), position.to_string())));
             view.remark.clone_from(&row.remark);
+            view.operands = self.operands(row);
+            view.source_lines =
+                [row.line].into_iter().chain(row.before_line).map(|line| SourceLine::of(&self.unit, line)).collect();
+            view.chart_line = self.grid.line(block, Some(index));
             boundaries = [("Needed before it", index as usize), ("Needed after it", index as usize + 1)];
         }
         let has_more = (following as usize) < self.function.block(block).rows.len();
         view.next =
             if has_more { Some(self.selection_of(Site::Row(block, following))) } else { self.beyond(block, true) };
+        view.holdings = self.holdings(block, boundaries[0].1 as u32);
         view.sets = boundaries
             .into_iter()
             .filter_map(|(caption, boundary)| Some((caption.into(), self.whole_set(block, boundary, moment)?)))

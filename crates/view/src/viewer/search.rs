@@ -10,6 +10,13 @@ const MAX_NAMES: usize = 6;
 const MAX_MATCHES: usize = 40;
 
 impl Viewer {
+    /// A block by its name, or an instruction by its id or its label.
+    pub fn find(&self, name: &str) -> Option<Selection> {
+        let row = self.function.rows().find(|&(site, row)| row.id == name || self.function.label(site) == name);
+        let block = || self.blocks_by_name.contains_key(name).then(|| Selection::Block(name.into()));
+        row.map(|(site, _)| self.selection_of(site)).or_else(block)
+    }
+
     pub fn search(&self, query: &str) -> Vec<Match> {
         let query = query.trim().to_lowercase();
         let matches = |text: &str| !query.is_empty() && text.to_lowercase().contains(&query);

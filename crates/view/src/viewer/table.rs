@@ -33,6 +33,8 @@ pub(super) struct Table {
     tops: Vec<f32>,
     pub stubs: Vec<EdgeId>,
     pub has_both_sides: bool,
+    /// What a folded loop holds.
+    pub fold: Option<String>,
 }
 
 impl Table {
@@ -143,6 +145,28 @@ impl Viewer {
         format!("{arrow} {}{kind}", self.function.block(edge.to).name)
     }
 
+    /// A block whose rows are not drawn. `members` are those of the loop that it stands for.
+    pub(super) fn folded_table(&self, id: BlockId, stubs: Vec<EdgeId>, members: &[BlockId]) -> Table {
+        let rows: usize = members.iter().map(|&member| self.function.block(member).rows.len()).sum();
+        let fold = format!(
+            "unfold {rows} instructions in {} block{}",
+            members.len(),
+            if members.len() == 1 { "" } else { "s" }
+        );
+        let tops = vec![HEADER + 2.0; 2 * self.function.block(id).rows.len() + 2];
+        let texts = [fold.clone()].into_iter().chain(stubs.iter().map(|&edge| self.stub_text(edge))).collect_vec();
+        let table = Table {
+            width: chip_width(&fold) + 2.0 * PADDING,
+            height: 0.0,
+            columns: [PADDING; 4],
+            tops,
+            stubs,
+            has_both_sides: false,
+            fold: Some(fold),
+        };
+        Table { height: HEADER + 6.0 + table.flow(0.0).height(&texts), ..table }
+    }
+
     pub(super) fn table(&mut self, id: BlockId, stubs: Vec<EdgeId>, has_both_sides: bool) -> Table {
         let sets = if self.density == Density::All { self.final_sets(id) } else { Vec::new() };
         let sets =
@@ -184,6 +208,7 @@ impl Viewer {
             tops: Vec::new(),
             stubs,
             has_both_sides,
+            fold: None,
         };
         for boundary in 0..=block.rows.len() {
             table.tops.push(table.height);

@@ -2,9 +2,9 @@
 
 use super::Viewer;
 use crate::data::{Piece, Selection, Text};
-use regscope_core::model::{Bytes, Equation, Function, Row, Site, SpaceKind};
+use crate::glossary::Glossary;
+use regscope_core::model::{Bytes, Equation, Row, Site};
 use regscope_core::{Phrase, Span};
-use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 
 const MAX_COLUMNS: usize = 46;
@@ -26,35 +26,9 @@ pub(super) fn wrap(text: &str) -> Vec<Cow<'_, str>> {
     lines
 }
 
-/// The bytes that each name in a function stands for.
-pub(super) struct Glossary {
-    pub values: FxHashMap<String, Bytes>,
-    pub locations: FxHashMap<String, Bytes>,
-}
-
 impl Glossary {
-    pub fn new(function: &Function) -> Self {
-        let spaces = &function.spaces;
-        let mut glossary = Self { values: FxHashMap::default(), locations: FxHashMap::default() };
-        let mut add = |name: String, bytes: Bytes| {
-            if spaces.is_value(bytes) { &mut glossary.values } else { &mut glossary.locations }
-                .entry(name)
-                .or_insert(bytes);
-        };
-        for (id, space) in spaces.iter().filter(|(_, space)| space.kind != SpaceKind::Frame) {
-            add(space.name.to_string(), Bytes::all(id));
-            space.parts.iter().for_each(|(start, len, name)| add(name.to_string(), Bytes::new(id, *start, *len)));
-        }
-        for bytes in
-            function.all_effects().flat_map(|effect| effect.operands()).filter(|&bytes| !spaces.is_whole(bytes))
-        {
-            add(spaces.name(bytes), bytes);
-        }
-        glossary
-    }
-
     /// The bytes of the value and of the location that a selection names.
-    pub fn lookup(&self, selection: Option<&Selection>) -> Highlight {
+    pub(super) fn lookup(&self, selection: Option<&Selection>) -> Highlight {
         let (value, location) = match selection {
             Some(Selection::Value(value)) => (Some(value), None),
             Some(Selection::Location(location)) => (None, Some(location)),
@@ -120,40 +94,22 @@ impl Viewer {
 
     /// One side of a row, in lines, with the names of values or of locations picked out.
     pub(super) fn code(&self, text: Option<&str>, is_before: bool, highlight: &Highlight) -> Vec<Text> {
-        let names = if is_before { &self.glossary.values } else { &self.glossary.locations };
         let pick = if is_before { Selection::Value } else { Selection::Location };
         let line = |line: Cow<str>| {
-            let (mut pieces, mut done, mut start) = (Vec::new(), 0, 0);
-            while let Some(first) = line[start..].chars().next() {
-                let Some((name, bytes)) =
-                    is_boundary(&line, start).then(|| longest_name(&line[start..], names)).flatten()
-                else {
-                    start += first.len_utf8();
-                    continue;
-                };
-                pieces.extend((done < start).then(|| plain(&line[done..start], true)));
+            let (mut pieces, mut done) = (Vec::new(), 0);
+            for (range, bytes) in self.glossary.mentions(&line, is_before) {
+                pieces.extend((done < range.start).then(|| plain(&line[done..range.start], true)));
+                done = range.end;
+                let name = &line[range];
                 pieces.push(Piece {
                     pick: Some(pick(name.into())),
                     is_lit: highlight.lights(bytes),
                     ..plain(name, true)
                 });
-                start += name.len();
-                done = start;
             }
-            pieces.extend((done < start).then(|| plain(&line[done..], true)));
+            pieces.extend((done < line.len()).then(|| plain(&line[done..], true)));
             pieces
         };
         text.into_iter().flat_map(wrap).map(line).collect()
     }
-}
-
-fn is_boundary(text: &str, index: usize) -> bool {
-    let is_inside_word = |c: char| c.is_alphanumeric() || c == '_';
-    !(text[..index].ends_with(is_inside_word) && text[index..].starts_with(is_inside_word))
-}
-
-fn longest_name<'a>(text: &'a str, names: &FxHashMap<String, Bytes>) -> Option<(&'a str, Bytes)> {
-    let word = text.split(' ').next()?;
-    let ends = (1..=word.len()).rev().filter(|&end| word.is_char_boundary(end) && is_boundary(word, end));
-    ends.map(|end| &word[..end]).find_map(|name| Some((name, *names.get(name)?)))
 }

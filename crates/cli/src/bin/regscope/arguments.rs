@@ -1,6 +1,7 @@
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand};
 use regscope_formats::FORMATS;
+use regscope_view::data::Scope;
 use regscope_view::link::{LOCAL_PAGE, PUBLIC_PAGE};
 use std::path::PathBuf;
 
@@ -48,6 +49,9 @@ pub enum Command {
         /// An .svg or .dot file [default: SVG on standard output]
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
+        /// In SVG: every block, each loop folded, or only the first fault's path
+        #[arg(long, default_value = "all", value_parser = Scope::ALL.map(Scope::as_str))]
+        show: String,
     },
     /// Print one function as .ra text
     Convert {
@@ -64,6 +68,43 @@ pub enum Command {
         /// Where the page is hosted
         #[arg(long, value_name = "URL", default_value = PUBLIC_PAGE.unwrap_or(LOCAL_PAGE))]
         base: String,
+    },
+    /// Print the smallest .ra case that still shows the first finding
+    Reduce {
+        #[command(flatten)]
+        input: Input,
+        /// Write to a file instead of standard output
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Print the first finding as Markdown, with a reduced case and a link
+    Report {
+        #[command(flatten)]
+        input: Input,
+        /// Where the page is hosted
+        #[arg(long, value_name = "URL", default_value = PUBLIC_PAGE.unwrap_or(LOCAL_PAGE))]
+        base: String,
+    },
+    /// List small changes that make the function valid
+    Repair {
+        #[command(flatten)]
+        input: Input,
+    },
+    /// Say what each location holds at an instruction, or why an equation is there
+    Explain {
+        #[command(flatten)]
+        input: Input,
+        /// An instruction's id, a block's name, or an equation as VALUE=LOCATION
+        #[arg(long, value_name = "WHAT")]
+        about: String,
+    },
+    /// Lay two allocations of one function side by side
+    Compare {
+        #[command(flatten)]
+        input: Input,
+        /// The files of the other allocation
+        #[arg(long, required = true, num_args = 1.., value_name = "FILE")]
+        with: Vec<PathBuf>,
     },
 }
 

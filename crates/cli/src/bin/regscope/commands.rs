@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use regscope::{FunctionReport, InputError, Report};
 use regscope_formats::{Unit, print_ra};
-use regscope_view::data::{Bookmark, Density};
+use regscope_view::data::{Bookmark, Density, Scope};
 use regscope_view::listing::FunctionListing;
 use regscope_view::{Viewer, dot, link, svg};
 use std::io::{self, Write};
@@ -45,7 +45,7 @@ pub fn equations(input: &Input, json: bool, steps: bool) -> Finished {
 }
 
 /// Runs a command that makes something of one function. It has done its job whatever that function's verdict.
-fn with_one_function(
+pub fn with_one_function(
     input: &Input,
     output: Option<&Path>,
     make: impl FnOnce(&Unit) -> Result<String, InputError>,
@@ -63,10 +63,12 @@ fn with_one_function(
     (Outcome::of(std::iter::empty(), &case.errors), written)
 }
 
-pub fn graph(input: &Input, output: Option<&Path>) -> Finished {
+pub fn graph(input: &Input, output: Option<&Path>, show: &str) -> Finished {
+    let scope = Scope::ALL.into_iter().find(|scope| scope.as_str() == show).unwrap_or_default();
+    let bookmark = Bookmark { density: Some(Density::All), scope, ..Bookmark::default() };
     let extension = output.map(|path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase());
     with_one_function(input, output, |unit| match extension.as_deref() {
-        Some("svg") | None => Ok(svg::render(&mut Viewer::new(unit, Some(Density::All))?)),
+        Some("svg") | None => Ok(svg::render(&mut Viewer::new(unit, &bookmark)?)),
         Some("dot" | "gv") => Ok(dot::render(&unit.lower()?)),
         Some(_) => Err(InputError::new("the output's name must end in .svg or .dot")),
     })
@@ -78,8 +80,7 @@ pub fn convert(input: &Input, output: Option<&Path>) -> Finished {
 
 pub fn link(input: &Input, base: &str) -> Finished {
     with_one_function(input, None, |unit| {
-        let address = base.split('#').next().unwrap_or_default();
-        let link = format!("{address}#{}", link::fragment(&link::pack(unit), &Bookmark::default()));
+        let link = link::url(base, unit, &Bookmark::default());
         link::length_warning(link.len()).iter().for_each(|warning| terminal::warn(warning));
         Ok(link + "\n")
     })

@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod input;
+mod inquiries;
 mod listing;
 mod terminal;
 
@@ -42,7 +43,12 @@ fn main() -> ExitCode {
     let finished = match Arguments::parse().command {
         Command::Check { input, json } => commands::check(&input, json),
         Command::Equations { input, json, steps } => commands::equations(&input, json, steps),
-        Command::Graph { input, output } => commands::graph(&input, output.as_deref()),
+        Command::Graph { input, output, show } => commands::graph(&input, output.as_deref(), &show),
+        Command::Reduce { input, output } => inquiries::reduce(&input, output.as_deref()),
+        Command::Report { input, base } => inquiries::report(&input, &base),
+        Command::Repair { input } => inquiries::repair(&input),
+        Command::Explain { input, about } => inquiries::explain(&input, &about),
+        Command::Compare { input, with } => inquiries::compare(&input, with),
         Command::Convert { input, output } => commands::convert(&input, output.as_deref()),
         Command::Link { input, base } => commands::link(&input, &base),
     };

@@ -1,5 +1,13 @@
 //! The plain data that the page draws. Lengths are CSS pixels at full size.
 
+mod bookmark;
+mod panes;
+mod side;
+
+pub use bookmark::*;
+pub use panes::*;
+pub use side::*;
+
 use crate::Timeline;
 use regscope_core::Verdict;
 use serde::{Deserialize, Serialize};
@@ -44,60 +52,6 @@ impl Rect {
     }
 }
 
-/// By the dump's own names, so that it means the same in a link.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Selection {
-    Value(String),
-    Location(String),
-    Equation(String, String),
-    /// A block's name and an instruction's id.
-    Instruction(String, String),
-    Block(String),
-}
-
-/// A step by what it does rather than by its number, so that it survives changes to the solver.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum StepName {
-    /// Without an instruction, the block's end. Visits to a block count from 1.
-    Visit {
-        block: String,
-        instruction: Option<String>,
-        visit: usize,
-    },
-    Entry,
-}
-
-/// How much of each set of equations the graph shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Density {
-    All,
-    Changes,
-    None,
-}
-
-impl Density {
-    pub const ALL: [Self; 3] = [Self::All, Self::Changes, Self::None];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::All => "all",
-            Self::Changes => "changes",
-            Self::None => "none",
-        }
-    }
-}
-
-/// The user's place in a function.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Bookmark {
-    /// `None` opens at the finding, or else at the fixed point.
-    pub step: Option<StepName>,
-    pub selection: Option<Selection>,
-    pub finding: usize,
-    /// `None` leaves the choice to the function's size.
-    pub density: Option<Density>,
-}
-
 /// A run of text, which may stand for something to select.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Piece {
@@ -108,6 +62,10 @@ pub struct Piece {
 }
 
 pub type Text = Vec<Piece>;
+
+pub fn plain_text(text: &[Piece]) -> String {
+    text.iter().map(|piece| piece.text.as_str()).collect()
+}
 
 /// What stays the same while the user steps through a function.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -122,29 +80,15 @@ pub struct Overview {
     pub density: Density,
     pub bounds: Rect,
     pub entry: Rect,
+    /// Every block, as SVG path data.
+    pub map: String,
+    pub has_loops: bool,
+    pub chart: ChartOutline,
     /// Where a walk by keyboard starts.
     pub first: Selection,
     pub block_count: usize,
     pub row_count: usize,
     pub timeline: Timeline,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct FindingView {
-    pub rule: String,
-    pub verdict: Verdict,
-    pub title: Text,
-    /// `file:line`
-    pub source: String,
-    pub place: Option<Piece>,
-    pub help: Option<String>,
-    pub story: Vec<Text>,
-    /// The step at which the solver meets it.
-    pub step: Option<usize>,
-    /// The guilty instruction.
-    pub focus: Option<Rect>,
-    /// What else is worth having in view with it, from most to least.
-    pub extents: Vec<Rect>,
 }
 
 /// What the page wants drawn.
@@ -156,6 +100,8 @@ pub struct Cursor {
     pub window: Rect,
     /// Whether text is large enough to read. If not, blocks come without their rows.
     pub is_legible: bool,
+    /// The lines of the Locations pane, if that is shown in place of the graph.
+    pub chart: Option<std::ops::Range<usize>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -164,6 +110,8 @@ pub struct Frame {
     pub edges: Vec<EdgeView>,
     pub step: Option<StepView>,
     pub selected: Option<SelectionView>,
+    pub why: Option<WhyView>,
+    pub chart: Chart,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -275,43 +223,4 @@ pub struct EdgeView {
     pub style: EdgeStyle,
     pub is_on_path: bool,
     pub title: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct StepView {
-    pub number: usize,
-    pub name: StepName,
-    pub title: String,
-    pub sentence: Text,
-    pub changes: Vec<Chip>,
-    /// The block in hand, and then those that wait.
-    pub worklist: Vec<Piece>,
-    pub worklist_len: usize,
-    /// Why the block in hand was put back on the worklist.
-    pub reason: Option<String>,
-    pub focus: Rect,
-}
-
-/// The whole of a selected instruction or block, which the graph may have to abridge.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SelectionView {
-    pub selection: Selection,
-    pub title: String,
-    pub rect: Rect,
-    /// A caption and a line of the dump.
-    pub lines: Vec<(String, String)>,
-    pub remark: Option<String>,
-    /// A caption and a set.
-    pub sets: Vec<(String, Vec<Chip>)>,
-    /// Where a walk by keyboard goes from here.
-    pub previous: Option<Selection>,
-    pub next: Option<Selection>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Match {
-    pub kind: String,
-    pub text: String,
-    pub pick: Selection,
-    pub rect: Rect,
 }

@@ -1,0 +1,313 @@
+//! Cuts a function down while one fault stays the same.
+
+use crate::model::{
+    Block, BlockId, Edge, EdgeId, EdgeKind, Effect, Equation, Expression, Function, Point, Row, Site, SpaceId,
+};
+use crate::{Cfg, Finding, analyse};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+/// What must stay: the rule, the two ends, the usual mistake, and that the right value exists.
+#[derive(PartialEq)]
+struct Signature {
+    rule: String,
+    ends: [Option<String>; 2],
+    diagnosis: Option<&'static str>,
+    has_value: bool,
+}
+
+fn signature(function: &Function, finding: &Finding) -> Option<Signature> {
+    let flow = finding.flow.as_ref()?;
+    Some(Signature {
+        rule: finding.rule.name.to_string(),
+        ends: [flow.harm, flow.read].map(|site| function.row(site).map(|row| row.id.to_string())),
+        diagnosis: flow.diagnosis.as_ref().map(|diagnosis| diagnosis.name),
+        has_value: !flow.copies.is_empty(),
+    })
+}
+
+pub fn reduce(function: &Function, finding: &Finding) -> Function {
+    let mut bare = Function { findings: Vec::new(), unchecked: Vec::new(), notes: Vec::new(), ..function.clone() };
+    let (Some(flow), Some(wanted)) = (&finding.flow, signature(function, finding)) else {
+        let rows = finding.site.and_then(|site| function.row(site)).map(|row| Row {
+            effects: Vec::new(),
+            constraints: Vec::new(),
+            ..row.clone()
+        });
+        let block = function.block(finding.site.map_or(BlockId(0), |site| function.block_of(site)));
+        let findings = vec![Finding { site: rows.as_ref().map(|_| Site::Row(BlockId(0), 0)), ..finding.clone() }];
+        let blocks = vec![Block { rows: rows.into_iter().collect(), exits: Vec::new(), ..block.clone() }];
+        return Function { entry: Vec::new(), edges: Vec::new(), blocks, findings, ..bare };
+    };
+    bare.blocks.iter_mut().flat_map(|block| &mut block.rows).for_each(|row| row.constraints.clear());
+    let taken: FxHashSet<_> = flow.approach.iter().chain(&flow.path).copied().collect();
+    let evidence: FxHashSet<_> = flow.effects.iter().copied().collect();
+    let mut reducer = Reducer { best: bare, wanted, findings: usize::MAX };
+    // The witness is nearly always enough, and trying it first spares most of the search.
+    let along_witness = |keeps: &dyn Fn(Point, &Effect) -> bool, function: &mut Function| {
+        retain(
+            function,
+            |at, effect| if let Effect::Leave(edge) = effect { taken.contains(edge) } else { keeps(at, effect) },
+        );
+        function.blocks.iter_mut().for_each(|block| block.exits.retain(|edge| taken.contains(edge)));
+    };
+    let is_evidence = |at: Point, _: &Effect| evidence.contains(&at);
+    let is_no_other_read = |at: Point, effect: &Effect| !matches!(effect, Effect::Read(_)) || evidence.contains(&at);
+    let ends = |function: &mut Function| {
+        let sites: FxHashSet<_> = evidence.iter().map(|at| at.site).collect();
+        along_witness(&|at, _| sites.contains(&at.site), function);
+    };
+    let mut opaque = reducer.best.clone();
+    ends(&mut opaque);
+    opaque.blocks.iter_mut().flat_map(|block| &mut block.rows).for_each(|row| make_opaque(row, &function.spaces));
+    for (_, effects) in sites(&mut opaque).filter(|&(site, _)| site != flow.read) {
+        effects.retain(|effect| !matches!(effect, Effect::Read(_)));
+    }
+    let _ = reducer.attempt(|function| *function = opaque)
+        || reducer.attempt(|function| along_witness(&is_evidence, function))
+        || reducer.attempt(|function| along_witness(&is_no_other_read, function))
+        || reducer.attempt(|function| retain(function, is_no_other_read));
+    while reducer.round() {}
+    let mut reduced = reducer.best;
+    drop_unused_names(&mut reduced);
+    reduced
+}
+
+struct Reducer {
+    best: Function,
+    wanted: Signature,
+    /// A cut must not bring in faults of its own.
+    findings: usize,
+}
+
+impl Reducer {
+    fn attempt(&mut self, cut: impl FnOnce(&mut Function)) -> bool {
+        let mut trial = self.best.clone();
+        cut(&mut trial);
+        compact(&mut trial);
+        let findings = analyse(&trial).report.findings;
+        let stays = findings.len() <= self.findings
+            && findings.iter().any(|finding| signature(&trial, finding).as_ref() == Some(&self.wanted));
+        if stays {
+            (self.best, self.findings) = (trial, findings.len());
+        }
+        stays
+    }
+
+    /// Tries to remove ever shorter stretches of some kind of thing, last first.
+    fn halve(&mut self, count: impl Fn(&Function) -> usize, remove: impl Fn(&mut Function, std::ops::Range<usize>)) {
+        let lengths =
+            std::iter::successors(Some(count(&self.best).div_ceil(2)), |&len| (len > 1).then(|| len.div_ceil(2)));
+        for len in lengths.filter(|&len| len > 0) {
+            let mut end = count(&self.best);
+            while end > 0 {
+                let start = end.saturating_sub(len);
+                self.attempt(|function| remove(function, start..end));
+                end = start.min(count(&self.best));
+            }
+        }
+    }
+
+    /// Whether it got any smaller.
+    fn round(&mut self) -> bool {
+        let size = |function: &Function| {
+            (function.edges.len(), function.all_effects().map(|effect| 1 + effect.targets().count()).sum::<usize>())
+        };
+        let before = size(&self.best);
+        self.halve(
+            |function| function.edges.len(),
+            |function, gone| {
+                retain(function, |_, effect| !matches!(effect, Effect::Leave(edge) if gone.contains(&edge.index())));
+                function.blocks.iter_mut().for_each(|block| block.exits.retain(|edge| !gone.contains(&edge.index())));
+            },
+        );
+        let rows = |function: &Function| function.rows().count();
+        self.halve(rows, |function, gone| {
+            rows_in(function, gone).for_each(|row| row.effects.retain(|effect| matches!(effect, Effect::Leave(_))))
+        });
+        for index in (0..rows(&self.best)).rev() {
+            let spaces = self.best.spaces.clone();
+            self.attempt(|function| rows_in(function, index..index + 1).for_each(|row| make_opaque(row, &spaces)));
+        }
+        self.halve(|function| function.all_effects().map(entries).sum(), remove_entries);
+        size(&self.best) < before
+    }
+}
+
+fn rows_in(function: &mut Function, range: std::ops::Range<usize>) -> impl Iterator<Item = &mut Row> {
+    function.blocks.iter_mut().flat_map(|block| &mut block.rows).skip(range.start).take(range.len())
+}
+
+fn sites(function: &mut Function) -> impl Iterator<Item = (Site, &mut Vec<Effect>)> {
+    let rows = function.blocks.iter_mut().enumerate().flat_map(|(block, Block { rows, .. })| {
+        rows.iter_mut().zip(0..).map(move |(row, index)| (Site::Row(BlockId::new(block), index), &mut row.effects))
+    });
+    let edges =
+        function.edges.iter_mut().enumerate().map(|(index, edge)| (Site::Edge(EdgeId::new(index)), &mut edge.effects));
+    [(Site::Entry, &mut function.entry)].into_iter().chain(rows).chain(edges)
+}
+
+fn retain(function: &mut Function, keeps: impl Fn(Point, &Effect) -> bool) {
+    for (site, effects) in sites(function) {
+        let mut numbers = 0..;
+        effects.retain(|effect| numbers.next().is_some_and(|number| keeps(Point { site, effect: number }, effect)));
+    }
+}
+
+/// How many things an effect does that can be cut one by one.
+fn entries(effect: &Effect) -> usize {
+    match effect {
+        Effect::Write(_) | Effect::Scramble(_) => effect.targets().count() / 2,
+        Effect::Read(_) => 1,
+        _ => effect.targets().count(),
+    }
+}
+
+fn remove_entries(function: &mut Function, gone: std::ops::Range<usize>) {
+    let mut numbers = 0..;
+    let mut stays = || numbers.next().is_some_and(|number| !gone.contains(&number));
+    for (_, effects) in sites(function) {
+        effects.retain_mut(|effect| {
+            match effect {
+                Effect::Leave(_) => return true,
+                Effect::Read(_) | Effect::Recreate(_) | Effect::Compute(..) => return stays(),
+                Effect::Write(pairs) => pairs.retain(|_| stays()),
+                Effect::Undefine(values) => values.retain(|_| stays()),
+                Effect::Move(copies) | Effect::Rename(copies) => copies.retain(|_| stays()),
+                Effect::Scramble(pairs) => *pairs = pairs.iter().copied().filter(|_| stays()).collect(),
+                Effect::Destroy(locations) => *locations = locations.iter().copied().filter(|_| stays()).collect(),
+            }
+            entries(effect) > 0
+        });
+    }
+}
+
+/// What both programs compute in one row becomes an ordinary instruction, whose inputs can then be cut.
+fn make_opaque(row: &mut Row, spaces: &crate::model::Spaces) {
+    let first = |is_value: bool| {
+        row.effects.iter().find_map(|effect| match effect {
+            Effect::Compute(target, expression) if spaces.is_value(*target) == is_value => {
+                Some((*target, &**expression))
+            }
+            _ => None,
+        })
+    };
+    let (Some((value, old)), Some((location, new))) = (first(true), first(false)) else { return };
+    let reads = match (old, new) {
+        (Expression::Apply { name, inputs }, Expression::Apply { name: same, inputs: places }) if name == same => {
+            Equation::zip(inputs, places).collect()
+        }
+        _ if old == new => Vec::new(),
+        _ => return,
+    };
+    let leaves = row.effects.iter().filter(|effect| matches!(effect, Effect::Leave(_))).cloned();
+    row.effects = reads
+        .into_iter()
+        .map(Effect::Read)
+        .chain([Effect::Write([Equation::new(value, location)].into())])
+        .chain(leaves)
+        .collect();
+}
+
+/// Drops rows that do nothing and blocks that nothing needs, and joins blocks that always run together.
+fn compact(function: &mut Function) {
+    for block in &mut function.blocks {
+        block.rows.retain(|row| !row.effects.is_empty());
+        while let Some(&Effect::Leave(edge)) = block.rows.last().and_then(|row| row.effects.last())
+            && function.edges[edge.index()].kind == EdgeKind::Branch
+        {
+            block.exits.push(edge);
+            block.rows.last_mut().map(|row| row.effects.pop());
+            block.rows.pop_if(|row| row.effects.is_empty());
+        }
+    }
+    renumber(function);
+    let cfg = Cfg::new(function);
+    let mut incoming =
+        function.block_ids().map(|block| cfg.incoming(block).len() + usize::from(block == BlockId(0))).collect_vec();
+    for id in cfg.postorder().iter().rev().map(|block| block.index()) {
+        while let [exit] = function.blocks[id].exits[..]
+            && let Edge { to, ref effects, .. } = *function.edge(exit)
+            && effects.is_empty()
+            && incoming[to.index()] == 1
+            && to.index() != id
+        {
+            let (next, block) = (std::mem::take(&mut function.blocks[to.index()]), &mut function.blocks[id]);
+            if block.rows.is_empty() {
+                block.name = next.name;
+            }
+            block.rows.extend(next.rows);
+            (block.exits, incoming[to.index()]) = (next.exits, 0);
+        }
+    }
+    let is_detour = |block: &Block| block.rows.is_empty() && block.exits.len() == 1;
+    for index in 0..function.edges.len() {
+        let through = function.block(function.edges[index].to);
+        if let Some(onward) = through
+            .exits
+            .first()
+            .map(|&edge| function.edge(edge))
+            .filter(|edge| is_detour(through) && edge.effects.is_empty())
+        {
+            function.edges[index].to = onward.to;
+        }
+    }
+    renumber(function);
+}
+
+/// Keeps the edges that blocks still name, and the blocks that the entry reaches or that have code.
+fn renumber(function: &mut Function) {
+    let named = |block: &Block| {
+        let leaves = block
+            .rows
+            .iter()
+            .flat_map(|row| &row.effects)
+            .filter_map(|effect| if let Effect::Leave(edge) = effect { Some(*edge) } else { None });
+        leaves.chain(block.exits.iter().copied()).collect_vec()
+    };
+    let mut pending = function
+        .block_ids()
+        .filter(|&block| block == BlockId(0) || !function.block(block).rows.is_empty())
+        .collect_vec();
+    let mut kept: FxHashSet<_> = pending.iter().copied().collect();
+    while let Some(block) = pending.pop() {
+        pending.extend(
+            named(function.block(block)).into_iter().map(|edge| function.edge(edge).to).filter(|&to| kept.insert(to)),
+        );
+    }
+    let kept = kept.into_iter().sorted().collect_vec();
+    let (mut blocks, edges) = (std::mem::take(&mut function.blocks), std::mem::take(&mut function.edges));
+    for (from, old) in kept.iter().enumerate() {
+        let mut block = std::mem::take(&mut blocks[old.index()]);
+        let mut carry_over = |edge: &mut EdgeId, row| {
+            let old = &edges[edge.index()];
+            *edge = function.add_edge(Edge {
+                from: BlockId::new(from),
+                row,
+                to: BlockId::new(kept.partition_point(|&block| block < old.to)),
+                ..old.clone()
+            });
+        };
+        for (row, index) in block.rows.iter_mut().zip(0..) {
+            row.effects.iter_mut().for_each(|effect| {
+                if let Effect::Leave(edge) = effect {
+                    carry_over(edge, Some(index))
+                }
+            });
+        }
+        block.exits.iter_mut().for_each(|edge| carry_over(edge, None));
+        function.blocks.push(block);
+    }
+}
+
+fn drop_unused_names(function: &mut Function) {
+    let used = function.all_effects().flat_map(|effect| effect.targets().chain(effect.operands())).collect_vec();
+    for id in (0..function.spaces.count()).map(SpaceId::new) {
+        let names = used
+            .iter()
+            .filter(|&&run| run.space == id && !function.spaces.is_whole(run))
+            .map(|&run| function.spaces.holder_name(run))
+            .collect_vec();
+        function.spaces[id].parts.retain(|(.., name)| names.iter().any(|used| used == name));
+    }
+}

@@ -1,0 +1,112 @@
+//! What the side pane and the search say.
+
+use super::{Chip, Operand, Piece, Rect, RowRole, Selection, SourceLine, StepName, Text};
+use crate::Draft;
+use regscope_core::Verdict;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FindingView {
+    pub rule: String,
+    pub verdict: Verdict,
+    pub title: Text,
+    /// `file:line`
+    pub source: String,
+    pub place: Option<Piece>,
+    pub help: Option<String>,
+    pub story: Vec<Text>,
+    /// The usual mistake that the story shows.
+    pub cause: Option<Text>,
+    /// As the finding before it.
+    pub has_same_cause: bool,
+    /// The lines of its story, the guilty one first.
+    pub lines: Vec<(SourceLine, RowRole)>,
+    /// The guilty line of the Locations pane.
+    pub chart_line: usize,
+    /// Its blocks on the overview map.
+    pub map: String,
+    /// The step at which the solver meets it.
+    pub step: Option<usize>,
+    /// The guilty instruction.
+    pub focus: Option<Rect>,
+    /// What else is worth having in view with it, from most to least.
+    pub extents: Vec<Rect>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StepView {
+    pub number: usize,
+    pub name: StepName,
+    pub title: String,
+    pub sentence: Text,
+    pub changes: Vec<Chip>,
+    /// The block in hand, and then those that wait.
+    pub worklist: Vec<Piece>,
+    pub worklist_len: usize,
+    /// Why the block in hand was put back on the worklist.
+    pub reason: Option<String>,
+    pub focus: Rect,
+}
+
+/// The whole of a selected instruction or block, which the graph may have to abridge.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SelectionView {
+    pub selection: Selection,
+    pub title: String,
+    pub rect: Rect,
+    /// A caption and a line of the dump.
+    pub lines: Vec<(String, String)>,
+    pub remark: Option<String>,
+    /// A caption and a set.
+    pub sets: Vec<(String, Vec<Chip>)>,
+    /// Just before it.
+    pub holdings: Vec<HoldingView>,
+    pub operands: Vec<Operand>,
+    /// The line after allocation comes first.
+    pub source_lines: Vec<SourceLine>,
+    pub chart_line: usize,
+    /// Whether the scope leaves its block out of the graph.
+    pub is_hidden: bool,
+    /// Where a walk by keyboard goes from here.
+    pub previous: Option<Selection>,
+    pub next: Option<Selection>,
+    /// The blocks that are listed before and after this one.
+    pub neighbours: [Option<Selection>; 2],
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Match {
+    pub kind: String,
+    pub text: String,
+    pub pick: Selection,
+    pub rect: Rect,
+}
+
+/// What a location holds, by the forward analysis.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HoldingView {
+    pub location: String,
+    pub content: Text,
+    /// Where that varies, what each edge brings.
+    pub paths: Vec<Text>,
+}
+
+/// Why an equation is there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WhyView {
+    pub value: String,
+    pub location: String,
+    pub reads: Vec<Text>,
+    /// The steps at which it comes or goes. It first appears at the first.
+    pub changes: Vec<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RepairView {
+    pub text: Text,
+    pub draft: Draft,
+    /// Whether the draft is `.ra` text in place of the dump's own.
+    pub is_converted: bool,
+    /// Each line as it was and as it is. Either may be empty.
+    pub lines: Vec<(String, String)>,
+}

@@ -1,0 +1,65 @@
+//! A finding as a report for a bug tracker.
+
+use itertools::Itertools;
+use regscope_core::model::Function;
+use regscope_core::{Phrase, Report, Span, reduce};
+use regscope_formats::{Unit, print_ra};
+
+/// What an issue holds, less room for the rest of the report.
+const MAX_LINK: usize = 55_000;
+
+/// More backquotes than the text has in a row.
+fn fence(text: &str, least: usize) -> String {
+    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).max().unwrap_or(0).max(least))
+}
+
+fn code(text: &str) -> String {
+    let text = text.replace(char::is_control, " ");
+    let (fence, pad) = (fence(&text, 1), if text.contains('`') { " " } else { "" });
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+fn prose(phrase: &Phrase) -> String {
+    let escaped = |c: char| {
+        if "\\`*_[]<>#|&~@!$".contains(c) { format!("\\{c}") } else { c.to_string().replace(char::is_control, " ") }
+    };
+    let span = |span: &Span| match span {
+        Span::Words(words) => words.chars().map(escaped).collect(),
+        Span::Place(regscope_core::model::Site::Entry, words) => words.clone(),
+        _ => code(&span.to_string()),
+    };
+    phrase.0.iter().map(span).collect()
+}
+
+pub fn render(unit: &Unit, function: &Function, report: &Report, finding: usize, link: &str) -> String {
+    let target = function.target.iter().map(|target| format!(", {}", code(target))).join("");
+    let mut parts = vec![format!(
+        "regscope finds {} **{}** ({}{target}).",
+        code(&function.name),
+        report.verdict,
+        unit.format.title
+    )];
+    if let Some(finding) = report.findings.get(finding) {
+        parts.insert(0, format!("### {}", prose(&finding.message)));
+        let quote = |line| format!("  \n   {}", code(&unit.quote(line)));
+        let beats = finding.flow.iter().flat_map(|flow| &flow.story).zip(1..).map(|(beat, number)| {
+            let line = function.row(beat.site).filter(|_| !beat.is_travel).map(|row| quote(row.line));
+            format!("{number}. {}{}", prose(&beat.text), line.unwrap_or_default())
+        });
+        parts.push(
+            Some(beats.format("\n").to_string())
+                .filter(|story| !story.is_empty())
+                .unwrap_or_else(|| code(&unit.quote(finding.line))),
+        );
+        parts.extend(finding.flow.iter().flat_map(|flow| &flow.diagnosis).map(|diagnosis| prose(&diagnosis.text)));
+        let case = print_ra(&reduce(function, finding));
+        parts.push(format!("Reduced, as `.ra` text:\n\n{0}\n{case}{0}", fence(&case, 3)));
+    }
+    parts.push(match link.len() {
+        ..=MAX_LINK => {
+            format!("[Open the whole function in regscope](<{}>)", link.replace('<', "%3C").replace('>', "%3E"))
+        }
+        _ => "The whole function is too large for a link.".into(),
+    });
+    parts.join("\n\n") + "\n"
+}

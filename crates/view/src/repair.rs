@@ -1,0 +1,141 @@
+//! Writes the core's guesses into the dump's own text, and keeps those that its reader then finds valid.
+
+use crate::Draft;
+use crate::data::SourceLine;
+use crate::glossary::Glossary;
+use itertools::Itertools;
+use regscope_core::model::{Assignment, BlockId, Bytes, Effect, Function, Row, Site};
+use regscope_core::repair::{Change, Mentions, guesses};
+use regscope_core::{Cfg, Flow, Phrase, Verdict, verdict};
+use regscope_formats::{Unit, print_ra};
+use std::cell::LazyCell;
+
+const MAX_REPAIRS: usize = 3;
+/// Each guess is read and checked afresh, so a large function gets fewer.
+const MAX_ROWS_CHECKED: usize = 200_000;
+
+pub struct Repair {
+    pub text: Phrase,
+    pub draft: Draft,
+    /// Whether the function had to become `.ra` text, because the move cannot be written in its own dump.
+    pub is_converted: bool,
+    /// The lines that go, and those that come.
+    pub lines: Vec<(String, String)>,
+}
+
+pub fn repairs(unit: &Unit, function: &Function, flow: &Flow) -> Vec<Repair> {
+    let own = Editor::new(unit.clone(), function.clone());
+    let converted = LazyCell::new(|| {
+        let unit = Draft::of_ra(&function.name, print_ra(function)).read().ok()?;
+        unit.lower().ok().map(|function| Editor::new(unit, function))
+    });
+    let families = guesses(function, &Cfg::new(function), flow);
+    let tries = (MAX_ROWS_CHECKED / families.len() / (1 + function.rows().count())).max(2);
+    let attempt = |guess: regscope_core::repair::Guess| {
+        let only_adds = guess.changes.iter().all(|change| matches!(change, Change::Insert { .. }));
+        let native = own.apply(function, &guess.changes);
+        let is_converted = native.is_none() && only_adds;
+        let (draft, lines) = if is_converted { converted.as_ref()?.apply(function, &guess.changes) } else { native }?;
+        let mended = draft.read().and_then(|unit| unit.lower()).ok()?;
+        (verdict(&mended) == Verdict::Valid).then_some(Repair { text: guess.text, draft, is_converted, lines })
+    };
+    let found = families.into_iter().filter_map(|family| family.into_iter().take(tries).find_map(attempt));
+    found.take(MAX_REPAIRS).collect()
+}
+
+struct Editor {
+    draft: Draft,
+    glossary: Glossary,
+    unit: Unit,
+    function: Function,
+}
+
+impl Editor {
+    fn new(unit: Unit, function: Function) -> Self {
+        Self { draft: Draft::of(&unit), glossary: Glossary::new(&function), unit, function }
+    }
+
+    fn line_of(&self, row: &Row) -> Option<(SourceLine, &str)> {
+        let line = SourceLine::of(&self.unit, row.line);
+        Some((line, self.draft.line(line).filter(|_| row.after.is_some())?))
+    }
+
+    /// `origin` is the function that the changes speak of, which has the same rows.
+    fn apply(&self, origin: &Function, changes: &[Change]) -> Option<(Draft, Vec<(String, String)>)> {
+        let edit = |change: &Change| match *change {
+            Change::Delete(site) => {
+                self.line_of(self.function.row(site)?).map(|(line, old)| (line, old, String::new()))
+            }
+            Change::Replace { site, old, new, mentions } => self.replacement(site, old, new, mentions),
+            Change::Insert { block, boundary, to, from } => {
+                self.insertion(origin, block, boundary as usize, Assignment { to, from })
+            }
+        };
+        let edits: Vec<_> = changes.iter().map(edit).collect::<Option<_>>()?;
+        let mut draft = self.draft.clone();
+        for (line, _, new) in edits.iter().sorted_by_key(|(line, ..)| std::cmp::Reverse(line.number)) {
+            draft.replace_line(*line, new);
+        }
+        let shown = |(_, old, new): &(SourceLine, &str, String)| match new.contains(old) {
+            true => (String::new(), new.replacen(old, "", 1).trim().to_owned()),
+            false => (old.trim().to_owned(), new.trim().to_owned()),
+        };
+        edits.iter().map(|(line, ..)| line.number).all_unique().then(|| (draft, edits.iter().map(shown).collect()))
+    }
+
+    /// Renames each mention of a location that `choose` maps to another, by its index among the mentions.
+    fn renamed(&self, text: &str, choose: impl Fn(usize, Bytes) -> Option<(Bytes, Bytes)>) -> String {
+        let mut text = text.to_owned();
+        for (index, (range, bytes)) in self.glossary.mentions(&text, false).into_iter().enumerate().rev() {
+            let Some((old, new)) = choose(index, bytes) else { continue };
+            let start = (new.start + bytes.start).saturating_sub(old.start);
+            let len = bytes.len.min(self.function.spaces[bytes.space].size.max(old.len));
+            text.replace_range(range, &self.function.spaces.holder_name(Bytes::new(new.space, start, len)));
+        }
+        text
+    }
+
+    fn replacement(
+        &self,
+        site: Site,
+        old: Bytes,
+        new: Bytes,
+        mentions: Mentions,
+    ) -> Option<(SourceLine, &str, String)> {
+        let row = self.function.row(site)?;
+        let (line, text) = self.line_of(row)?;
+        let is_result = |effect: &Effect| {
+            !matches!(effect, Effect::Destroy(_) | Effect::Scramble(_))
+                && effect.targets().any(|target| target.overlaps(old))
+        };
+        let is_input = row.effects.iter().flat_map(Effect::inputs).any(|input| input.overlaps(old));
+        let own =
+            self.glossary.mentions(text, false).into_iter().positions(|(_, bytes)| bytes.overlaps(old)).collect_vec();
+        // Every dump names a result ahead of its inputs, and what it clobbers after them.
+        let results = usize::from(row.effects.iter().any(is_result));
+        let is_clobbered =
+            results == 0 && row.effects.iter().flat_map(Effect::targets).any(|target| target.overlaps(old));
+        let chosen = match mentions {
+            Mentions::Result if is_input => own.get(..1)?,
+            Mentions::Inputs if is_clobbered => own.get(..1)?,
+            Mentions::Inputs => own.get(results..)?,
+            _ => &own[..],
+        };
+        Some((line, text, self.renamed(text, |index, _| chosen.contains(&index).then_some((old, new)))))
+    }
+
+    fn insertion(
+        &self,
+        origin: &Function,
+        block: BlockId,
+        boundary: usize,
+        copy: Assignment,
+    ) -> Option<(SourceLine, &str, String)> {
+        let (earlier, later) = self.function.block(block).rows.split_at_checked(boundary)?;
+        let below = later.iter().find_map(|row| self.line_of(row));
+        let (line, text) = below.or_else(|| earlier.iter().rev().find_map(|row| self.line_of(row)))?;
+        let indent = &text[..text.len() - text.trim_start().len()];
+        let added = format!("{indent}{}\n", (self.unit.format.spell_move)(origin, copy)?);
+        Some((line, text, if below.is_some() { added + text } else { format!("{text}{added}") }))
+    }
+}

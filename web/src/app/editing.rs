@@ -1,0 +1,140 @@
+//! Editing the function's text. The verdict follows each change, and the work is kept in the browser.
+
+use super::{App, Msg};
+use crate::storage;
+use gloo::timers::callback::Timeout;
+use regscope_formats::InputError;
+use regscope_view::Draft;
+use regscope_view::data::Operand;
+use std::rc::Rc;
+
+/// Checking waits this long for the next key.
+const PAUSE_MILLISECONDS: u32 = 80;
+/// Keys that follow each other this closely are undone together.
+const BURST_MILLISECONDS: f64 = 800.0;
+const MAX_UNDO: usize = 100;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Edit {
+    Type { file: usize, run: usize, text: String },
+    Relocate(Operand, String),
+    Replace(Rc<Draft>),
+    Revert,
+    Undo,
+    Redo,
+}
+
+pub struct Editor {
+    /// Names the case and the function in storage.
+    key: String,
+    original: Rc<Draft>,
+    pub draft: Rc<Draft>,
+    undo: Vec<Rc<Draft>>,
+    redo: Vec<Rc<Draft>>,
+    /// Why the draft cannot be read. The last one that could stays on show.
+    pub error: Option<InputError>,
+    last_typed: f64,
+    pause: Option<Timeout>,
+}
+
+impl Editor {
+    pub fn is_edited(&self) -> bool {
+        !Rc::ptr_eq(&self.draft, &self.original)
+    }
+
+    pub fn can_undo(&self) -> bool {
+        !self.undo.is_empty()
+    }
+
+    pub fn can_redo(&self) -> bool {
+        !self.redo.is_empty()
+    }
+
+    fn apply(&mut self, edit: Edit) -> Option<()> {
+        let (old, now) = (self.draft.clone(), js_sys::Date::now());
+        let is_typing = matches!(edit, Edit::Type { .. });
+        let is_burst = now - std::mem::replace(&mut self.last_typed, if is_typing { now } else { 0.0 })
+            < BURST_MILLISECONDS
+            && is_typing;
+        match edit {
+            Edit::Undo => {
+                self.draft = self.undo.pop()?;
+                self.redo.push(old);
+                return Some(());
+            }
+            Edit::Redo => {
+                self.draft = self.redo.pop()?;
+                self.undo.push(old);
+                return Some(());
+            }
+            Edit::Type { file, run, text } => Rc::make_mut(&mut self.draft).set_run(file, run, text),
+            Edit::Relocate(operand, location) => Rc::make_mut(&mut self.draft).relocate(&operand, location.trim()),
+            Edit::Replace(draft) => self.draft = draft,
+            Edit::Revert => self.draft = self.original.clone(),
+        }
+        if self.draft == self.original {
+            self.draft = self.original.clone();
+        }
+        self.redo.clear();
+        self.undo.extend((!is_burst).then_some(old));
+        self.undo.drain(..self.undo.len().saturating_sub(MAX_UNDO));
+        Some(())
+    }
+}
+
+impl App {
+    pub(super) fn start_editor(&mut self, key: String, mut original: Draft) {
+        // A text area has no other line end.
+        original
+            .files
+            .iter_mut()
+            .flat_map(|file| &mut file.runs)
+            .for_each(|(_, text)| *text = text.replace("\r\n", "\n"));
+        let original = Rc::new(original);
+        let editor = Editor {
+            key: key.clone(),
+            draft: original.clone(),
+            original,
+            undo: Vec::new(),
+            redo: Vec::new(),
+            error: None,
+            last_typed: 0.0,
+            pause: None,
+        };
+        self.editor = Some(editor);
+        self.link
+            .send_future_batch(async move { storage::load_draft(&key).await.map(|draft| Msg::DraftFound(key, draft)) });
+    }
+
+    pub(super) fn resume_draft(&mut self, key: &str, draft: Draft) {
+        if self.editor.as_ref().is_some_and(|editor| editor.key == key && !editor.can_undo()) {
+            self.edit(Edit::Replace(Rc::new(draft)));
+        }
+    }
+
+    pub(super) fn edit(&mut self, edit: Edit) {
+        let (Some(editor), Some(case)) = (&mut self.editor, &mut self.case) else { return };
+        case.follows_failures = false;
+        if editor.apply(edit).is_some() {
+            let link = self.link.clone();
+            editor.pause = Some(Timeout::new(PAUSE_MILLISECONDS, move || link.send_message(Msg::CheckDraft)));
+        }
+    }
+
+    pub(super) fn check_draft(&mut self) {
+        let (Some(editor), Some(shown)) = (&mut self.editor, &self.shown) else { return };
+        editor.error = None;
+        let saving = storage::save_draft(editor.key.clone(), editor.is_edited().then(|| editor.draft.clone()));
+        let unsaved = || {
+            InputError::new("this browser would not store your edit, so a reload will lose it")
+                .with_help("use Share or Export to keep it")
+        };
+        self.link.send_future_batch(async move { saving.await.err().map(|_| Msg::Failed(unsaved())) });
+        let bookmark = regscope_view::data::Bookmark { step: None, finding: 0, ..shown.bookmark() };
+        self.worker.send(crate::protocol::Request::Show {
+            function: shown.function,
+            bookmark,
+            draft: Some((*editor.draft).clone()),
+        });
+    }
+}

@@ -1,0 +1,107 @@
+//! The side pane's top: the finding's story, the other findings, and what can be done about it.
+
+use super::widgets::{Picker, with_code};
+use crate::app::{Action, App, Edit, Msg, Shown};
+use crate::protocol::Export;
+use regscope_core::Verdict;
+use regscope_view::data::{FindingView, Overview, RepairView, plain_text};
+use std::rc::Rc;
+use yew::prelude::*;
+
+pub fn sections(app: &App, shown: &Shown, picker: &Picker) -> Html {
+    let Some(finding) = shown.overview.findings.get(shown.finding) else { return clean_bill(&shown.overview) };
+    html! {
+        <>
+            <section class={classes!("finding", finding.verdict.as_str())}>
+                <h2 class="headline">{picker.text(&finding.title)}</h2>
+                if !finding.story.is_empty() {
+                    <ol class="story">{for finding.story.iter().map(|line| html! { <li>{picker.text(line)}</li> })}</ol>
+                }
+                if let Some(cause) = &finding.cause { <p class="cause">{picker.text(cause)}</p> }
+                if let Some(help) = &finding.help { <p class="advice">{with_code(help)}</p> }
+                <p class="quiet">
+                    {format!("{} · ", finding.rule)}
+                    if let Some(place) = &finding.place { {picker.piece(place)}{" · "} }
+                    {&finding.source}
+                </p>
+                if finding.verdict.is_failure() {
+                    <div class="buttons">
+                        <button onclick={app.on_action(Action::Export(Export::Reduced))}>{"Reduce case"}</button>
+                        <button onclick={app.on_action(Action::Export(Export::Markdown))}>{"Report as Markdown"}</button>
+                    </div>
+                }
+            </section>
+            {other_findings(app, shown)}
+            if !finding.story.is_empty() { {repairs(app, shown, picker)} }
+        </>
+    }
+}
+
+fn clean_bill(overview: &Overview) -> Html {
+    let (title, meaning) = match overview.verdict {
+        Verdict::WellFormed => ("There is no allocation to check", "The listing obeys its compiler's rules."),
+        _ => ("Every read gets the right value", "That holds on every path through the function."),
+    };
+    let count = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    html! {
+        <section class={classes!("finding", overview.verdict.as_str())}>
+            <h2 class="headline">{title}</h2>
+            <p>{meaning}</p>
+            <p class="quiet">{format!("{}, {}", count(overview.block_count, "block"), count(overview.row_count, "instruction"))}</p>
+        </section>
+    }
+}
+
+fn other_findings(app: &App, shown: &Shown) -> Html {
+    let item = |(index, finding): (usize, &FindingView)| {
+        let title = plain_text(&finding.title);
+        html! {
+            <li class={finding.has_same_cause.then_some("kin")}>
+                <button aria-current={(index == shown.finding).to_string()} title={title.clone()} onclick={app.on_action(Action::Finding(index))}>
+                    if let Some(place) = &finding.place { <code>{&place.text}</code> }
+                    {title}
+                </button>
+            </li>
+        }
+    };
+    let (count, causes) = (
+        shown.overview.findings.len(),
+        shown.overview.findings.iter().filter(|finding| !finding.has_same_cause).count(),
+    );
+    let heading = match causes {
+        _ if causes == count => format!("Findings · {count}"),
+        1 => format!("Findings · {count}, with one cause"),
+        _ => format!("Findings · {count}, in {causes} groups"),
+    };
+    html! {
+        if count > 1 {
+            <section>
+                <h2>{heading}</h2>
+                <ol class="findings">{for shown.overview.findings.iter().enumerate().map(item)}</ol>
+            </section>
+        }
+    }
+}
+
+fn repairs(app: &App, shown: &Shown, picker: &Picker) -> Html {
+    let repair = |repair: &Rc<RepairView>| {
+        let chosen = repair.clone();
+        let try_it = app.on(move |_| Msg::Edit(Edit::Replace(Rc::new(chosen.draft.clone()))));
+        html! {
+            <li>
+                <span>{picker.text(&repair.text)}if repair.is_converted { <span class="quiet">{" Trying it turns the function into .ra text."}</span> }</span>
+                <button onclick={try_it}>{"Try it"}</button>
+            </li>
+        }
+    };
+    match shown.repairs.as_deref() {
+        Some([]) => html! { <p class="quiet">{"No small change was found that makes the function valid."}</p> },
+        Some(repairs) => {
+            html! { <section class="repairs"><h2>{"Repairs · each makes it valid"}</h2><ul>{for repairs.iter().map(repair)}</ul></section> }
+        }
+        None if shown.is_repairing => html! { <p class="quiet">{"Looking for a repair…"}</p> },
+        None => {
+            html! { <div class="buttons"><button onclick={app.on_action(Action::Repair)}>{"Look for a repair"}</button></div> }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The overview map: the whole graph in a corner, with the part in view marked.
+
+use super::widgets::sometimes;
+use crate::app::{Action, App, Msg, Shown};
+use regscope_view::data::{Overview, Rect};
+use std::rc::Rc;
+use web_sys::Element;
+use yew::prelude::*;
+
+pub fn map(app: &App, shown: &Shown) -> Html {
+    let (bounds, window) = (shown.overview.bounds, app.camera.window());
+    if bounds.width <= 1.5 * window.width && bounds.height <= 1.5 * window.height {
+        return Html::default();
+    }
+    let go = sometimes(&app.on(Msg::Act), move |event: PointerEvent| {
+        let map = event.target_unchecked_into::<Element>().closest(".map").ok()??.get_bounding_client_rect();
+        let (across, down) = (
+            (f64::from(event.client_x()) - map.left()) / map.width(),
+            (f64::from(event.client_y()) - map.top()) / map.height(),
+        );
+        (event.buttons() != 0)
+            .then_some(Action::Centre(bounds.x + across as f32 * bounds.width, bounds.y + down as f32 * bounds.height))
+    });
+    let Rect { x, y, width, height } = bounds;
+    html! {
+        <svg class="map" role="img" aria-label="Overview map" viewBox={format!("{x} {y} {width} {height}")} preserveAspectRatio="none" onpointerdown={&go} onpointermove={&go}>
+            <Blocks overview={shown.overview.clone()} finding={shown.finding} />
+            <path class="window" d={format!("M{} {}h{}v{}h-{2}z", window.x, window.y, window.width, window.height)} />
+        </svg>
+    }
+}
+
+#[derive(Properties)]
+struct Props {
+    overview: Rc<Overview>,
+    finding: usize,
+}
+
+impl PartialEq for Props {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.overview, &other.overview) && self.finding == other.finding
+    }
+}
+
+#[component]
+fn Blocks(Props { overview, finding }: &Props) -> Html {
+    html! {
+        <g>
+            <path d={overview.map.clone()} />
+            if let Some(finding) = overview.findings.get(*finding) { <path class="fault" d={finding.map.clone()} /> }
+        </g>
+    }
+}
