@@ -134,7 +134,7 @@ fn the_usual_mistakes_are_named_and_repaired() {
         (
             "r0 <- r1|r2 <- r0|use x@r2, y@r0",
             "Moves in the wrong order: entry:0 overwrites r0 before entry:1 has read it.",
-            None,
+            Some("Put entry:0 after entry:1."),
         ),
         (
             "z@r0 = load|use z@r0|use x@r0, y@r1",

@@ -1,7 +1,7 @@
 //! From a function to its verdict.
 
 use crate::model::{Function, Stage};
-use crate::solve::{Cause, Solution};
+use crate::solve::Solution;
 use crate::{Cfg, Finding, Report, Verdict, constraint, explain, rule};
 
 /// A report, with the computation that gave it.
@@ -46,18 +46,18 @@ pub fn analyse(function: &Function) -> Analysis {
 
 /// The verdict of [`analyse`], without the cost of telling any story.
 pub fn verdict(function: &Function) -> Verdict {
+    judge(function, Verdict::Invalid)
+}
+
+pub fn is_valid(function: &Function) -> bool {
+    judge(function, Verdict::Inconclusive) == Verdict::Valid
+}
+
+fn judge(function: &Function, enough: Verdict) -> Verdict {
     let flow = match function.stage {
         Stage::Unallocated => Verdict::WellFormed,
         Stage::Opaque => Verdict::Inconclusive,
-        Stage::Allocated => {
-            let mut solution = Solution::new(function);
-            let limit = solution.solve(function, &Cfg::new(function)).err().map(|_| Verdict::Inconclusive);
-            let breaks = solution.breaks();
-            let faults = breaks.faults().map(|id| {
-                if breaks.get(id).cause == Cause::TooDeep { Verdict::Inconclusive } else { Verdict::Invalid }
-            });
-            faults.chain(limit).max().unwrap_or(Verdict::Valid)
-        }
+        Stage::Allocated => Solution::judge(function, enough),
     };
     let stated = function.findings.iter().map(|finding| finding.rule.verdict);
     stated.chain(constraint::check(function).map(|finding| finding.rule.verdict)).fold(flow, Verdict::max)

@@ -18,7 +18,7 @@ pub mod solve;
 pub mod structure;
 
 pub use cfg::Cfg;
-pub use check::{Analysis, analyse, verdict};
+pub use check::{Analysis, analyse, is_valid, verdict};
 pub use constraint::{Constraint, Requirement};
 pub use finding::{Beat, Diagnosis, Finding, Flow, Report, Taking, Verdict};
 pub use phrase::{Phrase, Span};

@@ -45,15 +45,17 @@ pub struct Guess {
 pub fn guesses(function: &Function, cfg: &Cfg, flow: &Flow) -> Vec<Vec<Guess>> {
     let guesser = Guesser { function, cfg, flow };
     let mut families = vec![
-        guesser.spills(),
+        guesser.reordering(),
+        guesser.early_moves(false),
         guesser.other_operands(),
         guesser.added_moves(),
         guesser.moved_value(),
+        guesser.early_moves(true),
         guesser.deletion(),
         guesser.save_and_restore(),
     ];
     let is_shared = flow.diagnosis.as_ref().is_some_and(|diagnosis| diagnosis.name.starts_with("shared-"));
-    families.insert(if is_shared { 0 } else { 3 }, guesser.moved_intruder());
+    families.insert(if is_shared { 0 } else { 4 }, guesser.moved_intruder());
     families
 }
 
@@ -108,8 +110,26 @@ impl Guesser<'_> {
         (edge.from, rows.iter().rposition(|row| row.effects.iter().any(changes)).map_or(0, |row| row as u32 + 1))
     }
 
-    fn spills(&self) -> Vec<Guess> {
-        let slots = self.flow.takings.iter().filter(|taking| !self.is_register(taking.from));
+    fn reordering(&self) -> Vec<Guess> {
+        let (flow, harm) = (self.flow, self.flow.harm);
+        let guess = || {
+            let second = flow.takings.iter().find(|taking| taking.site != harm && Some(taking.from) == flow.lost)?.site;
+            let copy = self.function.effects(harm).iter().find_map(|effect| {
+                if let Effect::Move(copies) = effect { copies.iter().exactly_one().ok() } else { None }
+            })?;
+            let mut guess = self.added(self.after(second), copy.to, copy.from, Phrase::default())?;
+            guess.changes.push(Change::Delete(harm));
+            Some(Guess { text: phrase!["Put ", self.place(harm), " after ", self.place(second), "."], ..guess })
+        };
+        guess()
+            .filter(|_| flow.diagnosis.as_ref().is_some_and(|diagnosis| diagnosis.name == "wrong-order"))
+            .into_iter()
+            .collect()
+    }
+
+    /// Puts the value where it is taken from, as soon as there is one to put.
+    fn early_moves(&self, to_register: bool) -> Vec<Guess> {
+        let slots = self.flow.takings.iter().filter(|taking| self.is_register(taking.from) == to_register);
         let spill = |(taking, &(site, holder)): (&crate::Taking, &(Site, Bytes))| {
             self.added(self.after(site), taking.from, holder, phrase![" after ", self.place(site)])
         };
@@ -297,7 +317,7 @@ impl Guesser<'_> {
         let Some(lost) = flow.lost.filter(|&lost| self.is_register(lost)) else { return Vec::new() };
         let stacks = spaces
             .iter()
-            .filter(|(_, space)| matches!(space.kind, SpaceKind::Slot | SpaceKind::Frame))
+            .filter(|(_, space)| space.kind == SpaceKind::Frame)
             .map(|(id, _)| Bytes::new(id, 0, lost.len));
         let guess = |slot| {
             let (save, taking) =
@@ -316,6 +336,6 @@ impl Guesser<'_> {
             ];
             Some(Guess { text, changes: [save.changes, restore.changes].concat() })
         };
-        stacks.take(2).flat_map(|stack| self.spares(stack)).unique().filter_map(guess).collect()
+        stacks.flat_map(|stack| self.spares(stack)).filter_map(guess).collect()
     }
 }

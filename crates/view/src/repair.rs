@@ -4,9 +4,9 @@ use crate::Draft;
 use crate::data::SourceLine;
 use crate::glossary::Glossary;
 use itertools::Itertools;
-use regscope_core::model::{Assignment, BlockId, Bytes, Effect, Function, Row, Site};
+use regscope_core::model::{Assignment, BlockId, Bytes, Effect, Function, Row, Site, SpaceKind};
 use regscope_core::repair::{Change, Mentions, guesses};
-use regscope_core::{Cfg, Flow, Phrase, Verdict, verdict};
+use regscope_core::{Cfg, Flow, Phrase, is_valid};
 use regscope_formats::{Unit, print_ra};
 use std::cell::LazyCell;
 
@@ -25,6 +25,12 @@ pub struct Repair {
 
 pub fn repairs(unit: &Unit, function: &Function, flow: &Flow) -> Vec<Repair> {
     let own = Editor::new(unit.clone(), function.clone());
+    // `.ra` text always has a stack with room to spare.
+    let mut function = function.clone();
+    if function.spaces.iter().all(|(_, space)| space.kind != SpaceKind::Frame) {
+        function.spaces.add("stack", SpaceKind::Frame, Bytes::LIMIT);
+    }
+    let function = &function;
     let converted = LazyCell::new(|| {
         let unit = Draft::of_ra(&function.name, print_ra(function)).read().ok()?;
         unit.lower().ok().map(|function| Editor::new(unit, function))
@@ -37,7 +43,7 @@ pub fn repairs(unit: &Unit, function: &Function, flow: &Flow) -> Vec<Repair> {
         let is_converted = native.is_none() && only_adds;
         let (draft, lines) = if is_converted { converted.as_ref()?.apply(function, &guess.changes) } else { native }?;
         let mended = draft.read().and_then(|unit| unit.lower()).ok()?;
-        (verdict(&mended) == Verdict::Valid).then_some(Repair { text: guess.text, draft, is_converted, lines })
+        is_valid(&mended).then_some(Repair { text: guess.text, draft, is_converted, lines })
     };
     let found = families.into_iter().filter_map(|family| family.into_iter().take(tries).find_map(attempt));
     found.take(MAX_REPAIRS).collect()

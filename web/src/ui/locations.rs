@@ -101,7 +101,7 @@ fn Locations(props: &Props) -> Html {
             outline.columns[bar.column],
             if bar.is_idle { ", where no read takes it from" } else { "" }
         );
-        html! { <div {class} {style} {title} onclick={select(Selection::Value(bar.value.clone()))}>if width >= 10.0 { <span>{&bar.value}</span> }</div> }
+        html! { <div {class} {style} {title} onclick={select(Selection::Value(bar.value.clone()))}>if width >= 14.0 { <span>{&bar.value}</span> }</div> }
     };
     let centre = |column: usize| (column as f32 + 0.5) * COLUMN;
     let marks = |line: &ChartLine| {

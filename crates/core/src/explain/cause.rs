@@ -23,8 +23,8 @@ impl Teller<'_> {
             .location
             .copies
             .iter()
-            .find(|&&(time, copy)| time > self.break_time && !self.is_register(copy.to));
-        let mut takings = self.witness.takings(self.break_time);
+            .find(|&&(time, copy)| time > self.innocent_until && !self.is_register(copy.to));
+        let mut takings = self.witness.takings(self.innocent_until);
         takings.retain(|&(time, _)| spill.is_none_or(|&(last, _)| time <= last));
         takings
     }
@@ -112,6 +112,7 @@ impl Teller<'_> {
                 let (name, title) = match (self.is_register(place), self.is_register(holder)) {
                     (true, false) => ("missing-reload", phrase!["A missing reload", edge]),
                     (true, true) if is_one_edge => ("missing-copy", phrase!["A missing copy", edge]),
+                    (true, true) if victim.is_some_and(|victim| victim.place.overlaps(place)) => return None,
                     (true, true) => ("wrong-register", phrase!["The wrong register, or a missing copy"]),
                     (false, _) => ("wrong-slot", phrase!["The wrong slot"]),
                 };
@@ -161,8 +162,10 @@ impl Teller<'_> {
 
     fn shared_register(&self, victim: Holder) -> Option<(&'static str, Phrase)> {
         let time = victim.until?;
-        let is_result =
-            matches!(self.witness.run.effect(self.names.function, time), Effect::Write(_) | Effect::Recreate(_));
+        let is_result = matches!(
+            self.witness.run.effect(self.names.function, time),
+            Effect::Write(_) | Effect::Recreate(_) | Effect::Compute(..)
+        );
         let text = phrase![
             "A shared register: the result of ",
             self.place(time),
@@ -178,8 +181,9 @@ impl Teller<'_> {
     fn caller_saved(&self, victim: Holder) -> Option<(&'static str, Phrase)> {
         let (function, time) = (self.names.function, victim.until?);
         let effect = self.witness.run.effect(function, time);
-        let is_named_call =
-            function.row(self.witness.site(time)).is_some_and(|row| row.operation.to_lowercase().contains("call"));
+        let is_named_call = function
+            .row(self.witness.site(time))
+            .is_some_and(|row| row.after.as_ref().is_some_and(|text| text.to_lowercase().contains("call")));
         let is_call = match effect {
             Effect::Destroy(locations) => locations.len() >= MIN_CLOBBERS_OF_CALL || is_named_call,
             _ => matches!(effect, Effect::Scramble(_)),

@@ -4,15 +4,17 @@ use super::Names;
 use super::headline::{headline, overwritten};
 use super::lineage::{Hop, Lineages, stretches};
 use super::story::Teller;
-use super::witness::{Run, Witness};
-use crate::model::{BlockId, Bytes, EdgeId, Function, Site};
-use crate::solve::{BreakId, Cause, Solution};
+use super::witness::{Run, Time, Witness};
+use crate::model::{BlockId, Bytes, EdgeId, Function, Point, Site};
+use crate::solve::{BreakId, Cause, Prober, Solution};
 use crate::{Cfg, Finding, Flow, Taking};
 use itertools::Itertools;
 use std::collections::VecDeque;
 
 /// Past this many, findings are counted but not told.
 const MAX_FINDINGS: usize = 200;
+/// How many of the moves nearest to the read are tested for being right.
+const MAX_MOVES_TESTED: usize = 6;
 const MAX_OTHER_READS: usize = 12;
 
 /// One finding for each write that harms a value, and how many were left out.
@@ -97,10 +99,10 @@ fn finding(
     let is_break = |hop: &Hop| matches!(hop, Hop::Carry { at, .. } if *at == broken.at);
     let lead_in =
         lineages.routes(function, solution, id, confirmed, usize::from(confirmed != broken.at), is_break).concat();
-    let names = Names { function, terms: solution.terms() };
+
     let plain = |site, (rule, message)| Finding::new(rule, function.line_of(site), message).at(site);
     let Some((route, &Hop::Read(read, wanted))) = routes.first().and_then(|route| Some((route, route.last()?))) else {
-        return plain(broken.at.site, headline(names, broken, None));
+        return plain(broken.at.site, headline(Names { function, terms: solution.terms() }, broken, None));
     };
 
     let edges = |route: &[Hop]| {
@@ -121,23 +123,22 @@ fn finding(
     let since = approach.len().checked_sub(1).map_or(0, |last| run.edges[last].0);
     let break_time =
         run.points[since..].iter().position(|&point| point == broken.at).map_or(0, |offset| since + offset);
-    let teller = Teller {
-        names,
-        cfg,
-        broken,
-        break_time,
-        witness: Witness::new(function, run, read, wanted),
-        edges: edges(route),
-    };
+    let witness = Witness::new(function, run, read, wanted);
+    let innocent_until = last_rightful_move(function, cfg, solution, &witness, break_time).unwrap_or(break_time);
+    let names = Names { function, terms: solution.terms() };
+    let teller = Teller { names, cfg, broken, break_time, innocent_until, witness, edges: edges(route) };
 
-    let culprit = teller.culprit();
+    let (culprit, mistaken) = (teller.culprit(), teller.mistaken_move());
     let finding = match culprit.clone() {
         // The entry is no instruction to point at, so the move takes the blame.
         Some((site, value, location)) if broken.at.site == Site::Entry => {
             plain(site, overwritten(value, location, None))
         }
         Some((site, value, location)) => plain(broken.at.site, overwritten(value, location, Some(names.place(site)))),
-        None => plain(broken.at.site, teller.headline()),
+        None => {
+            let (rule, message) = teller.headline();
+            plain(broken.at.site, (rule, mistaken.clone().map_or(message, |(_, message)| message)))
+        }
     };
     let other_reads = routes[1..]
         .iter()
@@ -150,13 +151,18 @@ fn finding(
     };
     let flow = Flow {
         broken: id,
-        harm: culprit.map_or(broken.at.site, |(site, ..)| site),
+        harm: culprit.map(|(site, ..)| site).or(mistaken.map(|(site, _)| site)).unwrap_or(broken.at.site),
         read: read.site,
         wanted,
         stretches: stretches(function, broken.at.site, route),
         story: teller.story(&other_reads),
         diagnosis: teller.diagnosis(),
-        takings: witness.takings(break_time).into_iter().map(taking).collect(),
+        takings: witness
+            .takings(break_time)
+            .into_iter()
+            .sorted_by_key(|&(time, _)| time <= innocent_until)
+            .map(taking)
+            .collect(),
         copies: witness.holders.iter().map(|holder| (witness.site(holder.since), holder.place)).collect(),
         whereabouts: witness.whereabouts(function),
         lost: witness.victim().map(|index| witness.holders[index].place),
@@ -173,4 +179,25 @@ fn finding(
         path,
     };
     Finding { flow: Some(Box::new(flow)), ..finding }
+}
+
+/// The last move of the wrong content, after `start`, that some other read rightly relies on.
+fn last_rightful_move(
+    function: &Function,
+    cfg: &Cfg,
+    solution: &mut Solution,
+    witness: &Witness,
+    start: Time,
+) -> Option<Time> {
+    let mut prober = None;
+    let moves = witness.location.copies.iter().rev().take_while(|&&(time, _)| time > start).take(MAX_MOVES_TESTED);
+    let mut rightful = moves.filter(|&&(time, copy)| {
+        let site @ Site::Row(block, row) = witness.site(time) else { return false };
+        let needed = solution.sets(function, block, |_| usize::MAX, row as usize + 1..=row as usize + 1).concat();
+        let end = Point { site, effect: function.effects(site).len() as u32 };
+        let mut there =
+            needed.into_iter().filter(|&needed| solution.terms().is_plain(needed) && needed.location.overlaps(copy.to));
+        there.any(|needed| prober.get_or_insert_with(|| Prober::new(function)).holds(function, cfg, end, &[needed]))
+    });
+    rightful.next().map(|&(time, _)| time)
 }

@@ -14,6 +14,8 @@ pub(super) struct Teller<'a> {
     pub cfg: &'a Cfg,
     pub broken: Break,
     pub break_time: Time,
+    /// Up to here, the wrong content moves as it should, for the sake of another value.
+    pub innocent_until: Time,
     pub witness: Witness,
     /// From the break to the read, each with the equation that its target needs.
     pub edges: Vec<(EdgeId, Equation)>,
@@ -62,6 +64,21 @@ impl Teller<'_> {
         let Holder { place, until, .. } = self.witness.holders[self.witness.victim()?];
         let time = until.filter(|&time| time > self.break_time && self.witness.site(time) != self.broken.at.site)?;
         Some((self.witness.site(time), self.value_at(time), self.location(place)))
+    }
+
+    /// The move that takes another value from where that rightly is.
+    pub fn mistaken_move(&self) -> Option<(Site, Phrase)> {
+        let &(time, copy) = self.witness.location.copies.iter().find(|&&(time, _)| time > self.innocent_until)?;
+        let message = phrase![
+            self.place(time),
+            " takes ",
+            self.value_at(time),
+            " from ",
+            self.location(copy.from),
+            ", which holds something else"
+        ];
+        (self.innocent_until > self.break_time && self.witness.victim().is_none())
+            .then_some((self.witness.site(time), message))
     }
 
     fn subject(&self, time: Time) -> Phrase {
@@ -203,11 +220,16 @@ impl Teller<'_> {
         const SHOWN: usize = 6;
         let function = self.names.function;
         let site = Site::Edge(edges[0]);
-        let name = |block| function.block(block).name.as_str();
-        let mut blocks = vec![name(function.edge(edges[0]).from)];
-        blocks.extend(edges.iter().map(|&edge| name(function.edge(edge).to)));
+        let name = |site, block| Span::Place(site, function.block(block).name.to_string());
+        let mut blocks = vec![name(site, function.edge(edges[0]).from)];
+        let top = |edge: EdgeId| {
+            Some(function.edge(edge).to)
+                .filter(|&to| !function.block(to).rows.is_empty())
+                .map_or(Site::Edge(edge), |to| Site::Row(to, 0))
+        };
+        blocks.extend(edges.iter().map(|&edge| name(top(edge), function.edge(edge).to)));
         if blocks.len() > SHOWN {
-            blocks.splice(SHOWN / 2..blocks.len() - SHOWN / 2, ["…"]);
+            blocks.splice(SHOWN / 2..blocks.len() - SHOWN / 2, [Span::Words("…".into())]);
         }
         let is_exception = |&edge: &EdgeId| function.edge(edge).kind == EdgeKind::Exception;
         let is_back = |&edge: &EdgeId| self.cfg.is_back_edge(function, edge);
@@ -218,7 +240,15 @@ impl Teller<'_> {
             (_, _, true) => ("Control goes ", ", round a loop."),
             _ => ("Control goes ", "."),
         };
-        Beat { site, text: phrase![lead, Span::Place(site, blocks.join(" → ")), tail], is_travel: true }
+        Beat {
+            site,
+            text: phrase![
+                lead,
+                Phrase(Itertools::intersperse(blocks.into_iter(), Span::Words(" → ".into())).collect()),
+                tail
+            ],
+            is_travel: true,
+        }
     }
 
     fn ending(&self, other_reads: &[Site]) -> Phrase {

@@ -1,5 +1,6 @@
 //! Equations that an effect made unsatisfiable.
 
+use crate::Verdict;
 use crate::model::{Bytes, Equation, Point, id};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
@@ -45,7 +46,8 @@ struct Status {
 #[derive(Debug, Default)]
 pub struct Breaks {
     all: IndexMap<Break, Status, FxBuildHasher>,
-    faults: usize,
+    /// The worst that a fault has shown so far.
+    verdict: Option<Verdict>,
     /// The visit in progress, which new breaks remember.
     pub(super) visit: u32,
 }
@@ -59,7 +61,11 @@ impl Breaks {
     }
 
     pub(super) fn confirm(&mut self, id: BreakId, at: Point) {
-        self.faults += usize::from(!self.is_fault(id));
+        self.verdict = self.verdict.max(Some(if self.get(id).cause == Cause::TooDeep {
+            Verdict::Inconclusive
+        } else {
+            Verdict::Invalid
+        }));
         self.all[id.index()].confirmed.get_or_insert(at);
     }
 
@@ -76,8 +82,8 @@ impl Breaks {
         self.all[id.index()].confirmed.is_some()
     }
 
-    pub(super) fn has_fault(&self) -> bool {
-        self.faults > 0
+    pub(crate) fn verdict(&self) -> Verdict {
+        self.verdict.unwrap_or(Verdict::Valid)
     }
 
     /// The visit in which the solver first met it; one past the last visit for the entry.

@@ -18,8 +18,8 @@ pub use term::{Term, Terms};
 pub use trace::{Action, Step, Trace};
 pub use working_set::{Tag, Tagged, WorkingSet};
 
-use crate::Cfg;
 use crate::model::{BlockId, EdgeId, Equation, Function, Point};
+use crate::{Cfg, Verdict};
 use indexmap::IndexSet;
 use indexmap::set::Slice;
 use rustc_hash::FxBuildHasher;
@@ -29,7 +29,9 @@ use std::ops::RangeInclusive;
 use sweep::{Demand, Sweep, Sweeper};
 
 const MAX_EQUATIONS: usize = 20_000_000;
-const MAX_TERMS: usize = 1_000_000;
+/// A right allocation needs a few terms for each row. In a loop, a wrong one can breed them without end.
+const TERMS_PER_ROW: usize = 20;
+const SPARE_TERMS: usize = 2_000;
 const MAX_STEPS: usize = 200_000_000;
 
 #[derive(Clone, Copy, Debug)]
@@ -59,10 +61,17 @@ impl Solution {
 
     /// The error names the limit that was passed.
     pub(crate) fn solve(&mut self, function: &Function, cfg: &Cfg) -> Result<(), String> {
-        self.run(function, cfg, Demand::Reads)
+        self.run(function, cfg, Demand::Reads, None)
     }
 
-    fn run(&mut self, function: &Function, cfg: &Cfg, demand: Demand) -> Result<(), String> {
+    /// Stops as soon as the verdict is as bad as `enough`.
+    pub(crate) fn judge(function: &Function, enough: Verdict) -> Verdict {
+        let mut solution = Self::new(function);
+        let outcome = solution.run(function, &Cfg::new(function), Demand::Reads, Some(enough));
+        solution.breaks().verdict().max(outcome.map_or(Verdict::Inconclusive, |()| Verdict::Valid))
+    }
+
+    fn run(&mut self, function: &Function, cfg: &Cfg, demand: Demand, enough: Option<Verdict>) -> Result<(), String> {
         let mut queued = vec![false; function.blocks.len()];
         let mut worklist = BinaryHeap::new();
         let first = match demand {
@@ -73,9 +82,11 @@ impl Solution {
             queued[block.index()] = true;
             worklist.push(Reverse((1, cfg.position(block), None)));
         }
-        let is_probe = matches!(demand, Demand::Only(..));
+
         let mut propagated = vec![0; function.edges.len()];
         let (mut equations, mut steps) = (0, 0);
+        let max_terms =
+            SPARE_TERMS + TERMS_PER_ROW * function.blocks.iter().map(|block| block.rows.len()).sum::<usize>();
 
         while let Some(Reverse((iteration, position, queued_by))) = worklist.pop() {
             let block = cfg.postorder()[position as usize];
@@ -96,13 +107,13 @@ impl Solution {
             steps += 1 + function.block(block).rows.len() + cfg.outgoing(block).len();
             let totals = [
                 (equations, MAX_EQUATIONS, "equations"),
-                (self.terms().count(), MAX_TERMS, "terms"),
+                (self.terms().count(), max_terms, "terms"),
                 (steps, MAX_STEPS, "steps"),
             ];
             if let Some((_, limit, what)) = totals.into_iter().find(|(total, limit, _)| total > limit) {
                 return Err(format!("{limit} {what}"));
             }
-            if is_probe && self.breaks().has_fault() {
+            if enough.is_some_and(|enough| self.breaks().verdict() >= enough) {
                 return Ok(());
             }
         }
@@ -211,6 +222,7 @@ impl Prober {
         let probe = &mut self.0;
         probe.visits.drain(..).for_each(|visit| probe.starts[visit.block.index()].clear());
         probe.sweeper.forget(function);
-        probe.run(function, cfg, Demand::Only(before, equations)).is_ok() && !probe.breaks().has_fault()
+        probe.run(function, cfg, Demand::Only(before, equations), Some(Verdict::Inconclusive)).is_ok()
+            && probe.breaks().verdict() == Verdict::Valid
     }
 }

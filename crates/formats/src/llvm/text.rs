@@ -107,13 +107,14 @@ pub(super) fn legible(line: &str) -> String {
 /// A copy, a spill or a reload, as MIR.
 pub(super) fn spell_move(function: &Function, Assignment { to, from }: Assignment) -> Option<String> {
     let (target, spaces) = (Target::named(function.target.as_deref()?)?, &function.spaces);
-    let is_slot = |place: Bytes| spaces[place.space].kind == SpaceKind::Slot;
+    let is_slot = |place: Bytes| spaces[place.space].kind != SpaceKind::Register;
     let (register, slot) = if is_slot(to) { (from, to) } else { (to, from) };
     let name = spaces.holder_name(register);
     if !is_slot(slot) {
         return Some(format!("{name} = COPY {}", spaces.holder_name(from)));
     }
-    let (load, store) = lore::spill_opcodes(target, &name, register.len).filter(|_| slot.start == 0)?;
+    let (load, store) = lore::spill_opcodes(target, &name, register.len)
+        .filter(|_| slot.start == 0 && spaces[slot.space].kind == SpaceKind::Slot)?;
     let address =
         format!("{}, {}", spaces[slot.space].name, if target == Target::X86 { "1, $noreg, 0, $noreg" } else { "0" });
     Some(match (is_slot(to), target) {
