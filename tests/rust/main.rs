@@ -8,5 +8,9 @@ mod inquiry;
 mod links;
 mod llvm;
 mod oxcaml;
+#[cfg(feature = "regalloc2")]
+mod regalloc2_door;
+mod regalloc2_log;
 mod support;
+mod v8;
 mod viewer;

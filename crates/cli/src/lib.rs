@@ -13,8 +13,16 @@
 //! assert_eq!(function.findings[0].message, "r1 is overwritten while step is still needed");
 //! ```
 //!
+//! A compiler can also describe its allocation directly: with a [`Builder`], or, behind the feature `regalloc2`, in that
+//! allocator's own types.
+//!
 //! This crate is the stable interface. The `regscope-*` crates behind it may change in any release.
 
+mod builder;
+#[cfg(feature = "regalloc2")]
+pub mod regalloc2;
+
+pub use builder::{Builder, Instruction, Location};
 pub use regscope_core::Verdict;
 pub use regscope_formats::InputError;
 pub use regscope_view::report::{Cause, Finding, FunctionReport, Place, Report, StoryLine};

@@ -38,8 +38,8 @@ pub fn analyse(function: &Function) -> Analysis {
             Verdict::Valid
         }
     };
-    // The finding that decides the verdict comes first.
-    findings.sort_by_key(|finding| std::cmp::Reverse(finding.rule.verdict));
+    // The finding that decides the verdict comes first, and one with a story is the best to start from.
+    findings.sort_by_key(|finding| (std::cmp::Reverse(finding.rule.verdict), finding.flow.is_none()));
     let verdict = findings.first().map_or(best, |finding| finding.rule.verdict);
     Analysis { report: Report { verdict, findings, unchecked, notes }, cfg, solution }
 }

@@ -39,6 +39,11 @@ rules! {
     UNALLOCATED = "unallocated", Invalid;
     ILLEGAL_MOVE = "illegal-move", Invalid;
     ILLEGAL_REMAT = "illegal-remat", Invalid;
+    UNDEFINED_SOURCE = "undefined-source", Invalid;
+    STALE_REFERENCE = "stale-reference", Invalid;
+    SAFEPOINT = "safepoint", Invalid;
+    POLICY = "policy", Malformed;
+    CONTROL_FLOW = "control-flow", Malformed;
 
     DUPLICATE_ID = "duplicate-id", Invalid;
     LOST = "lost", Invalid;

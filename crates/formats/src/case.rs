@@ -23,6 +23,8 @@ pub struct Unit {
     pub target: Option<String>,
     /// What the other files suggest about a listing that is missing.
     pub(crate) hint: Option<String>,
+    /// Where the parts are text that we wrote in place of the file's, the one line of the file that they stand for.
+    pub(crate) rewritten_from: Option<u32>,
 }
 
 #[derive(Debug, Default)]
@@ -108,7 +110,7 @@ fn choose_format(source: &Source, options: &Options) -> Result<&'static Format, 
 
 impl Unit {
     pub(crate) fn new(name: &str, format: &'static Format, parts: Vec<Part>) -> Self {
-        Self { name: name.into(), format, parts, target: None, hint: None }
+        Self { name: name.into(), format, parts, target: None, hint: None, rewritten_from: None }
     }
 
     pub fn lower(&self) -> Result<Function, InputError> {
@@ -155,6 +157,15 @@ impl Unit {
     }
 
     pub(crate) fn error(&self, line: Line, message: impl Into<String>) -> InputError {
-        self.file(line).error(line, message)
+        self.relocated(self.file(line).error(line, message))
+    }
+
+    pub(crate) fn relocated(&self, error: InputError) -> InputError {
+        InputError { line: self.rewritten_from.or(error.line), ..error }
+    }
+
+    /// The number that a line has in the user's file.
+    pub fn line_number(&self, line: Line) -> u32 {
+        self.rewritten_from.unwrap_or(line.number)
     }
 }

@@ -12,18 +12,20 @@ mod halves;
 mod llvm;
 mod oxcaml;
 mod ra;
+pub mod regalloc2;
 mod source;
+mod v8;
 
 pub use case::{Case, Options, Unit};
 pub use error::InputError;
 pub use llvm::install_table;
-pub use ra::print as print_ra;
+pub use ra::{print as print_ra, quote as quote_ra};
 pub use source::{Excerpt, MAX_INPUT_BYTES, Part, Source};
 
 use regscope_core::model::{Assignment, Function};
 
 /// Tried in this order on each file.
-pub static FORMATS: &[&Format] = &[&llvm::FORMAT, &oxcaml::FORMAT, &ra::FORMAT];
+pub static FORMATS: &[&Format] = &[&v8::FORMAT, &regalloc2::FORMAT, &llvm::FORMAT, &oxcaml::FORMAT, &ra::FORMAT];
 
 #[derive(Debug)]
 pub struct Format {

@@ -28,7 +28,7 @@ impl Draft {
         Self { format, target, files: unit.excerpts() }
     }
 
-    pub(crate) fn of_ra(name: &str, text: String) -> Self {
+    pub fn of_ra(name: &str, text: String) -> Self {
         Self {
             format: Some("ra".into()),
             target: None,

@@ -23,7 +23,7 @@ impl Glossary {
                 .or_insert(bytes);
         };
         for (id, space) in spaces.iter().filter(|(_, space)| space.kind != SpaceKind::Frame) {
-            add(space.name.to_string(), Bytes::all(id));
+            [&space.name].into_iter().chain(&space.spelling).for_each(|name| add(name.to_string(), Bytes::all(id)));
             space.parts.iter().for_each(|(start, len, name)| add(name.to_string(), Bytes::new(id, *start, *len)));
         }
         for bytes in

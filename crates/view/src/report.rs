@@ -114,6 +114,12 @@ impl Report {
 
 #[doc(hidden)]
 impl FunctionReport {
+    /// For a function that has no text, and no finding to point into it.
+    pub fn valid(function: Function, format: &str) -> Self {
+        let Function { name, target, unchecked, notes, .. } = function;
+        Self { name, format: format.into(), target, verdict: Verdict::Valid, findings: Vec::new(), unchecked, notes }
+    }
+
     pub fn check(unit: &Unit) -> Result<Self, InputError> {
         let function = unit.lower()?;
         let report = analyse(&function).report;
@@ -133,7 +139,7 @@ impl Finding {
     fn new(unit: &Unit, function: &Function, finding: &regscope_core::Finding) -> Self {
         let place = |line: Line, site: Option<Site>| Place {
             file: unit.file_name(line).into(),
-            line: line.number,
+            line: unit.line_number(line),
             block: site.map(|site| function.block(function.block_of(site)).name.to_string()),
             instruction: site.and_then(|site| function.row(site)).map(|row| row.id.to_string()),
             text: unit.quote(line),

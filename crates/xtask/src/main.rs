@@ -1,7 +1,6 @@
 //! `cargo xtask`: sets up, builds and tests regscope.
 
 mod llvm_tables;
-mod programs;
 mod survey;
 mod tools;
 
@@ -37,10 +36,18 @@ enum Survey {
     /// With clang, llc and rustc
     Llvm {
         #[arg(long, value_enum, default_value = "held-out")]
-        set: programs::Set,
+        set: survey::programs::Set,
         /// How many times to compile each file, each time in another way
         #[arg(long, default_value = "1")]
         rounds: usize,
+        /// Compile only C, and all of it for AVX-512, SVE or RVV
+        #[arg(long)]
+        wide_vectors: bool,
+    },
+    /// With node, on npm packages in JavaScript and WebAssembly
+    V8 {
+        /// Each node to run [default: the one on the path]
+        nodes: Vec<PathBuf>,
     },
 }
 
@@ -55,7 +62,10 @@ fn main() -> Result<()> {
         }
         Task::Build => build(&shell),
         Task::Test => test(&shell),
-        Task::Survey(Survey::Llvm { set, rounds }) => survey::llvm(&shell, set, rounds),
+        Task::Survey(Survey::Llvm { set, rounds, wide_vectors }) => {
+            survey::llvm::run(&shell, set, rounds, wide_vectors)
+        }
+        Task::Survey(Survey::V8 { nodes }) => survey::v8::run(&shell, nodes),
         Task::LlvmTables { configs } => llvm_tables::generate(&shell, configs),
     }
 }
@@ -68,10 +78,10 @@ fn build(shell: &Shell) -> Result<()> {
 fn test(shell: &Shell) -> Result<()> {
     tools::for_lints(shell)?;
     cmd!(shell, "cargo fmt --all --check").run()?;
-    cmd!(shell, "cargo clippy --locked --workspace --all-targets -- --deny warnings").run()?;
+    cmd!(shell, "cargo clippy --locked --workspace --all-features --all-targets -- --deny warnings").run()?;
     cmd!(shell, "cargo clippy --locked --package regscope-web --package regscope-wasm --target wasm32-unknown-unknown -- --deny warnings").run()?;
     llvm_tables::lint(shell)?;
-    cmd!(shell, "cargo test --locked --workspace").run()?;
+    cmd!(shell, "cargo test --locked --workspace --all-features").run()?;
 
     build(shell)?;
     cmd!(shell, "cargo build --locked --package regscope-wasm --target wasm32-unknown-unknown").run()?;

@@ -18,6 +18,8 @@ pub struct Space {
     pub kind: SpaceKind,
     /// In bytes. For a value, as far as the function uses it.
     pub size: u32,
+    /// How the dump writes it, where people know it by another name.
+    pub spelling: Option<CompactString>,
     /// The dump's names for parts of it: start, length and name.
     pub parts: Vec<(u32, u32, CompactString)>,
 }
@@ -28,7 +30,7 @@ pub struct Spaces(Vec<Space>);
 
 impl Spaces {
     pub fn add(&mut self, name: impl Into<CompactString>, kind: SpaceKind, size: u32) -> SpaceId {
-        self.0.push(Space { name: name.into(), kind, size, parts: Vec::new() });
+        self.0.push(Space { name: name.into(), kind, size, spelling: None, parts: Vec::new() });
         SpaceId::new(self.0.len() - 1)
     }
 

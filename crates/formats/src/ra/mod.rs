@@ -9,6 +9,7 @@ mod syntax;
 mod tokens;
 
 pub use print::print;
+pub use tokens::quote;
 
 use crate::halves::{self, Half};
 use crate::{Format, InputError, Part, Unit};

@@ -128,7 +128,7 @@ impl Viewer {
     }
 
     fn line_name(&self, line: Line) -> String {
-        format!("{}:{}", self.unit.file_name(line), line.number)
+        format!("{}:{}", self.unit.file_name(line), self.unit.line_number(line))
     }
 
     fn step_of(&self, finding: &Finding) -> Option<usize> {

@@ -1,17 +1,17 @@
 //! Compiles real programs afresh with the installed compilers, and checks every allocation.
 
+use super::Tally;
+use super::programs::{self, Language, Program, Set};
 use crate::llvm_tables::TARGETS;
-use crate::programs::{self, Language, Program, Set};
 use crate::tools;
 use anyhow::{Result, ensure};
 use indicatif::ParallelProgressIterator;
 use itertools::{Itertools, iproduct};
 use rayon::prelude::*;
-use serde_json::Value;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use xshell::{Shell, cmd};
+use xshell::Shell;
 
 const DUMP_FLAGS: [&str; 2] =
     ["-print-before=greedy,regallocfast,regallocbasic", "-print-after=virtregrewriter,regallocfast"];
@@ -51,42 +51,14 @@ struct Job {
     log: PathBuf,
 }
 
-#[derive(Default)]
-struct Tally {
-    /// By row of the table, then by verdict.
-    counts: BTreeMap<(String, String), usize>,
-    troubles: Vec<String>,
-}
-
-pub fn llvm(shell: &Shell, set: Set, rounds: usize) -> Result<()> {
-    cmd!(shell, "cargo build --locked --release --package regscope").run()?;
-    let jobs = plan(shell, set, rounds)?;
-    // A copy, so that building in the meantime does not change what is measured.
-    let regscope = shell.current_dir().join("target/survey/regscope");
-    shell.copy_file("target/release/regscope", &regscope)?;
-    let tallies: Vec<_> = jobs.par_iter().progress().map(|job| job.run(&regscope)).collect::<Result<_>>()?;
-    let mut total = Tally::default();
-    for tally in tallies {
-        tally.counts.into_iter().for_each(|(key, count)| *total.counts.entry(key).or_default() += count);
-        total.troubles.extend(tally.troubles);
+pub fn run(shell: &Shell, set: Set, rounds: usize, only_wide_vectors: bool) -> Result<()> {
+    let regscope = super::regscope(shell)?;
+    let mut jobs = plan(shell, set, rounds)?;
+    if only_wide_vectors {
+        jobs.retain(|job| job.program.language == Language::C);
+        jobs.iter_mut().for_each(|job| job.mode = Mode::WideVectors);
     }
-    total.troubles.iter().for_each(|trouble| println!("{trouble}"));
-    println!("\n| Code | Functions | valid | inconclusive | invalid | Share valid |\n|---|---|---|---|---|---|");
-    let count = |row: &str, verdict: &str| total.counts.get(&(row.into(), verdict.into())).copied().unwrap_or(0);
-    for (row, verdicts) in &total.counts.iter().chunk_by(|((row, _), _)| row) {
-        let all: usize = verdicts.map(|(_, count)| count).sum();
-        let [valid, inconclusive, invalid] = ["valid", "inconclusive", "invalid"].map(|verdict| count(row, verdict));
-        println!(
-            "| {row} | {all} | {valid} | {inconclusive} | {invalid} | {:.2}% |",
-            100.0 * valid as f64 / all as f64
-        );
-    }
-    ensure!(count("all", "valid") > 0, "nothing was checked");
-    ensure!(
-        total.counts.keys().all(|(_, verdict)| verdict != "invalid"),
-        "some functions are invalid: the bug is ours or LLVM's"
-    );
-    Ok(())
+    super::report(jobs.par_iter().progress().map(|job| job.run(&regscope)).collect::<Result<_>>()?)
 }
 
 /// Gives each source file the next combination of compiler, target and mode, once in each round.
@@ -190,14 +162,7 @@ impl Job {
         let vectorised = names(&|text| VECTOR_CLASSES.iter().any(|class| text.contains(class)));
         let frames = listings().map(|(name, text)| (name, text.matches("  fi#").count())).into_grouping_map().minmax();
 
-        let report: Value =
-            serde_json::from_slice(&Command::new(regscope).args(["check", "--json"]).arg(&self.log).output()?.stdout)?;
-        let list = |key: &str| report[key].as_array().cloned().unwrap_or_default();
-        let errors = list("errors").into_iter().filter(|_| listings().next().is_some());
-        tally.troubles.extend(errors.map(|error| format!("unreadable: {} {}", self.log.display(), error["message"])));
-        let mut told = HashSet::new();
-        for function in list("functions") {
-            let [name, verdict] = ["name", "verdict"].map(|key| function[key].as_str().unwrap_or_default());
+        let rows = |name: &str| {
             let target = TARGETS[self.target].0;
             let mut rows =
                 vec!["all".to_owned(), format!("target {target}"), format!("source {:?}", self.program.language)];
@@ -208,19 +173,10 @@ impl Job {
                     .filter(|(least, most)| least < most)
                     .map(|_| "that spills".into()),
             );
-            if vectorised.contains(name) {
-                rows = vec![format!("wide vectors on {target}, apart")];
-            }
-            rows.into_iter().for_each(|row| *tally.counts.entry((row, verdict.into())).or_default() += 1);
-            let finding = &function["findings"][0];
-            if verdict == "invalid" || (verdict != "valid" && told.insert(finding["message"].to_string())) {
-                tally.troubles.push(format!(
-                    "{verdict}: {}:{} {}",
-                    self.log.display(),
-                    finding["line"],
-                    finding["message"]
-                ));
-            }
+            if vectorised.contains(name) { vec![format!("wide vectors on {target}, apart")] } else { rows }
+        };
+        if listings().next().is_some() {
+            tally = Tally::of(regscope, &self.log, rows)?;
         }
         if tally.troubles.is_empty() {
             std::fs::remove_file(&self.log)?;

@@ -1,0 +1,298 @@
+//! From regalloc2's terms to the model, with the rules that the equations cannot see.
+
+use super::program::{Action, Class, Constraint, Item, Location, Machine, Operand, Program, Register, Successor};
+use compact_str::{CompactString, format_compact};
+use itertools::Itertools;
+use regscope_core::model::{
+    Assignment, Block, BlockId, Bytes, Edge, EdgeKind, Effect, Equation, Function, Row, Site, SpaceId, SpaceKind, Stage,
+};
+use regscope_core::{Finding, Rule, rule};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+const SLOT_BYTES: u32 = 8;
+const CLASS_NAMES: [&str; 3] = ["integer", "float", "vector"];
+
+impl Program<'_> {
+    /// Without `with_text`, rows have only their effects, which is enough for a verdict.
+    pub fn lower(&self, with_text: bool) -> Function {
+        let target = self.machine.target.map(|target| target.name().into());
+        let mut function = Function { name: self.name.clone(), line: self.line, target, ..Function::default() };
+        let stack = function.spaces.add("stack", SpaceKind::Frame, Bytes::LIMIT);
+        let mut lowering = Lowering {
+            machine: &self.machine,
+            with_text,
+            function,
+            stack,
+            values: FxHashMap::default(),
+            registers: [[None; 64]; 3],
+            site: Site::Entry,
+            line: self.line,
+        };
+        // The model's entry is its first block.
+        let id =
+            |block: usize| BlockId::new(if block == self.entry { 0 } else { block + usize::from(block < self.entry) });
+        for index in (0..self.blocks.len()).sorted_by_key(|&block| id(block)) {
+            let block = &self.blocks[index];
+            let mut rows: Vec<Row> = Vec::with_capacity(block.items.len());
+            let (mut has_ended, mut moves) = (false, 0);
+            for item in &block.items {
+                (lowering.site, lowering.line) = (Site::Row(id(index), rows.len() as u32), item.line);
+                if has_ended {
+                    lowering.complain(
+                        rule::ILLEGAL_MOVE,
+                        "this move comes after its block's last instruction, and never runs".into(),
+                    );
+                }
+                has_ended |= matches!(item.action, Action::Instruction { is_terminator: true, .. });
+                moves = if matches!(item.action, Action::Move { .. }) { moves + 1 } else { 0 };
+                rows.push(lowering.row(item, moves, &block.successors));
+            }
+            let exits = block.successors.iter().map(|successor| {
+                let renames = successor
+                    .arguments
+                    .iter()
+                    .map(|&(parameter, argument)| Assignment::new(lowering.value(parameter), lowering.value(argument)));
+                let effects =
+                    if successor.arguments.is_empty() { Vec::new() } else { vec![Effect::Rename(renames.collect())] };
+                lowering.function.add_edge(Edge {
+                    from: id(index),
+                    row: None,
+                    to: id(successor.block),
+                    kind: EdgeKind::Branch,
+                    effects,
+                })
+            });
+            let exits = exits.collect();
+            lowering.function.blocks.push(Block {
+                name: format_compact!("block{index}"),
+                line: block.line,
+                rows,
+                exits,
+            });
+        }
+        let mut function = lowering.function;
+        function.unchecked.push("reserved and callee-saved registers, stack arguments and stack maps: the allocator's output does not show them".into());
+        if self.machine.slot_widths.is_none() {
+            function.unchecked.push(
+                "overlap of slots: their widths depend on the target, and no call shows it; --target names it".into(),
+            );
+        }
+        function
+    }
+}
+
+struct Lowering<'a> {
+    machine: &'a Machine,
+    with_text: bool,
+    function: Function,
+    stack: SpaceId,
+    values: FxHashMap<u32, SpaceId>,
+    registers: [[Option<SpaceId>; 64]; 3],
+    site: Site,
+    line: regscope_core::model::Line,
+}
+
+impl Lowering<'_> {
+    fn complain(&mut self, rule: Rule, message: String) {
+        if rule == rule::UNALLOCATED || rule == rule::POLICY {
+            self.function.stage = Stage::Opaque;
+        }
+        self.function.findings.push(Finding::new(rule, self.line, message).at(self.site));
+    }
+
+    fn width(&self, class: Class) -> u32 {
+        self.machine.slot_widths.map_or(1, |widths| widths[usize::from(class)])
+    }
+
+    fn value(&mut self, vreg: u32) -> Bytes {
+        Bytes::all(
+            *self
+                .values
+                .entry(vreg)
+                .or_insert_with(|| self.function.spaces.add(format_compact!("v{vreg}"), SpaceKind::Value, SLOT_BYTES)),
+        )
+    }
+
+    fn is_stack(&self, location: Location) -> bool {
+        if let Location::Register(register) = location {
+            self.machine.stack_registers.contains(&register)
+        } else {
+            true
+        }
+    }
+
+    fn name(&self, location: Location) -> CompactString {
+        match location {
+            Location::Register(register) => register.name(self.machine.target),
+            Location::Slot(slot) => format_compact!("stack{slot}"),
+            Location::None => "none".into(),
+        }
+    }
+
+    fn register(&mut self, register: Register) -> Bytes {
+        let (class, number, size) =
+            (usize::from(register.class), usize::from(register.number), self.width(register.class) * SLOT_BYTES);
+        let space = self.registers[class][number].unwrap_or_else(|| {
+            let kind = if self.is_stack(Location::Register(register)) { SpaceKind::Slot } else { SpaceKind::Register };
+            let space = self.function.spaces.add(register.name(self.machine.target), kind, size);
+            self.function.spaces[space].spelling = self.machine.target.map(|_| register.name(None));
+            space
+        });
+        self.registers[class][number] = Some(space);
+        Bytes::new(space, 0, size)
+    }
+
+    /// A slot is as wide as the class of what it holds.
+    fn bytes(&mut self, location: Location, class: Class) -> Option<Bytes> {
+        let (slot, width) = match location {
+            Location::Register(register) => return Some(self.register(register)),
+            Location::Slot(slot) => (slot, self.width(class)),
+            Location::None => return None,
+        };
+        let first = if self.machine.names_wide_slots_by_last { slot.saturating_sub(width - 1) } else { slot };
+        let bytes = Bytes::new(self.stack, first * SLOT_BYTES, width * SLOT_BYTES);
+        if self.with_text {
+            let name = self.name(location);
+            self.function.spaces.name_part(bytes, &name);
+        }
+        Some(bytes)
+    }
+
+    /// `count` says which of several moves in a row it is.
+    fn row(&mut self, item: &Item, count: usize, successors: &[Successor]) -> Row {
+        let mut row = Row { line: item.line, ..Row::default() };
+        match item.action {
+            Action::Move { is_after, from, to } => {
+                row.effects.extend(self.copy(from, to).map(|copy| Effect::Move([copy].into())));
+                if self.with_text {
+                    row.id = format_compact!("inst{}-{}", item.index, if is_after { "post" } else { "pre" });
+                    row.id += &if count > 1 { format!(".{count}") } else { String::new() };
+                    (row.operation, row.after) =
+                        ("move".into(), Some(format!("{} ← {}", self.name(to), self.name(from))));
+                }
+            }
+            Action::Instruction { opcode, is_terminator, ref operands, ref clobbers } => {
+                row.effects = self.effects(operands, clobbers);
+                if self.with_text {
+                    let successors = if is_terminator { successors } else { &[] };
+                    (row.id, row.operation) = (format_compact!("inst{}", item.index), opcode.into());
+                    row.before = Some(self.text(opcode, operands, true) + &edges(successors));
+                    let clobbered = if clobbers.len() > 3 {
+                        format!("{} registers", clobbers.len())
+                    } else {
+                        clobbers.iter().map(|register| register.name(self.machine.target)).join(" ")
+                    };
+                    row.after = Some(
+                        self.text(opcode, operands, false)
+                            + if clobbers.is_empty() { "" } else { " clobbers " }
+                            + &clobbered,
+                    );
+                }
+            }
+        }
+        row
+    }
+
+    fn text(&self, opcode: &str, operands: &[Operand], is_before: bool) -> String {
+        let name = |operand: &Operand| {
+            operand
+                .vreg
+                .filter(|_| is_before)
+                .map_or_else(|| self.name(operand.location), |vreg| format_compact!("v{vreg}"))
+        };
+        let [defs, uses] =
+            [true, false].map(|is_def| operands.iter().filter(|operand| operand.is_def == is_def).map(name).join(", "));
+        format!("{defs}{}{opcode} {uses}", if defs.is_empty() { "" } else { " = " }).trim_end().into()
+    }
+
+    fn copy(&mut self, from: Location, to: Location) -> Option<Assignment> {
+        let class = |location| if let Location::Register(register) = location { Some(register.class) } else { None };
+        let classes = [class(from), class(to)];
+        let problem = match classes {
+            _ if from == Location::None || to == Location::None => {
+                Some((rule::UNALLOCATED, "a move needs two locations"))
+            }
+            _ if self.is_stack(from) && self.is_stack(to) => Some((rule::ILLEGAL_MOVE, "both are on the stack")),
+            [Some(from), Some(to)] if from != to => Some((rule::ILLEGAL_MOVE, "they are of different classes")),
+            _ => None,
+        };
+        if let Some((rule, reason)) = problem {
+            self.complain(rule, format!("there is no move from {} to {}: {reason}", self.name(from), self.name(to)));
+        }
+        let class = classes[0].or(classes[1]).unwrap_or(0);
+        Some(Assignment::new(self.bytes(to, class)?, self.bytes(from, class)?))
+    }
+
+    /// Early defs, early uses, clobbers, late defs, late uses.
+    fn effects(&mut self, operands: &[Operand], clobbers: &[Register]) -> Vec<Effect> {
+        let mut phases: [SmallVec<[Equation; 1]>; 4] = Default::default();
+        for operand in operands {
+            self.check(operand, operands);
+            if let Some((vreg, location)) = operand.vreg.zip(self.bytes(operand.location, operand.class)) {
+                let pair = Equation::new(self.value(vreg), location);
+                self.function.spaces[pair.value.space].size = self.width(operand.class) * SLOT_BYTES;
+                if operand.is_def
+                    && let Some(other) =
+                        phases[0].iter().chain(&phases[2]).find(|other| other.location.overlaps(location))
+                {
+                    let message = format!(
+                        "v{vreg} and {} are both written to {}",
+                        self.function.spaces[other.value.space].name,
+                        self.name(operand.location)
+                    );
+                    self.complain(rule::CONSTRAINT, message);
+                }
+                phases[2 * usize::from(operand.is_late) + usize::from(!operand.is_def)].push(pair);
+            }
+        }
+        let [early_defs, early_uses, late_defs, late_uses] = phases;
+        let write = |pairs: SmallVec<_>| (!pairs.is_empty()).then_some(Effect::Write(pairs));
+        let destroy = (!clobbers.is_empty())
+            .then(|| Effect::Destroy(clobbers.iter().map(|&register| self.register(register)).collect()));
+        let early = write(early_defs).into_iter().chain(early_uses.into_iter().map(Effect::Read));
+        early.chain(destroy).chain(write(late_defs)).chain(late_uses.into_iter().map(Effect::Read)).collect()
+    }
+
+    fn check(&mut self, operand: &Operand, operands: &[Operand]) {
+        let (location, is_stack) = (operand.location, self.is_stack(operand.location));
+        let name = || operand.vreg.map_or("a reserved register's operand".into(), |vreg| format!("v{vreg}"));
+        let register = if let Location::Register(register) = location { Some(register) } else { None };
+        let wanted = match operand.constraint {
+            _ if location == Location::None => {
+                return self.complain(rule::UNALLOCATED, format!("{} has no location", name()));
+            }
+            Constraint::Reuse(index) if operands.get(index).is_none_or(|input| input.is_def || !operand.is_def) => {
+                return self.complain(
+                    rule::POLICY,
+                    format!("{} is to reuse operand {index}, but only a def may reuse a use", name()),
+                );
+            }
+            Constraint::Fixed(fixed) if register != Some(fixed) => fixed.name(self.machine.target).into(),
+            Constraint::Reuse(index) if location != operands[index].location => {
+                format!("{}, where operand {index} is", self.name(operands[index].location))
+            }
+            Constraint::Register | Constraint::Reuse(_) | Constraint::Limit(_) if is_stack => "a register".into(),
+            Constraint::Stack if !is_stack => "a stack slot".into(),
+            Constraint::Limit(limit) if register.is_some_and(|register| usize::from(register.number) >= limit) => {
+                format!("one of the first {limit} registers")
+            }
+            _ if register.is_some_and(|register| register.class != operand.class) => {
+                format!("the {} class", CLASS_NAMES[usize::from(operand.class)])
+            }
+            _ => return,
+        };
+        self.complain(rule::CONSTRAINT, format!("{} must be in {wanted}, but is in {}", name(), self.name(location)));
+    }
+}
+
+fn edges(successors: &[Successor]) -> String {
+    let edge = |Successor { block, arguments }: &Successor| match &arguments[..] {
+        [] => format!("block{block}"),
+        _ => format!(
+            "block{block}({})",
+            arguments.iter().map(|(parameter, argument)| format!("v{parameter} ← v{argument}")).join(", ")
+        ),
+    };
+    if successors.is_empty() { String::new() } else { format!(" → {}", successors.iter().map(edge).join(", ")) }
+}

@@ -1,0 +1,354 @@
+//! From the sequences before and after allocation to the model.
+
+use super::constraints::{self, Complaint, Definitions};
+use super::sequence::{Instruction, Location, Move, Operand, Place, Sequence, THREADS_HELP};
+use super::{AFTER, BEFORE, SELECTION, SHOWS_REFERENCES, SHOWS_TEMPS, slots, unlower};
+use crate::{InputError, Unit};
+use compact_str::format_compact;
+use itertools::Itertools;
+use regscope_core::model::{
+    Assignment, Block, BlockId, Bytes, Edge, EdgeKind, Effect, Equation, Function, Line, Row, Site, SpaceId, SpaceKind,
+    Stage,
+};
+use regscope_core::{Finding, rule};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// Opcodes of the back ends whose registers overlap in other ways, or whose slots are not eight bytes.
+const OTHER_TARGETS: [&str; 7] = ["IA32", "Arm", "Riscv", "Mips", "Loong", "PPC", "S390"];
+
+/// WebAssembly's instance arrives in a register, and is in the frame as well. No dump says so.
+pub(super) fn second_home<'a>(instruction: &Instruction<'a>, is_in_entry: bool) -> Option<Location<'a>> {
+    let output = instruction.outputs.first()?.location().filter(|_| is_in_entry && instruction.opcode == "ArchNop")?;
+    (matches!(output.name, "rsi" | "x7") && output.representation == "tp").then_some(Location {
+        name: "stack:3",
+        place: Place::Slot(3),
+        ..output
+    })
+}
+
+pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
+    let section = |heading: &str| unit.parts.iter().find(|part| part.text().trim_ascii_start().starts_with(heading));
+    let missing = |what: &str| {
+        unit.error(
+            unit.parts[0].first_line,
+            format!("{} has no instruction sequence {what} register allocation", unit.name),
+        )
+        .with_help(THREADS_HELP)
+    };
+    let parse = |part| Sequence::parse(part).map_err(|error| unit.relocated(error));
+    let mut before = parse(section(SELECTION).or(section(BEFORE)).ok_or_else(|| missing("before"))?)?;
+    let after = parse(section(AFTER).ok_or_else(|| missing("after"))?)?;
+    if let Some(line) = difference(&before, &after) {
+        return Err(unit
+            .error(line, "the sequences before and after allocation are not of the same code")
+            .with_help(THREADS_HELP));
+    }
+    if section(SELECTION).is_none() {
+        unlower::unlower(&mut before);
+    }
+    let mut lowering = Lowering::new(unit, &before, &after);
+    (0..after.blocks.len()).for_each(|index| lowering.block(index));
+    if lowering.function.stage == Stage::Allocated {
+        for (position, (rule, message)) in
+            slots::check(&after).into_iter().unique_by(|(position, (_, message))| (*position, message.clone()))
+        {
+            let site = lowering.sites[&position];
+            lowering.function.findings.push(Finding::new(rule, lowering.function.line_of(site), message).at(site));
+        }
+    }
+    let mut function = lowering.function;
+    if function.findings.iter().any(|finding| finding.rule == rule::NOT_UNDERSTOOD) {
+        function.findings.retain(|finding| finding.rule == rule::NOT_UNDERSTOOD);
+        function.findings.truncate(1);
+    }
+    let shows = |line: &str| unit.parts[0].text().lines().any(|other| other.trim_ascii() == line);
+    if !shows(SHOWS_TEMPS) {
+        function.unchecked.push("temps: the text trace does not print them; --trace-turbo does".into());
+        let is_arm = function.target.as_deref() == Some("arm64");
+        function.notes.extend(is_arm.then(|| {
+            "the text trace does not mark calls, and for arm64 the list of call opcodes follows V8's source only".into()
+        }));
+    }
+    if !shows(SHOWS_REFERENCES) && after.instructions.iter().any(Instruction::is_call) {
+        function.unchecked.push("stale references: only node's JSON for JavaScript has the safepoint table".into());
+    }
+    function
+        .unchecked
+        .push("inputs that must not share a register with a temp or an output: no dump marks them".into());
+    Ok(function)
+}
+
+/// The allocator changes only operands and gaps, so any other difference means that the trace is garbled.
+fn difference(before: &Sequence, after: &Sequence) -> Option<Line> {
+    let blocks = before.blocks.iter().zip(&after.blocks).find(|(old, new)| {
+        (&old.code, &old.successors, &old.predecessors, old.phis.len())
+            != (&new.code, &new.successors, &new.predecessors, new.phis.len())
+    });
+    let instructions = || {
+        before
+            .instructions
+            .iter()
+            .zip(&after.instructions)
+            .find(|(old, new)| (old.opcode, old.flags) != (new.opcode, new.flags))
+    };
+    let line = blocks.map(|(_, new)| new.line).or_else(|| Some(instructions()?.1.line));
+    line.or((before.blocks.len() != after.blocks.len()).then_some(after.line))
+}
+
+struct Lowering<'a> {
+    before: &'a Sequence<'a>,
+    after: &'a Sequence<'a>,
+    definitions: Definitions<'a>,
+    constants: FxHashMap<i32, &'a str>,
+    function: Function,
+    values: FxHashMap<i32, SpaceId>,
+    registers: FxHashMap<Place<'a>, SpaceId>,
+    all_registers: Arc<[Bytes]>,
+    stack: SpaceId,
+    /// Addresses fall as slot numbers rise, so this one is at offset 0.
+    last_slot: i32,
+    sites: FxHashMap<slots::Position, Site>,
+}
+
+fn locations<'a>(instruction: &Instruction<'a>) -> impl Iterator<Item = Location<'a>> {
+    let moves = instruction.gaps.iter().flatten().flat_map(|step| [&step.to, &step.from]);
+    moves
+        .chain(&instruction.outputs)
+        .chain(&instruction.inputs)
+        .chain(&instruction.temps)
+        .filter_map(|operand| operand.location())
+}
+
+impl<'a> Lowering<'a> {
+    fn new(unit: &Unit, before: &'a Sequence, after: &'a Sequence) -> Self {
+        let mut function = Function { name: unit.name.clone(), line: after.line, ..Function::default() };
+        let (mut registers, mut last_slot) = (FxHashMap::default(), 3);
+        let used = after
+            .instructions
+            .iter()
+            .flat_map(locations)
+            .sorted_by_key(|location| (location.name.starts_with('y'), location.name.len(), location.name));
+        for location in used {
+            if let Place::Slot(index) = location.place {
+                last_slot = last_slot.max(index);
+                continue;
+            }
+            let space = *registers
+                .entry(location.place)
+                .or_insert_with(|| function.spaces.add(location.name, SpaceKind::Register, 8));
+            function.spaces[space].size = function.spaces[space].size.max(location.size());
+            function.spaces.name_part(Bytes::new(space, 0, location.size()), location.name);
+        }
+        let is_arm = after.instructions.iter().any(|instruction| instruction.opcode.starts_with("Arm64"))
+            || registers.contains_key(&Place::General("x0"));
+        function.target = Some(if is_arm { "arm64" } else { "x64" }.into());
+        Self {
+            definitions: Definitions::new(before, after),
+            constants: after.constants.iter().copied().collect(),
+            all_registers: registers.values().sorted().map(|&space| function.spaces.whole(space)).collect(),
+            stack: function.spaces.add("stack", SpaceKind::Frame, Bytes::LIMIT),
+            before,
+            after,
+            function,
+            registers,
+            last_slot,
+            values: FxHashMap::default(),
+            sites: FxHashMap::default(),
+        }
+    }
+
+    fn value(&mut self, vreg: i32) -> Bytes {
+        let size = self.definitions.locations.get(&vreg).map_or(8, Location::size);
+        Bytes::all(
+            *self
+                .values
+                .entry(vreg)
+                .or_insert_with(|| self.function.spaces.add(format_compact!("v{vreg}"), SpaceKind::Value, size)),
+        )
+    }
+
+    /// `size` counts only for a register: a slot's own representation gives its width.
+    fn bytes(&mut self, location: Location<'a>, size: u32) -> Bytes {
+        let Place::Slot(index) = location.place else {
+            let space = self.registers[&location.place];
+            return Bytes::new(space, 0, size.min(self.function.spaces[space].size));
+        };
+        let bytes = Bytes::new(self.stack, (self.last_slot - index) as u32 * 8, location.size());
+        self.function.spaces.name_part(bytes, location.name);
+        bytes
+    }
+
+    fn equation(&mut self, value: Operand, location: Location<'a>) -> Option<Equation> {
+        Some(Equation::new(self.value(value.vreg()?), self.bytes(location, location.size())))
+    }
+
+    /// Adds a row to the last block.
+    fn push(&mut self, position: slots::Position, row: Row, complaints: Vec<Complaint>) {
+        let block = self.function.blocks.len() - 1;
+        let site = Site::Row(BlockId::new(block), self.function.blocks[block].rows.len() as u32);
+        for (rule, message) in complaints.into_iter().unique_by(|(_, message)| message.clone()) {
+            // These leave some operand without a value or a location.
+            if rule != rule::CONSTRAINT && rule != rule::ILLEGAL_MOVE {
+                self.function.stage = Stage::Opaque;
+            }
+            let line =
+                row.before_line.filter(|_| rule.verdict == regscope_core::Verdict::Malformed).unwrap_or(row.line);
+            self.function.findings.push(Finding::new(rule, line, message).at(site));
+        }
+        self.sites.insert(position, site);
+        self.function.blocks[block].rows.push(row);
+    }
+
+    fn block(&mut self, index: usize) {
+        let (old, new) = (&self.before.blocks[index], &self.after.blocks[index]);
+        self.function.blocks.push(Block { name: format_compact!("B{index}"), line: new.line, ..Block::default() });
+        let mut exits = new.successors.clone();
+        for number in new.code.clone() {
+            (0..2).for_each(|gap| self.gap(number, gap));
+            self.instruction(index, number, &mut exits);
+        }
+        self.function.blocks[index].exits = exits.into_iter().map(|to| self.edge(index, None, to)).collect();
+        if let Some(from) =
+            new.predecessors.iter().find(|&&from| from >= index && !(old.is_loop_header && new.is_loop_header))
+        {
+            let message = format!("B{from} jumps back to B{index}, which is not marked as a loop header");
+            self.function
+                .findings
+                .push(Finding::new(rule::CONTROL_FLOW, new.line, message).at(self.sites[&(new.code.start, None)]));
+        }
+    }
+
+    fn edge(&mut self, from: usize, row: Option<u32>, to: usize) -> regscope_core::model::EdgeId {
+        let target = &self.before.blocks[to];
+        let index =
+            target.predecessors.iter().position(|&block| block == from).expect("the sequence's blocks were checked");
+        let renames = target
+            .phis
+            .iter()
+            .filter_map(|phi| Some(Assignment::new(self.value(phi.output.vreg()?), self.value(phi.inputs[index]))));
+        let renames: smallvec::SmallVec<_> = renames.collect();
+        let effects = if renames.is_empty() { Vec::new() } else { vec![Effect::Rename(renames)] };
+        let kind = if row.is_some() { EdgeKind::Exception } else { EdgeKind::Branch };
+        self.function.add_edge(Edge { from: BlockId::new(from), row, to: BlockId::new(to), kind, effects })
+    }
+
+    fn gap(&mut self, number: usize, gap: usize) {
+        let instruction = &self.after.instructions[number];
+        let moves = instruction.gaps[gap].iter().copied().filter(|step| !step.is_redundant()).collect_vec();
+        if moves.is_empty() {
+            return;
+        }
+        let (mut copies, mut constants) = (smallvec::SmallVec::new(), Vec::new());
+        for &Move { to, from } in &moves {
+            match (to.location(), from) {
+                (Some(to), Operand::Allocated(from)) => {
+                    let size = to.size().max(from.size());
+                    copies.push(Assignment::new(self.bytes(to, size), self.bytes(from, size)));
+                }
+                (Some(to), Operand::Constant(_)) => constants.extend(self.equation(from, to).map(Effect::Recreate)),
+                _ => {}
+            }
+        }
+        let row = Row {
+            id: format_compact!("{number}.{}", ["start", "end"][gap]),
+            operation: "move".into(),
+            after: Some(moves.iter().map(|Move { to, from }| format!("{to} ← {from}")).join(", ")),
+            line: instruction.gap_line,
+            effects: (!copies.is_empty()).then_some(Effect::Move(copies)).into_iter().chain(constants).collect(),
+            ..Row::default()
+        };
+        self.push((number, Some(gap)), row, constraints::of_gap(&moves));
+    }
+
+    /// A call that can throw names its handler, and takes it out of `exits`.
+    fn instruction(&mut self, block: usize, number: usize, exits: &mut Vec<usize>) {
+        let (old, new) = (&self.before.instructions[number], &self.after.instructions[number]);
+        let pairs = |this: &mut Self, old: &[Operand], new: &[Operand<'a>]| {
+            old.iter().zip(new).filter_map(|(&old, new)| this.equation(old, new.location()?)).unique().collect_vec()
+        };
+        let mut effects = pairs(self, &old.inputs, &new.inputs).into_iter().map(Effect::Read).collect_vec();
+        let temps: Arc<[_]> =
+            new.temps.iter().filter_map(|temp| temp.location()).map(|temp| self.bytes(temp, u32::MAX)).collect();
+        effects.extend((!temps.is_empty()).then_some(Effect::Destroy(temps)));
+        if new.is_call() {
+            effects.push(Effect::Destroy(self.all_registers.clone()));
+            for handler in new.inputs.iter().filter_map(|input| input.block()) {
+                if let Some(index) = exits.iter().position(|&exit| exit == handler) {
+                    let row = self.function.blocks[block].rows.len() as u32;
+                    effects.push(Effect::Leave(self.edge(block, Some(row), exits.remove(index))));
+                }
+            }
+        }
+        let mut results = pairs(self, &old.outputs, &new.outputs);
+        results.extend(second_home(new, block == 0).and_then(|slot| self.equation(*old.outputs.first()?, slot)));
+        effects.extend((!results.is_empty()).then(|| Effect::Write(results.into())));
+
+        let mut complaints = Vec::from_iter(not_understood(new));
+        complaints.extend(constraints::of_input(old));
+        if complaints.is_empty() {
+            complaints = self.definitions.of_output(old, new);
+        }
+        let constant = if let [Operand::Constant(vreg)] = new.outputs[..] { self.constants.get(&vreg) } else { None };
+        let row = Row {
+            id: format_compact!("{number}"),
+            operation: new.opcode.into(),
+            before: Some(text(old, true) + &self.phis(block, number)),
+            after: Some(text(new, false)),
+            line: new.line,
+            before_line: Some(old.line),
+            remark: constant.map(|value| value.chars().take(40).collect()),
+            effects,
+            ..Row::default()
+        };
+        self.push((number, None), row, complaints);
+    }
+
+    /// What a block's last instruction passes to the phis that follow it.
+    fn phis(&self, from: usize, number: usize) -> String {
+        let block = &self.before.blocks[from];
+        let targets =
+            block.successors.iter().filter(|_| number + 1 == block.code.end).map(|&to| &self.before.blocks[to]);
+        let passed = targets.flat_map(|to| {
+            let index = to.predecessors.iter().position(|&block| block == from).unwrap_or(0);
+            to.phis.iter().map(move |phi| format!("{} ← v{}", phi.output, phi.inputs[index]))
+        });
+        Some(passed.format(", ").to_string())
+            .filter(|passed| !passed.is_empty())
+            .map_or(String::new(), |passed| format!(" ({passed})"))
+    }
+}
+
+fn not_understood(instruction: &Instruction) -> Option<Complaint> {
+    let opcode = instruction.opcode;
+    let is_known_register =
+        |name: &str| name.starts_with(['r', 'x']) || ["cp", "fp", "lr", "ip0", "ip1"].contains(&name);
+    let odd = locations(instruction).find(|location| {
+        location.width().is_none() || matches!(location.place, Place::General(name) if !is_known_register(name))
+    });
+    let reason = match odd {
+        _ if OTHER_TARGETS.iter().any(|target| opcode.starts_with(target)) && !opcode.starts_with("Arm64") => {
+            "only x64 and arm64 are covered".into()
+        }
+        Some(location) if location.width().is_none() => {
+            format!("the representation {} is unknown", location.representation)
+        }
+        odd => format!("neither x64 nor arm64 has a register {}", odd?.name),
+    };
+    Some((rule::NOT_UNDERSTOOD, format!("{opcode} is not understood: {reason}")))
+}
+
+/// The condition is shown once, before allocation.
+fn text(instruction: &Instruction, is_before: bool) -> String {
+    let name = |operand: &Operand| {
+        if is_before && let Operand::Constant(vreg) = operand { format!("v{vreg}") } else { operand.to_string() }
+    };
+    let mut text = instruction.outputs.iter().map(name).join(", ");
+    text += if text.is_empty() { "" } else { " = " };
+    text += format!("{} {}", instruction.opcode, instruction.inputs.iter().map(name).join(", ")).trim_end();
+    match instruction.flags.split_once("&& ") {
+        Some((_, condition)) if is_before => format!("{text}; {condition}"),
+        _ if is_before || instruction.temps.is_empty() => text,
+        _ => format!("{text}; temps {}", instruction.temps.iter().join(", ")),
+    }
+}
