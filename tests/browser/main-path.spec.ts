@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { expect } from "@playwright/test";
 import { bring, button, counter, LOOPS, open, SLOT, stepNumber, test } from "./support";
 
@@ -169,4 +170,14 @@ test("a log of many functions lists its failure first, and can be filtered", asy
   await expect(page.locator(".top h1")).toHaveText("f250_");
   await page.getByLabel("Filter functions").fill("f29");
   await expect(functions.getByRole("button")).toHaveCount(11);
+});
+
+test("a dropped folder opens its dumps, and passes over its other files", async ({ page }) => {
+  const session = await page.context().newCDPSession(page);
+  const data = { items: [], files: [resolve("tests/fixtures")], dragOperationsMask: 1 };
+  for (const type of ["dragEnter", "dragOver", "drop"] as const) {
+    await session.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
+  }
+  await expect(page.getByRole("navigation", { name: "Functions" })).toContainText("t_add");
+  await expect(page.getByText("links-v1.tsv")).toHaveCount(0);
 });

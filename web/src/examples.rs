@@ -41,6 +41,20 @@ pub const EXAMPLES: &[Example] = &[
         summary: "A planted bug, as annot.dot: two spills share a slot in a function with a handler.",
         files: &["shared-slot.annot.dot"],
     },
+    Example {
+        id: "v8-moves",
+        title: "Moves out of order",
+        compiler: "V8",
+        summary: "A planted bug, as --trace-turbo JSON: one move leaves a loop's parallel move and runs after it.",
+        files: &["turbo-moves.json"],
+    },
+    Example {
+        id: "wasmtime-call",
+        title: "Kept across a call",
+        compiler: "wasmtime",
+        summary: "A planted bug, as regalloc2's log: a value is given a register that calls clobber.",
+        files: &["wasmtime-call.log"],
+    },
 ];
 
 pub struct Recipe {
@@ -63,6 +77,16 @@ pub const RECIPES: &[Recipe] = &[
     Recipe {
         compiler: "rustc",
         command: "rustc -O foo.rs -C codegen-units=1 -C llvm-args='-print-before=greedy,regallocfast -print-after=virtregrewriter,regallocfast' 2> ra.log",
+        then: "Open ra.log.",
+    },
+    Recipe {
+        compiler: "node",
+        command: "node --trace-turbo --trace-turbo-filter=NAME --no-maglev --no-concurrent-recompilation app.js",
+        then: "Open the turbo-*.json files, or drop their folder. For WebAssembly, add --no-liftoff --no-wasm-lazy-compilation.",
+    },
+    Recipe {
+        compiler: "wasmtime",
+        command: "WASMTIME_LOG=regalloc2=info,wasmtime_internal_cranelift::compiler=debug wasmtime compile -C cranelift-regalloc-verbose-logs=true -C parallel-compilation=n foo.wasm 2> ra.log",
         then: "Open ra.log.",
     },
     Recipe {

@@ -6,6 +6,7 @@ mod assets;
 mod bundle;
 mod camera;
 mod examples;
+mod folders;
 mod protocol;
 mod storage;
 mod ui;

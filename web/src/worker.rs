@@ -1,11 +1,11 @@
 //! The worker: it holds the case, checks its functions a slice at a time, and answers the page between slices.
 
-use crate::assets;
 use crate::protocol::{Export, FileHandle, Reply, Request, Rival};
+use crate::{assets, folders};
 use gloo::timers::future::TimeoutFuture;
 use gloo::worker::{HandlerId, Worker, WorkerScope};
 use regscope_core::Verdict;
-use regscope_formats::{Case, InputError, Options, Source, Unit, install_table, print_ra};
+use regscope_formats::{Case, Format, InputError, Options, Source, Unit, install_table, print_ra};
 use regscope_view::data::Bookmark;
 use regscope_view::{Draft, Viewer, compare, dot, link, svg};
 use std::collections::BTreeSet;
@@ -35,11 +35,8 @@ async fn read(FileHandle(file): FileHandle) -> Result<Source, InputError> {
     let name = file.name();
     Source::check_size(&name, file.size() as u64)?;
     let bytes = gloo::file::futures::read_as_bytes(&gloo::file::File::from(file)).await;
-    let unreadable = |error| {
-        InputError::new(format!("cannot read it: {error}"))
-            .in_file(&name)
-            .with_help("open it again; for a folder, open the files in it")
-    };
+    let unreadable =
+        |error| InputError::new(format!("cannot read it: {error}")).in_file(&name).with_help("open it again");
     Source::decode(&name, &bytes.map_err(unreadable)?)
 }
 
@@ -47,6 +44,12 @@ async fn read_case(files: Vec<FileHandle>, target: Option<String>) -> (Case, Opt
     let mut sources = Vec::new();
     for file in files {
         sources.push(read(file).await);
+    }
+    let is_bystander =
+        |source: &Source| folders::is_from_folder(&source.name) && Format::detect(&source.text).is_none();
+    sources.retain(|source| !source.as_ref().is_ok_and(is_bystander));
+    if sources.is_empty() {
+        sources.push(Err(InputError::new("this folder holds no dump")));
     }
     let (case, bookmark) = link::read_case(sources, &Options { format: None, target });
     // A table that cannot be had leaves its functions inconclusive, and their finding says so.

@@ -32,7 +32,10 @@ pub fn install(link: &Scope<App>) -> Vec<EventListener> {
         listen("dragleave", |event| {
             event.dyn_ref::<DragEvent>()?.related_target().is_none().then_some(Msg::Dragging(false))
         }),
-        listen("drop", |event| Some(Msg::Dropped(contents(&event.dyn_ref::<DragEvent>()?.data_transfer()?)))),
+        listen("drop", |event| {
+            let data = event.dyn_ref::<DragEvent>()?.data_transfer()?;
+            Some(crate::folders::entries(&data).map_or_else(|| Msg::Dropped(contents(&data)), Msg::DroppedFolders))
+        }),
         listen("paste", |event| {
             let data = event
                 .dyn_ref::<ClipboardEvent>()?

@@ -41,6 +41,7 @@ pub enum Msg {
     /// The address changed, by Back, Forward or a link.
     Navigated,
     Dropped(Vec<FileHandle>),
+    DroppedFolders(Vec<web_sys::FileSystemEntry>),
     /// A case's files are to hand, or could not be had.
     Fetched(u32, Option<Vec<FileHandle>>),
     Retarget(String),
@@ -138,6 +139,9 @@ impl Component for App {
         match message {
             Msg::Navigated => self.navigate(Address::current()),
             Msg::Dropped(files) => self.open_dropped(files),
+            Msg::DroppedFolders(entries) => {
+                self.link.send_future(async { Msg::Dropped(crate::folders::files(entries).await) })
+            }
             Msg::Fetched(ticket, files) => self.fetched(ticket, files),
             Msg::Retarget(target) => self.retarget(target),
             Msg::Choose(function) => self.choose(function),

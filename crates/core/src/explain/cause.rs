@@ -105,7 +105,13 @@ impl Teller<'_> {
             .map(|edge| phrase![" on the edge ", Span::Place(Site::Edge(edge), self.names.function.edge_label(edge))]);
         let is_one_edge = edge.is_some();
         let edge = edge.unwrap_or_default();
-        match (chance, reload.filter(|_| victim.is_none() && !self.witness.holders.is_empty())) {
+        match (
+            chance,
+            reload.filter(|&(time, _)| {
+                victim.is_none_or(|victim| victim.until >= Some(time) && self.is_register(victim.place))
+                    && !self.witness.holders.is_empty()
+            }),
+        ) {
             (Some((time, place, holder)), _)
                 if self.is_register(place) || (!self.is_register(holder) && !is_one_edge) =>
             {

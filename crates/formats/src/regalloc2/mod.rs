@@ -45,13 +45,15 @@ fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
 /// Once threads have mixed their lines, a function that looks whole may still have another's moves. So none is read.
 fn functions(file: &Part) -> Result<Vec<Unit>, InputError> {
     let (mut units, mut is_open, mut target) = (Vec::<Unit>::new(), false, None);
-    let mut last = None;
+    // The last instruction's number, and whether it ends a block.
+    let (mut last, mut has_ended) = (None, true);
     for (line, bytes, text) in file.line_spans() {
         let mixed = || {
-            file.error(line, "the lines of several functions are mixed here").with_help("add -C parallel-compilation=n")
+            file.error(line, "the lines of several functions are mixed here, or one is cut short")
+                .with_help("add -C parallel-compilation=n")
         };
         if text.ends_with(START) {
-            if is_open && last.is_none() {
+            if !std::mem::take(&mut has_ended) {
                 return Err(mixed());
             }
             units.push(Unit::new(&format!("function at line {}", line.number), &FORMAT, vec![file.slice(line, bytes)]));
@@ -59,8 +61,9 @@ fn functions(file: &Part) -> Result<Vec<Unit>, InputError> {
             continue;
         }
         let Some(unit) = units.last_mut() else { continue };
-        if let Some(("inst", number, rest)) = log::numbered(text).filter(|(.., rest)| rest.starts_with(':')) {
-            if !is_open || last.replace(number) >= Some(number) {
+        if let Some((kind, number, rest)) = log::numbered(text).filter(|(.., rest)| rest.starts_with(':')) {
+            has_ended = rest.starts_with(": br") || rest.starts_with(": ret");
+            if !is_open || (kind == "inst" && last.replace(number) >= Some(number)) {
                 return Err(mixed());
             }
             let call = rest
