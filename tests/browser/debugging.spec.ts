@@ -66,7 +66,7 @@ test("the source is linked both ways, and an edit is checked, undone, and surviv
   await button(page, "Source").click();
   await expect(page.locator(".mark.lit")).toHaveAttribute("data-line", "9");
   const area = page.locator(".source textarea").last();
-  await area.click({ position: { x: 60, y: (12 - 4) * 18 + 9 } });
+  await area.click({ position: { x: 60, y: (12 - 1) * 18 + 9 } });
   await expect(page.locator(".selection h2")).toContainText("body:4");
 
   const text = await area.inputValue();

@@ -63,7 +63,7 @@ test("stepping by instruction, block and iteration, by keys, timeline and play",
   await page.getByRole("slider").fill("3");
   await expect(counter(page)).toHaveText("step 3 of 20");
   await button(page, "Last step").click();
-  await expect(page.locator(".worklist")).toContainText("this is the fixed point");
+  await expect(page.locator(".worklist")).toContainText("every block is up to date");
   await button(page, "Next fault").click();
   await expect(counter(page)).toHaveText("step 16 of 20");
   expect(await boxes()).toEqual(atFault);

@@ -72,3 +72,13 @@ for (const colorScheme of ["light", "dark"] as const) {
     expect(await serious()).toEqual([]);
   });
 }
+
+test("every example opens at a fault", async ({ page }) => {
+  const addresses = await page.locator("a.example").evaluateAll((all) => all.map((one) => one.getAttribute("href")));
+  expect(addresses.length).toBeGreaterThan(5);
+  for (const address of addresses) {
+    await page.goto("about:blank");
+    await page.goto(`./${address}`);
+    await expect(page.locator(".row.guilty").first()).toBeInViewport();
+  }
+});

@@ -96,3 +96,32 @@ fn the_one_function_commands_take_the_first_that_fails() {
     assert!(link.starts_with("https://example.org/#v=1&"));
     assert!(run(&["check", link.trim()], "").1.starts_with("count_down: invalid"));
 }
+
+#[test]
+fn a_fault_is_reduced_reported_and_repaired() {
+    let reduced = run(&["reduce", LOOPS], "").1;
+    assert!(reduced.contains("[4] one@r1 = const 1") && !reduced.contains("total"), "{reduced}");
+    assert_eq!(run(&["check", "-"], &reduced).0, 1);
+
+    let report = run(&["report", LOOPS, "--base", "https://example.org/"], "").1;
+    for part in ["3. Control takes the back edge", &reduced, "(<https://example.org/#v=1&"] {
+        assert!(report.contains(part), "{report}");
+    }
+    assert!(run(&["repair", LOOPS], "").1.contains("  - one@r1 = const 1\n  + one@r3 = const 1"));
+}
+
+#[test]
+fn explain_takes_an_instruction_or_an_equation() {
+    let about = |what| run(&["explain", LOOPS, "--about", what], "");
+    assert!(about("4").1.contains("r1: varies by path\n    entry → head: step\n    body → head: one"));
+    assert!(about("step=r1").1.contains("head:2 reads step from r1"));
+    assert_eq!(about("nothing").0, 2);
+}
+
+#[test]
+fn compare_marks_what_differs() {
+    let mended = read(LOOPS).replace("one@r1", "one@r3");
+    let (_, text, _) = run(&["compare", LOOPS, "--with", "-"], &mended);
+    let marked = |sign| text.lines().skip(2).filter(|line| line.starts_with(sign)).count();
+    assert_eq!((marked('-'), marked('+')), (2, 2), "{text}");
+}

@@ -54,6 +54,7 @@ fn any_name_survives_in_a_bookmark() {
         let bookmark = Bookmark {
             scope: regscope_view::data::Scope::Path,
             pane: regscope_view::data::Pane::Source,
+            conceals: false,
             step,
             selection: Some(selection),
             finding: 3,

@@ -5,6 +5,7 @@ mod cases;
 mod command;
 mod corpus;
 mod inquiry;
+mod lessons;
 mod links;
 mod llvm;
 mod oxcaml;

@@ -254,7 +254,9 @@ fn json_gives_safepoints_and_may_be_broken_after_its_phases() {
         (report.findings[0].rule.as_str(), report.findings[0].place.instruction.as_deref()),
         ("stale-reference", Some("13"))
     );
-    assert!(json.lines().nth(report.findings[0].place.line as usize - 1).unwrap().contains("after register allocation"));
+    assert!(
+        json.lines().nth(report.findings[0].place.line as usize - 1).unwrap().contains("after register allocation")
+    );
     assert!(!report.unchecked.iter().any(|gap| gap.starts_with("temps") || gap.starts_with("stale")));
     let broken = format!(
         "node says hello\n{}, \"bytecodeSources\": [\"a \"quote\"]}}",

@@ -16,6 +16,14 @@ pub enum Origin {
         version: String,
         packed: String,
     },
+    /// One of the page's own lessons.
+    Lesson(String),
+    /// A teacher's lesson, compressed.
+    Handout(String),
+}
+
+fn digest(packed: &str) -> String {
+    format!("{} {}", packed.len(), packed.get(packed.len().saturating_sub(32)..).unwrap_or(packed))
 }
 
 impl Origin {
@@ -24,9 +32,9 @@ impl Origin {
         match self {
             Self::Example(id) => format!("example {id} {function}"),
             Self::Local(key) => format!("local {key} {function}"),
-            Self::Link { packed, .. } => {
-                format!("link {} {}", packed.len(), packed.get(packed.len().saturating_sub(32)..).unwrap_or(packed))
-            }
+            Self::Link { packed, .. } => format!("link {}", digest(packed)),
+            Self::Lesson(name) => format!("lesson {name} {function}"),
+            Self::Handout(packed) => format!("handout {} {function}", digest(packed)),
         }
     }
 }
@@ -51,9 +59,11 @@ impl Address {
         let hash = hash.or_else(|| Some(format!("#{}", crate::bundle::own()?.fragment)))?;
         let fragment = hash.strip_prefix('#')?;
         let get = |name| link::parameter(fragment, name);
-        let origin = match (get("v"), get("example")) {
-            (Some(version), _) => Origin::Link { version, packed: get("case").unwrap_or_default() },
-            (_, Some(id)) => Origin::Example(id),
+        let origin = match (get("v"), get("example"), get("lesson")) {
+            (Some(version), _, Some(packed)) if version == link::VERSION => Origin::Handout(packed),
+            (Some(version), ..) => Origin::Link { version, packed: get("case").unwrap_or_default() },
+            (_, Some(id), _) => Origin::Example(id),
+            (.., Some(name)) => Origin::Lesson(name),
             _ => Origin::Local(get("local")?.parse().ok()?),
         };
         let function = get("function").and_then(|index| index.parse().ok());
@@ -66,10 +76,13 @@ impl Address {
             Origin::Example(id) => query.append_pair("example", id),
             Origin::Local(key) => query.append_pair("local", &key.to_string()),
             Origin::Link { version, .. } => query.append_pair("v", version),
+            Origin::Lesson(name) => query.append_pair("lesson", name),
+            Origin::Handout(_) => query.append_pair("v", link::VERSION),
         };
         query.extend_pairs(self.target.iter().map(|target| ("target", target)));
         let (index, case) = match &self.origin {
             Origin::Link { packed, .. } => (None, format!("case={packed}")),
+            Origin::Handout(packed) => (self.function, format!("lesson={packed}")),
             _ => (self.function, String::new()),
         };
         query.extend_pairs(index.map(|index| ("function", index.to_string())));
@@ -88,7 +101,12 @@ impl Address {
 
 /// The address of this copy of the page.
 pub fn page() -> String {
-    window().location().href().unwrap_or_default().split('#').next().unwrap_or_default().into()
+    window().location().href().unwrap_or_default().split(['?', '#']).next().unwrap_or_default().into()
+}
+
+/// Whether the address has a switch before its `#`, such as `?embed`.
+pub fn has_switch(name: &str) -> bool {
+    link::parameter(window().location().search().unwrap_or_default().trim_start_matches('?'), name).is_some()
 }
 
 pub fn is_private(page: &str) -> bool {

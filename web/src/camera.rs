@@ -8,6 +8,7 @@ const MAX_ZOOM: f32 = 3.0;
 const LEGIBLE_ZOOM: f32 = 0.3;
 /// Below this, text is a strain to read.
 const READING_ZOOM: f32 = 0.8;
+const LARGE_ZOOM: f32 = 1.5;
 const MARGIN: f32 = 16.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,11 +20,13 @@ pub struct Camera {
     /// The pane's size on screen.
     pub width: f32,
     pub height: f32,
+    /// For a projector.
+    pub is_large: bool,
 }
 
 impl Default for Camera {
     fn default() -> Self {
-        Self { x: 0.0, y: 0.0, zoom: 1.0, width: 0.0, height: 0.0 }
+        Self { x: 0.0, y: 0.0, zoom: 1.0, width: 0.0, height: 0.0, is_large: false }
     }
 }
 
@@ -56,7 +59,13 @@ impl Camera {
     }
 
     fn zoom_to_hold(self, rect: Rect) -> f32 {
-        ((self.width - 2.0 * MARGIN) / rect.width).min((self.height - 2.0 * MARGIN) / rect.height).clamp(MIN_ZOOM, 1.0)
+        ((self.width - 2.0 * MARGIN) / rect.width)
+            .min((self.height - 2.0 * MARGIN) / rect.height)
+            .clamp(MIN_ZOOM, self.full_size())
+    }
+
+    fn full_size(self) -> f32 {
+        if self.is_large { LARGE_ZOOM } else { 1.0 }
     }
 
     pub fn fit(&mut self, rect: Rect) {
@@ -66,7 +75,7 @@ impl Camera {
 
     /// Shows the first of `wishes` that fits at reading size, or else `least` at reading size.
     pub fn read(&mut self, wishes: impl IntoIterator<Item = Rect>, least: Rect) {
-        match wishes.into_iter().find(|&wish| self.zoom_to_hold(wish) >= READING_ZOOM) {
+        match wishes.into_iter().find(|&wish| self.zoom_to_hold(wish) >= READING_ZOOM * self.full_size()) {
             Some(wish) => self.fit(wish),
             None => {
                 self.zoom = self.zoom_to_hold(Rect { height: 1.0, ..least }).max(2.0 * LEGIBLE_ZOOM);
@@ -100,7 +109,7 @@ impl Camera {
 mod tests {
     use super::*;
 
-    const PANE: Camera = Camera { x: 0.0, y: 0.0, zoom: 1.0, width: 800.0, height: 600.0 };
+    const PANE: Camera = Camera { x: 0.0, y: 0.0, zoom: 1.0, width: 800.0, height: 600.0, is_large: false };
 
     #[test]
     fn following_moves_only_to_what_is_out_of_view() {

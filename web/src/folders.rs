@@ -19,12 +19,13 @@ pub fn is_from_folder(name: &str) -> bool {
     name.contains('/')
 }
 
-pub async fn files(entries: Vec<FileSystemEntry>) -> Vec<FileHandle> {
+pub async fn files(mut entries: Vec<FileSystemEntry>) -> Vec<FileHandle> {
     let mut files = Vec::new();
-    for entry in entries {
-        let members = if entry.is_directory() { members(entry.unchecked_ref()).await } else { vec![entry] };
-        for member in members.iter().filter(|member| member.is_file()) {
-            files.extend(file(member.unchecked_ref()).await);
+    while let Some(entry) = entries.pop() {
+        if entry.is_directory() {
+            entries.extend(members(entry.unchecked_ref()).await);
+        } else {
+            files.extend(file(entry.unchecked_ref()).await);
         }
     }
     files.sort_by_cached_key(|FileHandle(file)| file.name());

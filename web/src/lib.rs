@@ -5,13 +5,16 @@ mod app;
 mod assets;
 mod bundle;
 mod camera;
+mod course;
 mod examples;
 mod folders;
 mod protocol;
 mod storage;
+mod tutor;
 mod ui;
 mod worker;
 
 pub use app::App;
 pub use protocol::StructuredClone;
+pub use tutor::Tutor;
 pub use worker::Checker;

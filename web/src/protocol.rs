@@ -1,9 +1,11 @@
 //! What the page and the worker say to each other.
 
 use regscope_core::Verdict;
-use regscope_formats::InputError;
+use regscope_formats::{InputError, Source};
 use regscope_view::Draft;
-use regscope_view::data::{Bookmark, Comparison, Cursor, Frame, Match, Overview, RepairView, Selection, SourceLine};
+use regscope_view::data::{
+    Bookmark, Comparison, Cursor, Feedback, Frame, Match, Overview, RepairView, RunLine, Selection, SourceLine,
+};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::JsValue;
 
@@ -27,6 +29,15 @@ impl FileHandle {
     pub fn from_text(name: &str, text: &str) -> Self {
         Self::from(gloo::file::File::new(name, text))
     }
+
+    pub async fn read(self) -> Result<Source, InputError> {
+        let name = self.0.name();
+        Source::check_size(&name, self.0.size() as u64)?;
+        let bytes = gloo::file::futures::read_as_bytes(&gloo::file::File::from(self.0)).await;
+        let unreadable =
+            |error| InputError::new(format!("cannot read it: {error}")).in_file(&name).with_help("open it again");
+        Source::decode(&name, &bytes.map_err(unreadable)?)
+    }
 }
 
 impl From<gloo::file::File> for FileHandle {
@@ -44,6 +55,8 @@ pub enum Export {
     Markdown,
     /// The worker gives only the case's fragment, and the page wraps itself around that.
     Html,
+    /// A lesson's Markdown.
+    Exercise,
 }
 
 /// The other side of a comparison.
@@ -72,6 +85,10 @@ pub enum Request {
     Table(String, String),
     Locate(SourceLine),
     Repair(usize),
+    /// From a seed, in this text.
+    Plant(Draft, u64),
+    Accuse(String),
+    Run(usize),
     Compare(Rival),
     Frame(Cursor),
     Search(String),
@@ -110,6 +127,9 @@ pub enum Reply {
     BadDraft(InputError),
     Failed(InputError),
     Located(Selection),
+    Planted(Draft),
+    Judged(Feedback),
+    Ran(Vec<RunLine>),
     Repairs(usize, Vec<RepairView>),
     Compared(Box<Comparison>),
     Frame(Box<Frame>),

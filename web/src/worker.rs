@@ -7,7 +7,7 @@ use gloo::worker::{HandlerId, Worker, WorkerScope};
 use regscope_core::Verdict;
 use regscope_formats::{Case, Format, InputError, Options, Source, Unit, install_table, print_ra};
 use regscope_view::data::Bookmark;
-use regscope_view::{Draft, Viewer, compare, dot, link, svg};
+use regscope_view::{Draft, Viewer, compare, dot, link, plant, svg};
 use std::collections::BTreeSet;
 
 const SLICE_MILLISECONDS: f64 = 60.0;
@@ -31,19 +31,10 @@ pub enum Event {
     Answer(HandlerId, Box<Reply>),
 }
 
-async fn read(FileHandle(file): FileHandle) -> Result<Source, InputError> {
-    let name = file.name();
-    Source::check_size(&name, file.size() as u64)?;
-    let bytes = gloo::file::futures::read_as_bytes(&gloo::file::File::from(file)).await;
-    let unreadable =
-        |error| InputError::new(format!("cannot read it: {error}")).in_file(&name).with_help("open it again");
-    Source::decode(&name, &bytes.map_err(unreadable)?)
-}
-
 async fn read_case(files: Vec<FileHandle>, target: Option<String>) -> (Case, Option<Bookmark>) {
     let mut sources = Vec::new();
     for file in files {
-        sources.push(read(file).await);
+        sources.push(file.read().await);
     }
     let is_bystander =
         |source: &Source| folders::is_from_folder(&source.name) && Format::detect(&source.text).is_none();
@@ -114,6 +105,13 @@ impl Worker for Checker {
                 export(viewer, kind, &bookmark, &page).unwrap_or_else(Reply::Failed)
             }
             (Request::Repair(finding), Some(viewer)) => Reply::Repairs(finding, viewer.repairs(finding)),
+            (Request::Plant(draft, seed), _) => {
+                let robust = || InputError::new("no small change to this function's text makes it invalid");
+                let planted = draft.read().and_then(|unit| plant(&unit, seed).ok_or_else(robust));
+                planted.map_or_else(Reply::Failed, Reply::Planted)
+            }
+            (Request::Accuse(suspect), Some(viewer)) => Reply::Judged(viewer.accuse(suspect.trim())),
+            (Request::Run(finding), Some(viewer)) => Reply::Ran(viewer.run(finding)),
             (Request::Locate(line), Some(viewer)) => match viewer.locate(line) {
                 Some(selection) => Reply::Located(selection),
                 None => return,
@@ -216,6 +214,7 @@ fn export(viewer: &mut Viewer, kind: Export, bookmark: &Bookmark, page: &str) ->
             let link = link::url(page, viewer.unit(), &Bookmark { finding: bookmark.finding, ..Bookmark::default() });
             ("md", viewer.markdown(bookmark.finding, &link))
         }
+        Export::Exercise => ("md", viewer.exercise()),
         Export::Html => ("html", link::fragment(&link::pack(viewer.unit()), bookmark)),
     };
     let stem: String =

@@ -93,7 +93,7 @@ pub struct Flow {
     /// The place of the right value that the harm overwrites.
     pub lost: Option<Bytes>,
     pub takings: Vec<Taking>,
-    /// Every effect that makes, carries or loses the right value or the wrong one.
+    /// Every effect that makes, carries or loses the right value or the wrong one, and last the read.
     pub effects: Vec<Point>,
 }
 

@@ -6,6 +6,7 @@
 mod cfg;
 mod check;
 mod constraint;
+mod execute;
 pub mod explain;
 mod finding;
 pub mod forward;
@@ -20,6 +21,7 @@ pub mod structure;
 pub use cfg::Cfg;
 pub use check::{Analysis, analyse, is_valid, verdict};
 pub use constraint::{Constraint, Requirement};
+pub use execute::{Moment, execute};
 pub use finding::{Beat, Diagnosis, Finding, Flow, Report, Taking, Verdict};
 pub use phrase::{Phrase, Span};
 pub use reduce::reduce;

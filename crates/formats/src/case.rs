@@ -141,9 +141,10 @@ impl Unit {
 
     pub fn excerpts(&self) -> Vec<Excerpt> {
         let parts = self.parts.iter().sorted_by_key(|part| part.first_line);
-        let excerpt = |parts: Vec<&Part>| Excerpt {
-            name: parts[0].source.name.clone(),
-            runs: parts.iter().map(|part| (part.first_line.number, part.text().to_owned())).collect(),
+        let excerpt = |parts: Vec<&Part>| {
+            let runs = parts.chunk_by(|above, below| above.bytes.end == below.bytes.start);
+            let runs = runs.map(|run| (run[0].first_line.number, run.iter().map(|part| part.text()).collect()));
+            Excerpt { name: parts[0].source.name.clone(), runs: runs.collect() }
         };
         parts.chunk_by(|part| part.first_line.file).into_iter().map(|(_, parts)| excerpt(parts.collect())).collect()
     }

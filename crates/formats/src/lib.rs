@@ -19,7 +19,7 @@ mod v8;
 pub use case::{Case, Options, Unit};
 pub use error::InputError;
 pub use llvm::install_table;
-pub use ra::{print as print_ra, quote as quote_ra};
+pub use ra::{print as print_ra, quote as quote_ra, sketch};
 pub use source::{Excerpt, MAX_INPUT_BYTES, Part, Source};
 
 use regscope_core::model::{Assignment, Function};

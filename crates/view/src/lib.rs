@@ -19,5 +19,6 @@ mod viewer;
 
 pub use compare::compare;
 pub use draft::Draft;
+pub use repair::plant;
 pub use timeline::{Stride, Timeline, TimelineVisit};
 pub use viewer::Viewer;

@@ -31,7 +31,28 @@ pub fn pack(unit: &Unit) -> String {
         file.name = file.name.rsplit(['/', '\\']).next().unwrap_or_default().into();
     }
     let json = serde_json::to_vec(&draft).expect("plain data serialises");
-    URL_SAFE_NO_PAD.encode(miniz_oxide::deflate::compress_to_vec_zlib(&json, 9))
+    compress(&json)
+}
+
+pub fn compress(bytes: &[u8]) -> String {
+    URL_SAFE_NO_PAD.encode(miniz_oxide::deflate::compress_to_vec_zlib(bytes, 9))
+}
+
+fn cut_off() -> InputError {
+    let error = InputError::new("this link is cut off or damaged");
+    error.with_help("copy all of it; where a program shortens long links, send the dump or a .ra file instead")
+}
+
+pub fn decompress(packed: &str) -> Result<Vec<u8>, InputError> {
+    let packed = URL_SAFE_NO_PAD.decode(packed).map_err(|_| cut_off())?;
+    miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(&packed, MAX_UNPACKED_BYTES).map_err(|error| {
+        match error.status {
+            miniz_oxide::inflate::TINFLStatus::HasMoreOutput => {
+                InputError::new(format!("this link unpacks to more than the limit of {} MB", MAX_UNPACKED_BYTES >> 20))
+            }
+            _ => cut_off(),
+        }
+    })
 }
 
 /// The part of a link after `#`. The case comes last, so that its checksum exposes any cut.
@@ -96,21 +117,10 @@ fn open(fragment: &str) -> Result<Opened, InputError> {
             InputError::new(format!("this link is of version {version}, made by a newer regscope than this one"));
         return Err(error.with_help("update regscope, or open the link at the address that it names"));
     }
-    let cut_off = || {
-        let error = InputError::new("this link is cut off or damaged");
-        error.with_help("copy all of it; where a program shortens long links, send the dump or a .ra file instead")
-    };
-    let packed = parameter(&fragment, "case").and_then(|case| URL_SAFE_NO_PAD.decode(case).ok()).ok_or_else(cut_off)?;
-    let json =
-        miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(&packed, MAX_UNPACKED_BYTES).map_err(|error| {
-            match error.status {
-                miniz_oxide::inflate::TINFLStatus::HasMoreOutput => InputError::new(format!(
-                    "this link unpacks to more than the limit of {} MB",
-                    MAX_UNPACKED_BYTES >> 20
-                )),
-                _ => cut_off(),
-            }
-        })?;
+    if parameter(&fragment, "lesson").is_some() {
+        return Err(InputError::new("this link holds a lesson").with_help("open it in a browser's address bar"));
+    }
+    let json = decompress(&parameter(&fragment, "case").ok_or_else(cut_off)?)?;
     let draft = serde_json::from_slice(&json)
         .ok()
         .filter(|draft: &Draft| (1..=4).contains(&draft.files.len()))
@@ -169,6 +179,6 @@ impl Bookmark {
         let scope =
             Scope::ALL.into_iter().find(|scope| get("show").as_deref() == Some(scope.as_str())).unwrap_or_default();
         let pane = Pane::ALL.into_iter().find(|pane| get("pane").as_deref() == Some(pane.as_str())).unwrap_or_default();
-        Self { step, selection, finding: number("finding").unwrap_or(0), density, scope, pane }
+        Self { step, selection, finding: number("finding").unwrap_or(0), density, scope, pane, conceals: false }
     }
 }

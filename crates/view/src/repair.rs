@@ -1,4 +1,5 @@
-//! Writes the core's guesses into the dump's own text, and keeps those that its reader then finds valid.
+//! Writes the core's guesses into the dump's own text, and keeps those that its reader then finds valid. Planting
+//! a bug is the same work the other way round.
 
 use crate::Draft;
 use crate::data::SourceLine;
@@ -47,6 +48,37 @@ pub fn repairs(unit: &Unit, function: &Function, flow: &Flow) -> Vec<Repair> {
     };
     let found = families.into_iter().filter_map(|family| family.into_iter().take(tries).find_map(attempt));
     found.take(MAX_REPAIRS).collect()
+}
+
+/// Deletes one inserted move, or gives one operand another location, so that some read gets the wrong value.
+/// The same seed gives the same bug.
+pub fn plant(unit: &Unit, seed: u64) -> Option<Draft> {
+    let function = &unit.lower().ok()?;
+    let (editor, mut random) = (Editor::new(unit.clone(), function.clone()), fastrand::Rng::with_seed(seed));
+    let places = |row: &Row| {
+        row.effects.iter().flat_map(Effect::operands).filter(|&run| !function.spaces.is_value(run)).collect_vec()
+    };
+    let rows = function.rows().filter(|(_, row)| row.after.is_some() && !places(row).is_empty()).collect_vec();
+    let all = rows.iter().flat_map(|(_, row)| places(row)).unique().collect_vec();
+    let mut attempt = || {
+        // A 64-bit index gives the same choice in the page as anywhere else.
+        let mut pick = |count: usize| random.u64(..count.max(1) as u64) as usize;
+        let &(site, row) = rows.get(pick(rows.len()))?;
+        let (own, new) = (places(row), all[pick(all.len())]);
+        let (old, kind) = (own[pick(own.len())], |place: Bytes| function.spaces[place.space].kind);
+        let change = match pick(3) {
+            0 if row.before.is_none() => Change::Delete(site),
+            _ if kind(old) != kind(new) => return None,
+            way => {
+                Change::Replace { site, old, new, mentions: if way == 1 { Mentions::Result } else { Mentions::Inputs } }
+            }
+        };
+        let (draft, _) = editor.apply(function, &[change])?;
+        let damaged = draft.read().and_then(|unit| unit.lower()).ok()?;
+        (damaged.findings.is_empty() && regscope_core::verdict(&damaged) == regscope_core::Verdict::Invalid)
+            .then_some(draft)
+    };
+    (0..(MAX_ROWS_CHECKED / (1 + rows.len())).clamp(20, 500)).find_map(|_| attempt())
 }
 
 struct Editor {

@@ -115,6 +115,9 @@ impl App {
     pub(super) fn edit(&mut self, edit: Edit) {
         let (Some(editor), Some(case)) = (&mut self.editor, &mut self.case) else { return };
         case.follows_failures = false;
+        if edit == Edit::Revert && self.practice.unplanted.take().is_some() {
+            self.shown.iter_mut().for_each(|shown| shown.conceals = false);
+        }
         if editor.apply(edit).is_some() {
             let link = self.link.clone();
             editor.pause = Some(Timeout::new(PAUSE_MILLISECONDS, move || link.send_message(Msg::CheckDraft)));

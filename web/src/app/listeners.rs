@@ -1,6 +1,6 @@
 //! Events on the whole window: keys, drops, pastes, navigation, and the worker's death.
 
-use super::{Action, App, Msg, Popover};
+use super::{Action, App, Learn, Msg, Popover};
 use crate::protocol::FileHandle;
 use gloo::events::{EventListener, EventListenerOptions};
 use regscope_view::data::Pane;
@@ -46,6 +46,9 @@ pub fn install(link: &Scope<App>) -> Vec<EventListener> {
         // An error that a worker does not catch is reported here.
         listen("error", |event| {
             let error = event.dyn_ref::<ErrorEvent>()?;
+            if error.filename().rsplit('/').next().is_some_and(|file| file.starts_with("tutor")) {
+                return Some(Msg::Learn(Learn::TutorDied));
+            }
             (error.filename().contains("worker") || error.filename().starts_with("blob:"))
                 .then(|| Msg::WorkerDied(error.message()))
         }),
@@ -72,10 +75,13 @@ fn key(event: &Event) -> Option<Msg> {
         "/" => return Some(Msg::Toggle(Popover::Search)),
         "?" => return Some(Msg::Toggle(Popover::Keys)),
         " " if is_within(event, "button, a, summary, input[type=file]") => return None,
+        " " | "Home" | "End" if is_within(event, ".lesson") => return None,
         " " => Action::Play,
         "ArrowRight" => Action::Forward,
         "ArrowLeft" => Action::Back,
-        "ArrowDown" | "ArrowUp" | "PageDown" | "PageUp" if is_within(event, ".side, .functions") => return None,
+        "ArrowDown" | "ArrowUp" | "PageDown" | "PageUp" if is_within(event, ".side, .functions, .lesson, .popover") => {
+            return None;
+        }
         "PageDown" | "PageUp" if is_within(event, ".covered") => return None,
         "ArrowDown" => Action::Walk { down: true },
         "ArrowUp" => Action::Walk { down: false },

@@ -1,17 +1,20 @@
 //! The page's state, and the messages that change it.
 
 mod editing;
+mod learning;
 mod listeners;
 mod opening;
 mod sharing;
 mod viewing;
 
 pub use editing::{Edit, Editor};
+pub use learning::{Learn, OpenLesson, Practice};
 pub use opening::{Entry, OpenCase};
 pub use viewing::{Action, Shown};
 
-use crate::address::Address;
+use crate::address::{self, Address};
 use crate::camera::Camera;
+use crate::course::Progress;
 use crate::protocol::{Export, FileHandle, Reply, Request, Rival, StructuredClone};
 use crate::{Checker, bundle, ui};
 use gloo::events::EventListener;
@@ -29,6 +32,9 @@ use yew::prelude::*;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Popover {
     Examples,
+    Lessons,
+    /// The fault, run on numbers.
+    Run,
     Export,
     Share,
     Search,
@@ -51,6 +57,7 @@ pub enum Msg {
     WorkerDied(String),
     Act(Action),
     Edit(Edit),
+    Learn(Learn),
     CheckDraft,
     DraftFound(String, Draft),
     Compare(Option<Rival>),
@@ -75,6 +82,10 @@ pub struct App {
     pub shown: Option<Shown>,
     pub editor: Option<Editor>,
     pub rival: Option<Rival>,
+    lesson: Option<OpenLesson>,
+    pub practice: Practice,
+    pub progress: Progress,
+    pub is_embedded: bool,
     /// A file's name and text.
     pub excerpt: Option<(String, AttrValue)>,
     pub errors: Vec<InputError>,
@@ -122,11 +133,15 @@ impl Component for App {
             shown: None,
             editor: None,
             rival: None,
+            lesson: None,
+            practice: Practice::default(),
+            progress: Progress::load(),
+            is_embedded: address::has_switch("embed"),
             excerpt: None,
             errors: Vec::new(),
             popover: None,
             matches: Vec::new(),
-            camera: Camera::default(),
+            camera: Camera { is_large: address::has_switch("large"), ..Camera::default() },
             stride: Stride::Instruction,
             player: None,
             is_dragging: false,
@@ -150,6 +165,7 @@ impl Component for App {
             Msg::WorkerDied(cause) => self.revive(&cause),
             Msg::Act(action) => self.act(action),
             Msg::Edit(edit) => self.edit(edit),
+            Msg::Learn(learn) => self.learn(learn),
             Msg::CheckDraft => self.check_draft(),
             Msg::DraftFound(key, draft) => self.resume_draft(&key, draft),
             Msg::Compare(rival) => self.compare(rival),
@@ -195,7 +211,11 @@ impl App {
         let needs_function = matches!(popover, Popover::Export | Popover::Share | Popover::Search);
         self.popover = (self.popover != Some(popover) && (self.shown.is_some() || !needs_function)).then_some(popover);
         self.matches.clear();
-        if popover == Popover::Share && self.shown.is_some() {
+        if let (Some(Popover::Run), Some(shown)) = (self.popover, &self.shown) {
+            self.practice.run = None;
+            self.worker.send(Request::Run(shown.finding));
+        }
+        if popover == Popover::Share && self.shown.is_some() && self.lesson().is_none() {
             // Each press shares the place that the user is at now.
             self.popover = Some(popover);
             self.worker.send(Request::Pack);
@@ -216,6 +236,9 @@ impl App {
             Reply::BadDraft(error) => self.editor.iter_mut().for_each(|editor| editor.error = Some(error.clone())),
             Reply::Failed(error) => (self.errors, self.popover) = (vec![error], None),
             Reply::Located(selection) => self.act(Action::Reveal(selection, None)),
+            Reply::Planted(draft) => self.planted(draft),
+            Reply::Judged(feedback) => self.accused(feedback),
+            Reply::Ran(lines) => self.practice.run = Some(lines),
             Reply::Repairs(finding, repairs) => self.offer(finding, repairs),
             Reply::Compared(comparison) => {
                 self.shown.iter_mut().for_each(|shown| shown.comparison = Some((*comparison).clone()))

@@ -1,9 +1,9 @@
 //! Opening a case, choosing one of its functions, and keeping the address true.
 
-use super::{App, Msg, spawn_worker};
+use super::{App, Learn, Msg, Practice, spawn_worker};
 use crate::address::{Address, Origin};
 use crate::protocol::{FileHandle, Request, Rival};
-use crate::{examples, storage};
+use crate::{course, examples, storage};
 use regscope_core::Verdict;
 use regscope_formats::InputError;
 use regscope_view::data::Bookmark;
@@ -30,7 +30,7 @@ pub struct Entry {
 
 pub struct OpenCase {
     /// Its function and bookmark are those to show first.
-    address: Address,
+    pub address: Address,
     files: Vec<FileHandle>,
     pub title: String,
     pub entries: Rc<Vec<Entry>>,
@@ -49,23 +49,37 @@ impl App {
             (self.case, self.shown, self.opening) = (None, None, None);
             return self.errors.clear();
         };
-        if let (Some(case), Some(function)) = (&mut self.case, address.function)
+        if let (Some(case), Some(function)) = (&self.case, address.function)
             && (&case.address.origin, &case.address.target) == (&address.origin, &address.target)
         {
-            (case.requested, case.follows_failures) = (Some(function), false);
-            return self.worker.send(Request::Show { function, bookmark: address.bookmark, draft: None });
+            self.case.iter_mut().for_each(|case| case.follows_failures = false);
+            return self.request(function, address.bookmark);
         }
         self.ticket += 1;
         let (ticket, origin, fragment) = (self.ticket, address.origin.clone(), address.fragment());
         self.opening = Some(Opening { address, files: Vec::new(), is_new: false });
         self.link.send_future(async move {
             let files = match origin {
+                Origin::Lesson(_) | Origin::Handout(_) => {
+                    return Msg::Learn(Learn::Loaded(ticket, course::load(&origin).await));
+                }
                 Origin::Example(id) => examples::fetch(&id).await,
                 Origin::Local(key) => storage::load(key).await,
                 Origin::Link { .. } => Some(vec![FileHandle::from_text("link", &format!("#{fragment}"))]),
             };
             Msg::Fetched(ticket, files)
         });
+    }
+
+    fn request(&mut self, function: usize, bookmark: Bookmark) {
+        let bookmark = self.as_the_lesson_wants(function, bookmark);
+        self.case.iter_mut().for_each(|case| case.requested = Some(function));
+        self.worker.send(Request::Show { function, bookmark, draft: None });
+    }
+
+    /// The origin of the case on its way in, if this is its ticket.
+    pub(super) fn awaited(&self, ticket: u32) -> Option<Origin> {
+        self.opening.as_ref().filter(|_| ticket == self.ticket).map(|opening| opening.address.origin.clone())
     }
 
     pub(super) fn fetched(&mut self, ticket: u32, files: Option<Vec<FileHandle>>) {
@@ -94,7 +108,12 @@ impl App {
 
     pub(super) fn open_dropped(&mut self, files: Vec<FileHandle>) {
         (self.is_dragging, self.popover) = (false, None);
-        if !files.is_empty() {
+        if let [FileHandle(file)] = &files[..]
+            && file.name().ends_with(".md")
+        {
+            let packing = course::pack(file.clone());
+            self.link.send_future(async { Msg::Learn(Learn::Packed(packing.await)) });
+        } else if !files.is_empty() {
             self.open(Opening { address: Address::new(Origin::Local(storage::new_key())), files, is_new: true });
         }
     }
@@ -148,6 +167,9 @@ impl App {
             [first, _, _, ..] => format!("{first} and {} more", names.len() - 1),
             _ => names.join(", "),
         };
+        if matches!(address.origin, Origin::Lesson(_) | Origin::Handout(_)) {
+            address.function.get_or_insert(0);
+        }
         let follows_failures = address.function.is_none();
         self.case = Some(OpenCase {
             address,
@@ -177,12 +199,8 @@ impl App {
             .or_else(|| first(|_| true));
         let wanted = if case.follows_failures { best } else { case.requested.or(case.address.function) };
         if let Some(function) = wanted.filter(|&wanted| Some(wanted) != case.requested) {
-            case.requested = Some(function);
-            self.worker.send(Request::Show {
-                function,
-                bookmark: std::mem::take(&mut case.address.bookmark),
-                draft: None,
-            });
+            let bookmark = std::mem::take(&mut case.address.bookmark);
+            self.request(function, bookmark);
         }
     }
 
@@ -195,6 +213,7 @@ impl App {
         let key = case.address.origin.key(function);
         if let Some(original) = original {
             self.rival.take_if(|rival| matches!(rival, Rival::Function(_)));
+            self.practice = Practice::default();
             self.start_editor(key, original);
         }
     }
@@ -222,11 +241,7 @@ impl App {
         }
         (case.follows_failures, self.player, self.popover) = (false, None, None);
         let Bookmark { density, pane, .. } = self.shown.as_ref().map(|shown| shown.bookmark()).unwrap_or_default();
-        self.worker.send(Request::Show {
-            function,
-            bookmark: Bookmark { density, pane, ..Bookmark::default() },
-            draft: None,
-        });
+        self.request(function, Bookmark { density, pane, ..Bookmark::default() });
     }
 
     /// A busy worker cannot be interrupted, so it is abandoned. It ends when it next looks up.

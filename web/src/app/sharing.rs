@@ -1,7 +1,7 @@
 //! Taking a case away: as a link, as text to copy, or as a file.
 
 use super::{App, Msg, Popover};
-use crate::protocol::{Export, Request};
+use crate::protocol::{Export, FileHandle, Request};
 use crate::{address, bundle, ui};
 use regscope_formats::InputError;
 use regscope_view::link;
@@ -28,6 +28,7 @@ impl App {
                 let made = bundle::make(text, table).await.map(|html| ui::download(&file_name, &html));
                 made.is_none().then(|| Msg::Failed(InputError::new("the page's own files could not be fetched again")))
             }),
+            Export::Exercise => self.open_dropped(vec![FileHandle::from_text(&file_name, &text)]),
             Export::Svg | Export::Dot | Export::Ra => ui::download(&file_name, &text),
         }
     }

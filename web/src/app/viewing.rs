@@ -73,6 +73,7 @@ pub struct Shown {
     pub density: Option<Density>,
     pub scope: Scope,
     pub pane: Pane,
+    pub conceals: bool,
     chart: Range<usize>,
     /// For the current finding, once they are known.
     pub repairs: Option<Vec<Rc<RepairView>>>,
@@ -96,10 +97,11 @@ impl Shown {
             density: self.density,
             scope: self.scope,
             pane: self.pane,
+            conceals: self.conceals,
         }
     }
 
-    fn lay_out_again(&self, worker: &WorkerBridge<Checker>, change: impl FnOnce(&mut Bookmark)) {
+    pub(super) fn lay_out_again(&self, worker: &WorkerBridge<Checker>, change: impl FnOnce(&mut Bookmark)) {
         let mut bookmark = self.bookmark();
         change(&mut bookmark);
         worker.send(Request::Show { function: self.function, bookmark, draft: None });
@@ -124,13 +126,15 @@ impl App {
         let finding = if bookmark.finding < overview.findings.len() { bookmark.finding } else { 0 };
         let usual_step =
             overview.findings.get(finding).and_then(|finding| finding.step).unwrap_or(overview.timeline.last_step());
-        gloo::utils::document().set_title(&format!("{} · regscope", overview.name));
+        let title = self.lesson().map_or(&overview.name, |open| &open.lesson.title);
+        gloo::utils::document().set_title(&format!("{title} · regscope"));
         // What was drawn stays until the next frame, so that an edit does not blank the page.
         let earlier = self.shown.take().filter(|shown| shown.function == function);
         let frame = earlier.as_ref().map(|shown| Frame { chart: Default::default(), ..(*shown.frame).clone() });
         self.shown = Some(Shown {
             scope: bookmark.scope,
             pane: bookmark.pane,
+            conceals: bookmark.conceals,
             chart: earlier.map_or(0..0, |shown| shown.chart),
             repairs: None,
             is_repairing: false,
@@ -225,7 +229,7 @@ impl App {
     }
 
     /// Shows as much around the finding, or around `instead`, as stays readable.
-    fn look_at_finding(&mut self, instead: Option<Rect>) {
+    pub(super) fn look_at_finding(&mut self, instead: Option<Rect>) {
         let Some(Shown { overview, finding, .. }) = &self.shown else { return };
         let finding = overview.findings.get(*finding).filter(|_| instead.is_none());
         let least =

@@ -1,7 +1,7 @@
 //! The side pane's top: the finding's story, the other findings, and what can be done about it.
 
 use super::widgets::{Picker, with_code};
-use crate::app::{Action, App, Edit, Msg, Shown};
+use crate::app::{Action, App, Edit, Msg, Popover, Shown};
 use crate::protocol::Export;
 use regscope_core::Verdict;
 use regscope_view::data::{FindingView, Overview, RepairView, plain_text};
@@ -26,13 +26,16 @@ pub fn sections(app: &App, shown: &Shown, picker: &Picker) -> Html {
                 </p>
                 if finding.verdict.is_failure() {
                     <div class="buttons">
-                        <button onclick={app.on_action(Action::Export(Export::Reduced))}>{"Reduce case"}</button>
-                        <button onclick={app.on_action(Action::Export(Export::Markdown))}>{"Report as Markdown"}</button>
+                        if !finding.story.is_empty() { <button onclick={app.on(|_| Msg::Toggle(Popover::Run))}>{"Run it"}</button> }
+                        if app.lesson().is_none() {
+                            <button onclick={app.on_action(Action::Export(Export::Reduced))}>{"Reduce case"}</button>
+                            <button onclick={app.on_action(Action::Export(Export::Markdown))}>{"Report as Markdown"}</button>
+                        }
                     </div>
                 }
             </section>
             {other_findings(app, shown)}
-            if !finding.story.is_empty() { {repairs(app, shown, picker)} }
+            if !finding.story.is_empty() && app.lesson().is_none_or(|open| open.lesson.figures.get(shown.function).is_some_and(|figure| figure.is_example)) { {repairs(app, shown, picker)} }
         </>
     }
 }

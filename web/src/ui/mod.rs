@@ -2,14 +2,17 @@
 
 mod compare;
 mod drawing;
+mod exercise;
 mod finding;
 mod functions;
 mod graph;
 mod header;
+mod lesson;
 mod locations;
 mod map;
 mod panes;
 mod popovers;
+mod practice;
 mod side;
 mod source;
 mod stepper;
@@ -26,17 +29,21 @@ const MAX_ERRORS_SHOWN: usize = 4;
 
 pub fn page(app: &App) -> Html {
     html! {
-        <div class={classes!("page", app.is_dragging.then_some("dragging"))}>
+        <div class={classes!("page", app.is_dragging.then_some("dragging"), app.camera.is_large.then_some("large"))}>
             {header::header(app)}
             {progress(app)}
             {errors(app)}
             if let Some(case) = &app.case {
-                <main class={classes!("case", (case.entries.len() == 1).then_some("single"))}>
-                    <functions::Functions
-                        entries={case.entries.clone()}
-                        current={app.shown.as_ref().map(|shown| shown.function)}
-                        choose={app.on(Msg::Choose)}
-                    />
+                <main class={classes!("case", app.lesson().map(|_| "taught").or((case.entries.len() == 1).then_some("single")))}>
+                    if let Some(open) = app.lesson() {
+                        {lesson::column(app, open)}
+                    } else {
+                        <functions::Functions
+                            entries={case.entries.clone()}
+                            current={app.shown.as_ref().map(|shown| shown.function)}
+                            choose={app.on(Msg::Choose)}
+                        />
+                    }
                     {panes::panes(app)}
                     {side::pane(app)}
                     {stepper::bar(app)}

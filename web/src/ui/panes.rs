@@ -49,7 +49,11 @@ fn edit_notice(app: &App) -> Html {
             if let Some(error) = &editor.error {
                 <span role="alert">{with_code(&error.to_string())}{". The verdict is that of the last text that could be read."}</span>
             } else {
-                <span>{"You have edited this function. Your file is unchanged."}</span>
+                <span>{match () {
+                    _ if app.practice.unplanted.is_some() => "A bug is planted in this function.",
+                    _ if app.lesson().is_some() => "This is your own version of the function.",
+                    _ => "You have edited this function. Your file is unchanged.",
+                }}</span>
             }
             <button onclick={app.on(|_| Msg::Edit(Edit::Revert))}>{"Revert"}</button>
         </div>

@@ -3,7 +3,7 @@
 use super::welcome::example_link;
 use super::widgets::{CopyButton, download};
 use crate::address;
-use crate::app::{Action, App, Msg, Popover};
+use crate::app::{Action, App, Learn, Msg, Popover};
 use crate::examples::EXAMPLES;
 use crate::protocol::{Export, FileHandle};
 use regscope_view::data::Match;
@@ -29,6 +29,9 @@ pub fn popover(app: &App) -> Html {
     let Some(popover) = app.popover else { return Html::default() };
     let (title, content) = match popover {
         Popover::Examples => ("Examples", html! { <ul class="examples">{for EXAMPLES.iter().map(example_link)}</ul> }),
+        Popover::Lessons => ("Lessons", super::lesson::contents(app)),
+        Popover::Run => ("The fault's path, run on numbers", super::practice::run(app)),
+        Popover::Share if app.lesson().is_some() => ("Link to this lesson", share(app)),
         Popover::Export => ("Export this function", export(app)),
         Popover::Share => ("Link to this function", share(app)),
         Popover::Excerpt(Export::Reduced) => ("The reduced case", excerpt(app, true)),
@@ -36,7 +39,8 @@ pub fn popover(app: &App) -> Html {
         Popover::Search => ("Search this function", search(app)),
         Popover::Keys => (
             "Keys",
-            html! { <dl class="keys">{for KEYS.iter().map(|(keys, effect)| html! { <><dt>{*keys}</dt><dd>{*effect}</dd></> })}</dl> },
+            html! { <><dl class="keys">{for KEYS.iter().map(|(keys, effect)| html! { <><dt>{*keys}</dt><dd>{*effect}</dd></> })}</dl>
+            <div class="buttons"><button aria-pressed={app.camera.is_large.to_string()} onclick={app.on(|_| Msg::Learn(Learn::ToggleLarge))}>{"Large type"}</button></div></> },
         ),
     };
     html! { <Panel key={title} {title} close={app.on(|_| Msg::Escape)}>{content}</Panel> }
@@ -99,11 +103,19 @@ fn excerpt(app: &App, is_case: bool) -> Html {
 }
 
 fn share(app: &App) -> Html {
-    let Some(address) = app.address().filter(|_| app.shown.as_ref().is_some_and(|shown| shown.packed.is_some())) else {
+    let Some(address) = app
+        .address()
+        .filter(|_| app.lesson().is_some() || app.shown.as_ref().is_some_and(|shown| shown.packed.is_some()))
+    else {
         return html! { <p class="quiet">{"Packing…"}</p> };
     };
     let page = link::PUBLIC_PAGE.map_or_else(address::page, String::from);
     let url = AttrValue::from(format!("{page}#{}", address.fragment()));
+    let source = format!("{page}?embed#{}", address.fragment()).replace('&', "&amp;");
+    let frame =
+        AttrValue::from(format!(r#"<iframe title="regscope" width="100%" height="640" src="{source}"></iframe>"#));
+    let has_fault =
+        app.shown.as_ref().is_some_and(|shown| shown.overview.findings.iter().any(|finding| !finding.story.is_empty()));
     let select_all = |event: FocusEvent| event.target_unchecked_into::<HtmlInputElement>().select();
     html! {
         <>
@@ -111,11 +123,25 @@ fn share(app: &App) -> Html {
                 <input readonly=true aria-label="Link" value={&url} onfocus={select_all} />
                 <CopyButton text={&url} label="Copy link" />
             </div>
-            <p>{"The link contains this function's code, with your step and selection. Nothing is uploaded, and whoever has the link can read the code."}</p>
+            if app.lesson().is_some() {
+                <p>{"The link opens this lesson at your place in it, without your answers."}</p>
+            } else {
+                <p>{"The link contains this function's code, with your step and selection. Nothing is uploaded, and whoever has the link can read the code."}</p>
+            }
             if address::is_private(&page) {
                 <p>{"This page runs on your own machine, so the recipient needs a copy of the page. A link pasted into any copy opens there."}</p>
             }
             if let Some(warning) = link::length_warning(url.len()) { <p class="warning">{warning}</p> } else { <p class="quiet">{format!("{} characters", url.len())}</p> }
+            <details>
+                <summary>{"For a course"}</summary>
+                <div class="command">
+                    <input readonly=true aria-label="Frame" value={&frame} onfocus={select_all} />
+                    <CopyButton text={&frame} label="Copy the frame for a course page" />
+                </div>
+                if has_fault && app.lesson().is_none() && !crate::bundle::is_bundled() {
+                    <button onclick={app.on_action(Action::Export(Export::Exercise))}>{"Make it an exercise"}</button>
+                }
+            </details>
         </>
     }
 }

@@ -1,7 +1,7 @@
 //! The right pane: the finding's story, the step, the selection, and what the verdict covers.
 
-use super::finding;
 use super::widgets::{Picker, choice, with_code};
+use super::{finding, practice};
 use crate::app::{Action, App, Edit, Msg, Shown};
 use regscope_view::data::{HoldingView, Operand, Overview, Piece, Selection, SelectionView, StepView, WhyView};
 use web_sys::{Element, HtmlInputElement};
@@ -12,16 +12,17 @@ pub fn pane(app: &App) -> Html {
     let picker = Picker { selection: shown.selection.clone(), act: app.on(Msg::Act) };
     html! {
         <aside class="side" aria-label="Explanation" tabindex="0">
-            {finding::sections(app, shown, &picker)}
+            if shown.conceals { {practice::hunt(app, shown)} } else { {finding::sections(app, shown, &picker)} }
             {for shown.frame.why.iter().map(|current| why(app, shown, current, &picker))}
             {for shown.frame.selected.iter().map(|selected| selection(app, shown, selected, &picker))}
-            {for shown.frame.step.iter().map(|current| step(current, &picker))}
-            {coverage(app, &shown.overview)}
+            {for shown.frame.step.iter().map(|current| step(current, &picker, shown.overview.block_count > 1))}
+            {practice::planting(app, shown)}
+            if app.lesson().is_none() { {coverage(app, &shown.overview)} }
         </aside>
     }
 }
 
-fn step(step: &StepView, picker: &Picker) -> Html {
+fn step(step: &StepView, picker: &Picker, has_worklist: bool) -> Html {
     let waiting = step.worklist_len - step.worklist.len();
     html! {
         <>
@@ -30,7 +31,7 @@ fn step(step: &StepView, picker: &Picker) -> Html {
                 <p class="card" aria-live="polite">{picker.text(&step.sentence)}</p>
                 {picker.chips(&step.changes)}
             </section>
-            <section class="worklist">
+            if has_worklist { <section class="worklist">
                 <h2>{"Worklist"}</h2>
                 <p>
                     if let Some((current, others)) = step.worklist.split_first() {
@@ -39,10 +40,10 @@ fn step(step: &StepView, picker: &Picker) -> Html {
                         {for others.iter().map(|block| html! { <>{", "}{picker.piece(block)}</> })}
                         if waiting > 0 { <span class="quiet">{format!(" and {waiting} more")}</span> }
                     } else {
-                        <span class="quiet">{"Empty: this is the fixed point."}</span>
+                        <span class="quiet">{"Empty: every block is up to date."}</span>
                     }
                 </p>
-            </section>
+            </section> }
         </>
     }
 }

@@ -58,7 +58,7 @@ fn Source(props: &Props) -> Html {
     use_effect_with((wanted, focus.clone()), |(_, focus)| {
         // The text must not move under the user's own cursor.
         if gloo::utils::document().active_element().is_none_or(|active| active.tag_name() != "TEXTAREA") {
-            scroll_to(focus);
+            scroll_to(focus, web_sys::ScrollLogicalPosition::Center);
         }
     });
     let runs = props

@@ -14,7 +14,11 @@ const MAX_ITERATIONS_DRAWN: usize = 40;
 pub fn bar(app: &App) -> Html {
     let Some(shown) = app.shown.as_ref().filter(|shown| shown.overview.timeline.step_count > 0) else {
         return html! {
-            <footer class="stepper">if app.shown.is_some() { <p class="quiet">{"Value flow was not checked here, so there are no steps."}</p> }</footer>
+            <footer class="stepper">
+                if let Some(shown) = &app.shown {
+                    <p class="quiet">{if shown.conceals { "The steps are hidden until you have found the fault." } else { "Value flow was not checked here, so there are no steps." }}</p>
+                }
+            </footer>
         };
     };
     let timeline = &shown.overview.timeline;

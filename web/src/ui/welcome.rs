@@ -64,7 +64,8 @@ pub fn welcome(app: &App) -> Html {
                 <h1>{"Is the register allocation right?"}</h1>
                 <p class="lead">
                     {"regscope checks the dump that your compiler already writes, and shows where and why a value \
-                      ends up in the wrong place."}
+                      ends up in the wrong place. New to this? "}
+                    <a href={format!("#lesson={}", crate::course::lessons().next().unwrap_or_default().0)}>{"Take the one-hour course."}</a>
                 </p>
                 <div class="drop">
                     <p><strong>{"Drop dumps anywhere on this page"}</strong></p>
@@ -76,6 +77,8 @@ pub fn welcome(app: &App) -> Html {
                 <ul class="examples">{for EXAMPLES.iter().map(example_link)}</ul>
                 <h2>{"Get a dump"}</h2>
                 {for RECIPES.iter().map(recipe)}
+                <h2>{"Learn the method"}</h2>
+                {super::lesson::contents(app)}
                 <p class="quiet">
                     {"The method is from Silvain Rideau and Xavier Leroy, “Validating Register Allocation and Spilling” (CC 2010)."}
                 </p>

@@ -31,9 +31,9 @@ pub fn sometimes<E: 'static, T: 'static>(
     Callback::from(move |event| choose(event).into_iter().for_each(|chosen| callback.emit(chosen)))
 }
 
-pub fn scroll_to(node: &NodeRef) {
+pub fn scroll_to(node: &NodeRef, position: web_sys::ScrollLogicalPosition) {
     let options = web_sys::ScrollIntoViewOptions::new();
-    options.set_block(web_sys::ScrollLogicalPosition::Center);
+    options.set_block(position);
     node.cast::<web_sys::Element>().inspect(|element| element.scroll_into_view_with_scroll_into_view_options(&options));
 }
 

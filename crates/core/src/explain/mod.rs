@@ -13,6 +13,7 @@ pub(crate) use fault::faults;
 pub use lineage::Stretch;
 pub use step::{StepAccount, account};
 pub use why::{Why, why};
+pub(crate) use witness::Run;
 
 use crate::Span;
 use crate::model::{Bytes, Equation, Function, Site};

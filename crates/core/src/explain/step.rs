@@ -101,8 +101,11 @@ pub fn account(function: &Function, solution: &mut Solution, trace: &Trace, step
     };
     let narrator = Narrator { names: Names { function, terms: solution.terms() }, solution, step, events: &events };
     let (title, sentence) = narrator.narrate();
-    let broken = narrator.breaks().map(|(_, id)| solution.breaks().get(id).equation).collect();
-    StepAccount { title, sentence, added: difference(&above, &below), removed: difference(&below, &above), broken }
+    let broken = narrator.breaks().map(|(_, id)| solution.breaks().get(id).equation).collect_vec();
+    // A row may break an equation with its result, and need it again for its argument.
+    let unbroken = difference(&below, &broken);
+    let removed = difference(&below, &difference(&above, &broken));
+    StepAccount { title, sentence, added: difference(&above, &unbroken), removed, broken }
 }
 
 struct Narrator<'a> {
@@ -126,7 +129,7 @@ impl Narrator<'_> {
                     clauses.push(("", phrase!["no equation is left to settle"]));
                 }
                 clauses[0].0 = "The entry check";
-                phrase!["No set grows any more, so this is the fixed point, and at the entry "]
+                phrase!["No set grows any more, and at the entry "]
             }
             Action::Join => {
                 let exits = &function.block(block).exits;

@@ -7,11 +7,11 @@ use crate::forward::machine::{Content, Machine, State, first_difference};
 use crate::model::{Assignment, BlockId, Bytes, EdgeId, Effect, Equation, Function, Point, Site};
 
 /// An index into a run's effects.
-pub(super) type Time = usize;
+pub(crate) type Time = usize;
 
 /// The effects that a walk along some edges performs.
 #[derive(Default)]
-pub(super) struct Run {
+pub(crate) struct Run {
     pub points: Vec<Point>,
     /// Each edge, and the time of its own first effect.
     pub edges: Vec<(Time, EdgeId)>,

@@ -186,7 +186,7 @@ impl Machine {
             }
             Effect::Move(copies) | Effect::Rename(copies) => {
                 let contents: SmallVec<[_; 2]> = copies.iter().map(|copy| state.read(copy.from)).collect();
-                copies.iter().zip(contents).for_each(|(copy, content)| state.write(copy.to, &content));
+                copies.iter().zip(contents).rev().for_each(|(copy, content)| state.write(copy.to, &content));
             }
             Effect::Recreate(pair) => state.write(pair.location, &state.read(pair.value)),
             Effect::Compute(target, expression) => state.write(*target, &self.evaluate(state, expression, target.len)),

@@ -14,7 +14,7 @@ pub enum Effect {
     Destroy(Arc<[Bytes]>),
     /// Registers that both programs name change in the same unknown way.
     Scramble(Arc<[Equation]>),
-    /// The allocator copies locations, all at once.
+    /// The allocator copies locations, all at once. Of two copies to one byte, the first counts.
     Move(SmallVec<[Assignment; 1]>),
     /// The original program copies values, all at once.
     Rename(SmallVec<[Assignment; 1]>),

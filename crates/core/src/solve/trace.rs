@@ -21,7 +21,7 @@ pub struct Step {
 }
 
 /// Indexes a solution's visits. It holds no equations: [`Solution::replay`] recomputes those inside a block.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Trace {
     visits: Vec<Visit>,
     /// The number of each visit's first step, and then that of the entry check.
@@ -55,7 +55,7 @@ impl Trace {
     }
 
     pub fn visits_of(&self, block: BlockId) -> &[usize] {
-        &self.visits_by_block[block.index()]
+        self.visits_by_block.get(block.index()).map_or(&[], Vec::as_slice)
     }
 
     pub fn step(&self, number: usize) -> Step {

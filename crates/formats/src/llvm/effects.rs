@@ -427,7 +427,7 @@ impl<'a> Emitter<'a> {
             };
             if !(register.is_def
                 && self.annotates_result(old, register)
-                && (register.is_virtual() || !before.opcode.is_some_and(|opcode| !opcode.is_pure())))
+                && (register.is_virtual() || before.opcode.is_none_or(|opcode| opcode.is_pure())))
             {
                 let after =
                     after.ok_or_else(|| format!("{} is not among its operands after allocation", register.name))?;

@@ -5,6 +5,7 @@ mod lower;
 mod print;
 mod raw;
 mod scope;
+pub mod sketch;
 mod syntax;
 mod tokens;
 

@@ -197,7 +197,7 @@ fn statement<'a>(tokens: &mut Tokens<'a>) -> Result<Statement<'a>> {
     }
     let body = if tokens.eat("!do") {
         Body::Raw(tokens.until(&["->"]))
-    } else if tokens.contains("<-") {
+    } else if tokens.clone().until(&["->", "raises"]).contains("<-") {
         Body::Moves { moves: tokens.list(one_move)?, clobbers: clobbers(tokens)? }
     } else {
         Body::Instruction(instruction(tokens)?)

@@ -57,6 +57,8 @@ pub struct Bookmark {
     pub density: Option<Density>,
     pub scope: Scope,
     pub pane: Pane,
+    /// Whether the findings and the equations are kept from a student who is to find them. No link says so.
+    pub conceals: bool,
 }
 
 impl Selection {

@@ -110,3 +110,19 @@ pub struct RepairView {
     /// Each line as it was and as it is. Either may be empty.
     pub lines: Vec<(String, String)>,
 }
+
+/// What a student is told of an answer. Backquotes mark code.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Feedback {
+    pub is_right: bool,
+    pub lines: Vec<String>,
+}
+
+/// One instruction of a run on numbers, before allocation and after.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunLine {
+    pub label: String,
+    pub code: [String; 2],
+    pub numbers: [String; 2],
+    pub is_wrong: bool,
+}

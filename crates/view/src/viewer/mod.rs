@@ -4,6 +4,7 @@ mod chart;
 mod frame;
 mod inquiry;
 mod panel;
+mod practice;
 mod scope;
 mod search;
 mod strips;
@@ -50,6 +51,7 @@ pub struct Viewer {
     /// Made when it is first asked for, if it can be.
     forward: Option<Option<Forward>>,
     last_why: Option<WhyView>,
+    concealed: Vec<Finding>,
 }
 
 impl Viewer {
@@ -64,6 +66,7 @@ impl Viewer {
             presence: Vec::new(),
             forward: None,
             last_why: None,
+            concealed: Vec::new(),
             blocks_by_name: function.block_ids().map(|block| (function.block(block).name.to_string(), block)).collect(),
             function,
             report: analysis.report,
@@ -73,6 +76,10 @@ impl Viewer {
             tables: Vec::new(),
             layout: Layout::default(),
         };
+        if bookmark.conceals {
+            viewer.concealed = std::mem::take(&mut viewer.report.findings);
+            viewer.trace = Trace::default();
+        }
         if viewer.trace.step_count() > 0 {
             viewer.density = bookmark.density.unwrap_or_else(|| viewer.fitting_density());
         }

@@ -1,0 +1,188 @@
+//! Lessons, their exercises, and practice on any open case.
+
+use super::{App, Edit, Msg};
+use crate::address::{Address, Origin};
+use crate::protocol::{FileHandle, Request};
+use crate::tutor::{self, Question, Response};
+use regscope_formats::InputError;
+use regscope_teach::{Answer, Kind, Lesson};
+use regscope_view::Draft;
+use regscope_view::data::{Bookmark, Feedback, RunLine};
+use std::rc::Rc;
+
+/// Its figures are the functions of the open case, in order.
+pub struct OpenLesson {
+    pub origin: Origin,
+    pub lesson: Lesson,
+}
+
+/// What belongs to the function on show.
+#[derive(Default)]
+pub struct Practice {
+    pub feedback: Option<Feedback>,
+    pub run: Option<Vec<RunLine>>,
+    /// The text as it was before a bug was planted in it.
+    pub unplanted: Option<Rc<Draft>>,
+    pub seed: u64,
+    is_revealed: bool,
+}
+
+/// All but the first three concern the function on show.
+pub enum Learn {
+    Loaded(u32, Result<(Lesson, Vec<FileHandle>), InputError>),
+    Packed(Result<Origin, InputError>),
+    TutorDied,
+    Type(String),
+    Submit,
+    Allocate(usize),
+    Answered(String, Result<Response, InputError>),
+    Plant(u64),
+    Accuse(String),
+    Reveal,
+    ToggleLarge,
+}
+
+impl App {
+    pub fn lesson(&self) -> Option<&OpenLesson> {
+        self.lesson.as_ref().filter(|open| self.case.as_ref().is_some_and(|case| case.address.origin == open.origin))
+    }
+
+    fn kind_of(&self, function: usize) -> Option<&Kind> {
+        Some(&self.lesson()?.lesson.figures.get(function)?.exercise.as_ref()?.kind)
+    }
+
+    fn shown_key(&self) -> Option<String> {
+        Some(self.lesson()?.origin.key(self.shown.as_ref()?.function))
+    }
+
+    /// A figure opens at its own start, and keeps its fault hidden from a student who is to find it.
+    pub(super) fn as_the_lesson_wants(&self, function: usize, bookmark: Bookmark) -> Bookmark {
+        let Some((open, figure)) = self.lesson().and_then(|open| Some((open, open.lesson.figures.get(function)?)))
+        else {
+            return bookmark;
+        };
+        let is_revealed =
+            self.practice.is_revealed && self.shown.as_ref().is_some_and(|shown| shown.function == function);
+        let conceals = self.kind_of(function) == Some(&Kind::Find)
+            && !(is_revealed || self.progress.solved.contains(&open.origin.key(function)));
+        Bookmark { conceals, ..if bookmark == Bookmark::default() { figure.start.clone() } else { bookmark } }
+    }
+
+    pub(super) fn learn(&mut self, learn: Learn) {
+        match learn {
+            Learn::Loaded(ticket, loaded) => match (self.awaited(ticket), loaded) {
+                (Some(origin), Ok((lesson, files))) => {
+                    self.lesson = Some(OpenLesson { origin, lesson });
+                    self.fetched(ticket, Some(files));
+                }
+                (_, Err(error)) => self.refused(ticket, vec![error]),
+                (None, _) => {}
+            },
+            Learn::Packed(Ok(origin)) => {
+                let address = Address::new(origin);
+                address.write(true);
+                self.navigate(Some(address));
+            }
+            Learn::Packed(Err(error)) => self.errors = vec![error],
+            Learn::TutorDied => {
+                tutor::dismiss();
+                let error = InputError::new("the lesson's helper stopped unexpectedly");
+                self.errors =
+                    vec![error.with_help("in the playground, the function may ask for more registers than there are")];
+                self.opening = None;
+            }
+            Learn::Type(text) => {
+                self.progress.typed.extend(self.shown_key().map(|key| (key, text)));
+                self.progress.save();
+            }
+            Learn::Submit => self.ask(|kind, case, typed, edited| {
+                let answer = match kind {
+                    Kind::Predict { .. } => Answer::Equations(typed.unwrap_or_default()),
+                    _ => Answer::Function(edited),
+                };
+                Question::Judge(kind.clone(), case, answer)
+            }),
+            Learn::Allocate(registers) => self.ask(|_, case, typed, _| {
+                Question::Allocate(typed.unwrap_or_else(|| case.files[0].runs[0].1.clone()), registers)
+            }),
+            Learn::Answered(key, response) if Some(&key) == self.shown_key().as_ref() => self.answered(response),
+            Learn::Answered(..) => {}
+            Learn::Plant(seed) => {
+                let Some(editor) = &self.editor else { return };
+                let sound = self.practice.unplanted.as_ref().unwrap_or(&editor.draft);
+                self.worker.send(Request::Plant((**sound).clone(), seed));
+                self.practice.seed = seed;
+            }
+            Learn::Accuse(suspect) => self.worker.send(Request::Accuse(suspect)),
+            Learn::Reveal => {
+                self.practice.feedback = None;
+                self.reveal();
+            }
+            Learn::ToggleLarge => {
+                self.camera.is_large ^= true;
+                self.look_at_finding(None);
+            }
+        }
+    }
+
+    /// `question` gets the exercise's kind and case, what the student has typed, and their version of the case.
+    fn ask(&mut self, question: impl FnOnce(&Kind, Draft, Option<String>, Draft) -> Question) {
+        let (Some(open), Some(shown), Some(editor)) = (self.lesson(), &self.shown, &self.editor) else { return };
+        let Some(kind) = self.kind_of(shown.function) else { return };
+        let key = open.origin.key(shown.function);
+        let (case, typed) = (open.lesson.figures[shown.function].draft(), self.progress.typed.get(&key).cloned());
+        let asking = tutor::ask(question(kind, case, typed, (*editor.draft).clone()));
+        self.link.send_future(async { Msg::Learn(Learn::Answered(key, asking.await)) });
+        self.practice.feedback = None;
+    }
+
+    fn answered(&mut self, response: Result<Response, InputError>) {
+        match response {
+            Ok(Response::Judged(feedback)) => self.mark(feedback),
+            Ok(Response::Allocated(draft)) => {
+                self.practice = Practice::default();
+                self.shown.iter_mut().for_each(|shown| shown.conceals = false);
+                self.edit(Edit::Replace(Rc::new(draft)));
+            }
+            Ok(Response::Lesson(_) | Response::Packed(_)) => {}
+            Err(error) => {
+                let line = error.line.map_or(String::new(), |line| format!("Line {line}: "));
+                self.mark(Feedback { is_right: false, lines: vec![format!("{line}{}", error.message)] })
+            }
+        }
+    }
+
+    fn mark(&mut self, feedback: Feedback) {
+        let solved = self.shown_key().filter(|_| feedback.is_right && self.practice.unplanted.is_none());
+        self.practice.feedback = Some(feedback);
+        self.progress.solved.extend(solved);
+        if let Some(OpenLesson { origin: origin @ Origin::Lesson(name), lesson }) = self.lesson() {
+            let mut exercises = (0..lesson.figures.len()).filter(|&index| self.kind_of(index).is_some());
+            let finished =
+                exercises.all(|index| self.progress.solved.contains(&origin.key(index))).then(|| name.clone());
+            self.progress.finished.extend(finished);
+        }
+        self.progress.save();
+    }
+
+    pub(super) fn planted(&mut self, draft: Draft) {
+        let (Some(editor), Some(shown)) = (&self.editor, &mut self.shown) else { return };
+        self.practice.unplanted.get_or_insert_with(|| editor.draft.clone());
+        (shown.conceals, shown.selection, self.practice.feedback) = (true, None, None);
+        self.edit(Edit::Replace(Rc::new(draft)));
+    }
+
+    pub(super) fn accused(&mut self, feedback: Feedback) {
+        if feedback.is_right {
+            self.reveal();
+        }
+        self.mark(feedback);
+    }
+
+    fn reveal(&mut self) {
+        self.practice.is_revealed = true;
+        for shown in self.shown.iter().filter(|shown| shown.conceals) {
+            shown.lay_out_again(&self.worker, |bookmark| (bookmark.conceals, bookmark.selection) = (false, None));
+        }
+    }
+}

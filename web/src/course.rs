@@ -1,0 +1,74 @@
+//! The lessons that the page offers, how one is loaded, and what the student has done.
+
+use crate::address::Origin;
+use crate::assets;
+use crate::protocol::FileHandle;
+use crate::tutor::{self, Question, Response};
+use gloo::utils::window;
+use regscope_formats::InputError;
+use regscope_teach::Lesson;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+const PROGRESS_KEY: &str = "regscope-progress-1";
+
+/// Each one's name and title, in order.
+pub fn lessons() -> impl Iterator<Item = (&'static str, &'static str)> {
+    include_str!("../lessons/index.tsv").lines().filter_map(|line| line.split_once('\t'))
+}
+
+/// A lesson, and a file for each of its figures.
+pub async fn load(origin: &Origin) -> Result<(Lesson, Vec<FileHandle>), InputError> {
+    let missing = |what: &str| InputError::new(format!("`{what}` could not be loaded"));
+    let fetch = async |folder: &str, name: &str| {
+        let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+        let text = if is_plain { assets::fetch(&format!("{folder}/{name}")).await } else { None };
+        text.ok_or_else(|| missing(name))
+    };
+    let question = match origin {
+        Origin::Handout(packed) => Question::Unpack(packed.clone()),
+        Origin::Lesson(name) => Question::Read(fetch("lessons", &format!("{name}.md")).await?),
+        _ => return Err(missing("the lesson")),
+    };
+    let Response::Lesson(lesson) = tutor::ask(question).await? else { return Err(missing("the lesson")) };
+    let mut files = Vec::new();
+    for figure in &lesson.figures {
+        files.push(match figure.text.trim() {
+            name if figure.is_example => FileHandle::from_text(name, &fetch("examples", name).await?),
+            _ => FileHandle::from_text(&format!("{}.ra", figure.name), &figure.text),
+        });
+    }
+    Ok((lesson, files))
+}
+
+/// A teacher's Markdown file, as it goes in a link.
+pub async fn pack(file: web_sys::File) -> Result<Origin, InputError> {
+    match tutor::ask(Question::Pack(FileHandle(file))).await? {
+        Response::Packed(packed) => Ok(Origin::Handout(packed)),
+        _ => Err(InputError::new("the lesson could not be packed")),
+    }
+}
+
+/// `docs/links.md` describes it. Exercises go by [`Origin::key`].
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    pub solved: BTreeSet<String>,
+    /// What was last typed into an exercise.
+    pub typed: BTreeMap<String, String>,
+    /// The lessons whose exercises are all solved.
+    pub finished: BTreeSet<String>,
+}
+
+impl Progress {
+    pub fn load() -> Self {
+        let text = window().local_storage().ok().flatten().and_then(|storage| storage.get_item(PROGRESS_KEY).ok()?);
+        text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+    }
+
+    /// Storage may be full or forbidden, and then progress lasts until the page is closed.
+    pub fn save(&self) {
+        let text = serde_json::to_string(self).expect("plain data serialises");
+        _ = window().local_storage().ok().flatten().map(|storage| storage.set_item(PROGRESS_KEY, &text));
+    }
+}

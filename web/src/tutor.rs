@@ -1,0 +1,61 @@
+//! A second worker, which only students load: it reads lessons, judges answers and runs regalloc2.
+
+use crate::protocol::{FileHandle, StructuredClone};
+use gloo::worker::Spawnable;
+use gloo::worker::oneshot::{OneshotBridge, oneshot};
+use regscope_formats::{InputError, Source};
+use regscope_teach::{Answer, Kind, Lesson};
+use regscope_view::data::Feedback;
+use regscope_view::{Draft, link};
+use serde::{Deserialize, Serialize};
+use std::cell::RefCell;
+
+#[derive(Serialize, Deserialize)]
+pub enum Question {
+    Read(String),
+    Unpack(String),
+    Pack(FileHandle),
+    Judge(Kind, Draft, Answer),
+    Allocate(String, usize),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Response {
+    Lesson(Lesson),
+    Packed(String),
+    Judged(Feedback),
+    Allocated(Draft),
+}
+
+#[oneshot]
+pub async fn Tutor(question: Question) -> Result<Response, InputError> {
+    match question {
+        Question::Read(text) => Lesson::parse("the lesson", &text).map(Response::Lesson),
+        Question::Unpack(packed) => {
+            let source = Source::decode("the lesson", &link::decompress(&packed)?)?;
+            Lesson::parse(&source.name, &source.text).map(Response::Lesson)
+        }
+        Question::Pack(file) => {
+            let source = file.read().await?;
+            Lesson::parse(&source.name, &source.text)?;
+            Ok(Response::Packed(link::compress(source.text.as_bytes())))
+        }
+        Question::Judge(kind, case, answer) => Ok(Response::Judged(regscope_teach::judge(&kind, &case, &answer))),
+        Question::Allocate(text, registers) => regscope_teach::allocate(&text, registers).map(Response::Allocated),
+    }
+}
+
+thread_local! {
+    static BRIDGE: RefCell<Option<OneshotBridge<Tutor>>> = const { RefCell::new(None) };
+}
+
+/// The first question starts the worker.
+pub async fn ask(question: Question) -> Result<Response, InputError> {
+    let spawn = || Tutor::spawner().encoding::<StructuredClone>().spawn_with_loader("tutor_loader.js");
+    BRIDGE.with_borrow_mut(|bridge| bridge.get_or_insert_with(spawn).fork()).run(question).await
+}
+
+/// So that the next question starts another.
+pub fn dismiss() {
+    BRIDGE.take();
+}

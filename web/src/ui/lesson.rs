@@ -1,0 +1,90 @@
+//! A lesson's prose, beside the graph, and the list of lessons.
+
+use super::exercise;
+use super::widgets::verdict_sign;
+use crate::address::{Address, Origin};
+use crate::app::{App, Msg, OpenLesson, Popover};
+use crate::course;
+use regscope_teach::Node;
+use regscope_view::data::{Bookmark, plain_text};
+use yew::prelude::*;
+
+pub fn contents(app: &App) -> Html {
+    let current = app.lesson().map(|open| &open.origin);
+    let item = |(name, title): (&str, &str)| {
+        let is_current = current == Some(&Origin::Lesson(name.into()));
+        html! {
+            <li>
+                <a href={format!("#lesson={name}")} aria-current={is_current.then_some("page")}>{title}</a>
+                if app.progress.finished.contains(name) { <span class="sign valid" role="img" aria-label="finished">{" ✓"}</span> }
+            </li>
+        }
+    };
+    html! { <nav class="contents" aria-label="Lessons"><ol>{for course::lessons().map(item)}</ol></nav> }
+}
+
+pub fn column(app: &App, open: &OpenLesson) -> Html {
+    let position = course::lessons().position(|(name, _)| open.origin == Origin::Lesson(name.into()));
+    let next = position.and_then(|position| course::lessons().nth(position + 1)).filter(|_| !app.is_embedded);
+    html! {
+        <article class="lesson" key={open.origin.key(0)} aria-label="Lesson" tabindex="0">
+            if let Some(position) = position { <p class="tag">{format!("Lesson {} of {}", position + 1, course::lessons().count())}</p> }
+            <h2>{&open.lesson.title}</h2>
+            {nodes(app, open, &open.lesson.prose)}
+            if let Some((name, title)) = next { <a class="button next" href={format!("#lesson={name}")}>{format!("Next: {title} →")}</a> }
+        </article>
+    }
+}
+
+fn address(open: &OpenLesson, figure: usize, bookmark: &Bookmark) -> String {
+    let address = Address { function: Some(figure), bookmark: bookmark.clone(), ..Address::new(open.origin.clone()) };
+    format!("#{}", address.fragment())
+}
+
+fn nodes(app: &App, open: &OpenLesson, content: &[Node]) -> Html {
+    let node = |node: &Node| match node {
+        Node::Text(text) => html! { {text} },
+        Node::Element(tag, content) => html! { <@{tag.clone()}>{nodes(app, open, content)}</@> },
+        Node::Link { address, content } => {
+            html! { <a href={address.clone()} rel="noreferrer">{nodes(app, open, content)}</a> }
+        }
+        Node::Pointer { figure, place, content, .. } => {
+            let is_here = app.shown.as_ref().is_some_and(|shown| {
+                shown.function == *figure && place.step.is_some() && shown.bookmark().step == place.step
+            });
+            html! { <a class="pointer" href={address(open, *figure, place)} aria-current={is_here.then_some("step")}>{nodes(app, open, content)}</a> }
+        }
+        Node::Figure(index) => figure(app, open, *index),
+    };
+    content.iter().map(node).collect()
+}
+
+fn figure(app: &App, open: &OpenLesson, index: usize) -> Html {
+    let figure = &open.lesson.figures[index];
+    let shown = app.shown.as_ref().filter(|shown| shown.function == index);
+    let verdict =
+        app.case.as_ref().and_then(|case| case.entries.get(index)?.verdict?.ok()).filter(|_| figure.exercise.is_none());
+    let is_solved = app.progress.solved.contains(&open.origin.key(index));
+    let invitation = match (shown, &figure.exercise) {
+        (Some(_), _) => "in the graph",
+        (None, Some(_)) => "Start",
+        (None, None) => "Show it",
+    };
+    html! {
+        <div class={classes!("figure", shown.map(|_| "current"))}>
+            <a href={address(open, index, &Bookmark::default())}>
+                if let Some(exercise) = &figure.exercise { <strong>{exercise::title(&exercise.kind)}</strong> } else { <code>{&figure.name}</code> }
+                if let Some(verdict) = verdict { <span class={classes!("outcome", verdict.as_str())}>{format!("{} {verdict}", verdict_sign(verdict))}</span> }
+                if is_solved { <span class="outcome valid">{"✓ solved"}</span> }
+                <span class="invitation">{invitation}</span>
+            </a>
+            if let Some(finding) = shown.and_then(|shown| shown.overview.findings.get(shown.finding)).filter(|_| app.practice.feedback.is_none()) {
+                <p class="brief">
+                    {plain_text(&finding.title)}
+                    if !finding.story.is_empty() { <button onclick={app.on(|_| Msg::Toggle(Popover::Run))}>{"Run it"}</button> }
+                </p>
+            }
+            {for figure.exercise.iter().map(|exercise| exercise::card(app, open, index, exercise, shown))}
+        </div>
+    }
+}
