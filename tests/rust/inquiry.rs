@@ -228,9 +228,11 @@ fn an_operand_changes_in_place_and_lines_lead_to_rows() {
 
 #[test]
 fn a_run_that_grows_pushes_the_next_one_down() {
-    let mut draft = Draft::of(&unit("use x@r9"));
-    draft.set_run(0, 0, "registers int r0\nregisters int r1\n\n\nregisters int r2".into());
-    assert_eq!(draft.read().unwrap().lower().unwrap_err().line, Some(8));
+    let text = "registers int r0\nfunction f()\nentry:\nreturn\nfunction g(x@r0)\nentry:\nuse x@r9\n";
+    let mut draft = Draft::of(&case_of(&[text]).units[1]);
+    assert_eq!(draft.read().unwrap().lower().unwrap_err().line, Some(7));
+    draft.set_run(0, 0, "registers int r0\n\n\n\n\nregisters int r1".into());
+    assert_eq!(draft.read().unwrap().lower().unwrap_err().line, Some(9));
 }
 
 #[test]

@@ -152,7 +152,8 @@ fn any_true_repair_passes_and_changing_the_program_does_not() {
 
 #[test]
 fn regalloc2_allocates_for_any_number_of_registers_and_planted_bugs_come_out_when_run() {
-    let text = figure("playground", "yours").text;
+    // With known operations a wrong value can equal the right one, as `x` does `mul 1, x`.
+    let text = figure("playground", "yours").text.replace("= ", "= some_");
     assert!(allocate(&text, 1).is_err());
     for registers in 2..8 {
         let sound = allocate(&text, registers).unwrap().read().unwrap();
@@ -160,9 +161,7 @@ fn regalloc2_allocates_for_any_number_of_registers_and_planted_bugs_come_out_whe
         let bugs: Vec<_> = (0..20).map(|seed| plant(&sound, seed).unwrap()).collect();
         assert_eq!(plant(&sound, 7).as_ref(), Some(&bugs[7]));
         assert!(bugs.iter().any(|bug| *bug != bugs[0]));
-        // A wrong value can equal the right one, as `x` does `mul 1, x`.
-        let shows = |bug: &&Draft| viewer(&bug.read().unwrap()).run(0).last().unwrap().is_wrong;
-        assert!(bugs.iter().filter(shows).count() >= 17);
+        assert!(bugs.iter().all(|bug| viewer(&bug.read().unwrap()).run(0).last().unwrap().is_wrong));
     }
 }
 
