@@ -60,7 +60,7 @@ fn main() -> Result<()> {
             let port = port.to_string();
             Ok(cmd!(shell, "trunk serve --port {port}").run()?)
         }
-        Task::Build => build(&shell),
+        Task::Build => build(&shell, "page"),
         Task::Test => test(&shell),
         Task::Survey(Survey::Llvm { set, rounds, wide_vectors }) => {
             survey::llvm::run(&shell, set, rounds, wide_vectors)
@@ -70,9 +70,9 @@ fn main() -> Result<()> {
     }
 }
 
-fn build(shell: &Shell) -> Result<()> {
+fn build(shell: &Shell, profile: &str) -> Result<()> {
     tools::for_page(shell)?;
-    Ok(cmd!(shell, "trunk build --locked").run()?)
+    Ok(cmd!(shell, "trunk build --locked --cargo-profile {profile}").run()?)
 }
 
 fn test(shell: &Shell) -> Result<()> {
@@ -83,11 +83,12 @@ fn test(shell: &Shell) -> Result<()> {
     llvm_tables::lint(shell)?;
     cmd!(shell, "cargo test --locked --workspace --all-features").run()?;
 
-    build(shell)?;
-    cmd!(shell, "cargo build --locked --package regscope-wasm --target wasm32-unknown-unknown").run()?;
+    build(shell, "page-test")?;
+    cmd!(shell, "cargo build --locked --profile page-test --package regscope-wasm --target wasm32-unknown-unknown")
+        .run()?;
     cmd!(
         shell,
-        "wasm-bindgen --target nodejs --out-dir target/js target/wasm32-unknown-unknown/debug/regscope_wasm.wasm"
+        "wasm-bindgen --target nodejs --out-dir target/js target/wasm32-unknown-unknown/page-test/regscope_wasm.wasm"
     )
     .run()?;
     // The repository is ES modules by default, and this binding is not one.
