@@ -185,26 +185,41 @@ void printOpcode(const TargetInstrInfo &Info, const TargetRegisterInfo &Regs, un
   const MCInstrDesc &Desc = Info.get(Opcode);
   outs() << "shape " << Desc.getNumDefs();
   const std::pair<bool, char> Flags[] = {
-      {Desc.mayLoad(), 'l'},      {Desc.mayStore(), 's'},     {Desc.hasUnmodeledSideEffects(), 'e'},
-      {Desc.isCall(), 'c'},       {Desc.isTerminator(), 't'}, {Desc.isBranch(), 'j'},
-      {Desc.isBarrier(), 'b'},    {Desc.isReturn(), 'x'},     {Desc.isRematerializable(), 'r'},
-      {Desc.isCommutable(), 'm'}, {Desc.isVariadic(), 'v'},
+      {Desc.mayLoad(), 'l'},
+      {Desc.mayStore(), 's'},
+      {Desc.hasUnmodeledSideEffects(), 'e'},
+      {Desc.isCall(), 'c'},
+      {Desc.isTerminator(), 't'},
+      {Desc.isBranch(), 'j'},
+      {Desc.isBarrier(), 'b'},
+      {Desc.isReturn(), 'x'},
+      {Desc.isRematerializable(), 'r'},
+      {Desc.isCommutable(), 'm'},
+      {Desc.isVariadic(), 'v'},
+      {Desc.isIndirectBranch(), 'i'},
+      {isPreISelGenericOpcode(Opcode), 'g'},
   };
   for (auto [IsSet, Letter] : Flags)
     if (IsSet)
       outs() << Letter;
   for (unsigned Index = 0; Index < Desc.getNumOperands(); ++Index) {
+    const MCOperandInfo &Operand = Desc.operands().begin()[Index];
 #if LLVM_VERSION_MAJOR >= 22
     const TargetRegisterClass *Class = Info.getRegClass(Desc, Index);
     const char *Name = Class ? Regs.getRegClassName(Class) : "-";
 #else
     // A pointer's class depends on the function.
-    const MCOperandInfo &Operand = Desc.operands().begin()[Index];
     const char *Name = Operand.isLookupPtrRegClass() ? "*"
                        : Operand.RegClass < 0        ? "-"
                                                      : Regs.getRegClassName(Regs.getRegClass(Operand.RegClass));
 #endif
-    outs() << ' ' << StringRef(Name).lower();
+    if (Operand.isGenericType())
+      outs() << " @" << Operand.getGenericTypeIndex();
+    else if (Operand.OperandType == MCOI::OPERAND_IMMEDIATE || Operand.isGenericImm())
+      outs() << " #";
+    else
+      outs() << ' ' << StringRef(Name).lower()
+             << (*Name != '-' && Operand.OperandType != MCOI::OPERAND_REGISTER ? "?" : "");
     if (Desc.getOperandConstraint(Index, MCOI::EARLY_CLOBBER) >= 0)
       outs() << '!';
     if (int Tie = Desc.getOperandConstraint(Index, MCOI::TIED_TO); Tie >= 0)

@@ -83,6 +83,18 @@ test("a pair opens in either order, and each example opens at a fault", async ({
   }
 });
 
+test("a place that is saved late does not overwrite the entry that Back went to", async ({ page }) => {
+  await open(page, LOOPS);
+  await page.getByRole("button", { name: "retry" }).click();
+  await expect(page).toHaveURL(/function=2/);
+  await button(page, "First step").evaluate((step: HTMLElement) => {
+    step.click();
+    history.replaceState(null, "", "#elsewhere");
+  });
+  await page.waitForTimeout(1000);
+  await expect(page).toHaveURL(/#elsewhere$/);
+});
+
 test("reload and Back keep the place", async ({ page }) => {
   await open(page, LOOPS);
   await page.getByRole("button", { name: "retry" }).click();

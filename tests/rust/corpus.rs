@@ -117,6 +117,68 @@ fn llvm_stories_name_the_edit_or_the_harmed_use() {
     }
 }
 
+#[test]
+#[ignore = "needs a corpus"]
+fn findings_are_where_the_manifest_says() {
+    let rows = [
+        ("llvm", "malformed"),
+        ("php-ir", "malformed"),
+        ("php-ir", "invalid"),
+        ("fex", "malformed"),
+        ("fex", "invalid"),
+    ];
+    let mut astray = Vec::new();
+    for (row, unit) in rows.iter().flat_map(|(format, verdict)| functions(format, &[verdict])) {
+        let report = FunctionReport::check(&unit).unwrap();
+        let mut places = report.findings.iter().flat_map(|finding| {
+            [&finding.place]
+                .into_iter()
+                .chain(&finding.read)
+                .chain(&finding.other_reads)
+                .chain(finding.story.iter().map(|line| &line.place))
+        });
+        // In PHP's IR, `d_N` and `l_N` are one node. Where a move fails first, the finding is at the edit.
+        let names = |name: &Option<String>| {
+            let name = name.as_deref().unwrap_or("none").replace("l_", "d_");
+            let edits = [format!("edited line: {name})"), format!("of node {} ", name.trim_start_matches("d_"))];
+            name == row[4].replace("l_", "d_") || edits.iter().any(|edit| row[5].contains(edit))
+        };
+        if !places.any(|place| names(&place.instruction) || names(&place.block)) {
+            astray.push((row[0].clone(), row[4].clone(), crate::support::essence(&report)));
+        }
+    }
+    assert!(astray.is_empty(), "{astray:#?}");
+}
+
+#[test]
+#[ignore = "needs a corpus"]
+fn fex_faults_are_told_apart_as_its_validator_tells_them() {
+    let kinds = [
+        ("paired", "broken pair"),
+        ("actually contains", "another value"),
+        ("vary", "varies by path"),
+        ("uninitialized", "uninitialised"),
+        ("undefined", "uninitialised"),
+    ];
+    for (row, unit) in functions("fex", &["invalid"]) {
+        let first = row[5].split_once("Real RAValidation: ").and_then(|(_, messages)| messages.split(" | ").next());
+        let Some((_, kind)) = first.and_then(|first| kinds.iter().find(|(words, _)| first.contains(words))) else {
+            continue;
+        };
+        let report = FunctionReport::check(&unit).unwrap();
+        assert!(report.findings.iter().any(|finding| finding.found.as_deref() == Some(kind)), "{}", row[0]);
+    }
+}
+
+#[test]
+#[ignore = "needs a corpus"]
+fn only_rows_whose_note_allows_it_are_inconclusive() {
+    for (row, unit) in ["php-ir", "fex"].iter().flat_map(|format| functions(format, &["valid"])) {
+        let is_decided = FunctionReport::check(&unit).unwrap().verdict != regscope::Verdict::Inconclusive;
+        assert!(is_decided || row[5].contains("not fully checked"), "{} {}", row[0], unit.name);
+    }
+}
+
 /// The functions whose first finding is about value flow.
 fn faulty() -> impl Iterator<Item = Unit> {
     all(&["invalid"])

@@ -238,7 +238,7 @@ fn what_is_not_understood_is_inconclusive_even_beside_a_fault() {
         with("%1:tile = PTILEZEROV $di, $si", "$tmm0 = PTILEZEROV $di, $si"),
         "PTILEZEROV is not understood: AMX",
     );
-    assert_not_understood(with("CLEANUPRET", "CLEANUPRET"), "Windows funclets");
+    assert_not_understood(pair("$rax = COPY $rdi|CLEANUPRET", "$rax = COPY $rsi|CLEANUPRET"), "Windows funclets");
     assert_not_understood(with("MOV64mr $rdi, 1, $noreg, 0, $noreg, $rsi", ""), "nothing after allocation matches it");
     let vector = pair("PseudoRET", "dead $x0 = PseudoVSETIVLI 2, 216, implicit-def $vl, implicit-def $vtype|PseudoRET");
     assert_not_understood(vector, "PseudoVSETIVLI is not understood");

@@ -4,14 +4,18 @@ mod bad_input;
 mod cases;
 mod command;
 mod corpus;
+mod fex;
 mod inquiry;
 mod lessons;
 mod links;
 mod llvm;
+mod llvm_form;
 mod oxcaml;
+mod php_ir;
 #[cfg(feature = "regalloc2")]
 mod regalloc2_door;
 mod regalloc2_log;
+mod rules;
 mod support;
 mod v8;
 mod viewer;

@@ -1,4 +1,4 @@
-use regscope::{FunctionReport, Options, Report};
+use regscope::{FunctionReport, Options, Report, Verdict};
 use regscope_formats::{Case, Source};
 use std::path::{Path, PathBuf};
 
@@ -50,6 +50,24 @@ pub fn assert_converts(unit: &regscope_formats::Unit) {
     let converted = check(&text);
     assert_eq!(converted.errors, [], "{text}");
     assert_eq!(essence(&only_function(converted)), essence(&FunctionReport::check(unit).unwrap()), "{text}");
+}
+
+/// The text has one verdict, and each change gives it the other by breaking the rule that is named.
+#[track_caller]
+pub fn assert_changes_break(text: &str, right: Verdict, wrong: Verdict, changes: &[(&str, &str, &str)]) {
+    let report = only_function(check(text));
+    assert_eq!(report.verdict, right, "{:#?}\n{text}", essence(&report));
+    let mut surprises = Vec::new();
+    for &(from, to, rule) in changes {
+        assert!(text.contains(from), "{from}");
+        let changed = text.replace(from, to);
+        let report = only_function(check(&changed));
+        if report.verdict != wrong || report.findings.iter().all(|finding| finding.rule != rule) {
+            surprises.push(format!("{from:?} to {to:?} should break {rule}: {:?}", essence(&report)));
+        }
+        assert_converts(&case_of(&[&changed]).units[0]);
+    }
+    assert!(surprises.is_empty(), "{}", surprises.join("\n"));
 }
 
 pub fn viewer(unit: &regscope_formats::Unit) -> regscope_view::Viewer {

@@ -21,7 +21,7 @@ fn sequence(phase: &str, code: &str) -> String {
     format!("----- Instruction sequence {phase} -----\n{}", code.split('¦').map(line).collect::<String>())
 }
 
-fn trace(before: &str, after: &str) -> String {
+pub fn trace(before: &str, after: &str) -> String {
     format!(
         "Begin compiling method f using TurboFan\n{}{}",
         sequence("after instruction selection", before),

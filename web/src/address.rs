@@ -3,7 +3,17 @@
 use gloo::utils::{history, window};
 use regscope_view::data::Bookmark;
 use regscope_view::link;
+use std::cell::RefCell;
 use wasm_bindgen::JsValue;
+
+thread_local! {
+    /// What the bar held when the page last read or wrote it.
+    static KNOWN: RefCell<String> = RefCell::default();
+}
+
+fn hash() -> String {
+    window().location().hash().unwrap_or_default()
+}
 
 /// Where a case's files come from.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,7 +65,8 @@ impl Address {
 
     /// `None` is the first-visit screen.
     pub fn current() -> Option<Self> {
-        let hash = window().location().hash().ok().filter(|hash| !hash.is_empty());
+        KNOWN.set(hash());
+        let hash = Some(hash()).filter(|hash| !hash.is_empty());
         let hash = hash.or_else(|| Some(format!("#{}", crate::bundle::own()?.fragment)))?;
         let fragment = hash.strip_prefix('#')?;
         let get = |name| link::parameter(fragment, name);
@@ -91,11 +102,16 @@ impl Address {
     }
 
     pub fn write(&self, is_new_entry: bool) {
+        // Back changes the bar some time before the page is told. That entry is not ours to overwrite.
+        if !is_new_entry && KNOWN.with_borrow(|known| *known != hash()) {
+            return;
+        }
         let url = Some(format!("#{}", self.fragment()));
         let write =
             if is_new_entry { web_sys::History::push_state_with_url } else { web_sys::History::replace_state_with_url };
         // A browser may refuse an address that is too long or changes too often. The page works without.
         _ = write(&history(), &JsValue::NULL, "", url.as_deref());
+        KNOWN.set(hash());
     }
 }
 

@@ -55,6 +55,20 @@ pub const EXAMPLES: &[Example] = &[
         summary: "A planted bug, as regalloc2's log: a value is given a register that calls clobber.",
         files: &["wasmtime-call.log"],
     },
+    Example {
+        id: "php-call",
+        title: "In a scratch register",
+        compiler: "PHP IR",
+        summary: "A planted bug, as the ir tool's listing: a parameter waits out a call in a register that calls clobber.",
+        files: &["php-call.txt"],
+    },
+    Example {
+        id: "fex-loop",
+        title: "Missed by its own checker",
+        compiler: "FEX",
+        summary: "A planted bug that FEX's validator accepted: a one-block loop overwrites what its next trip reads.",
+        files: &["fex-loop.ir"],
+    },
 ];
 
 pub struct Recipe {
@@ -93,6 +107,16 @@ pub const RECIPES: &[Recipe] = &[
         compiler: "OxCaml",
         command: "ocamlopt -c -color never -regalloc-param VALIDATOR_DEBUG:on foo.ml",
         then: "Open annot.dot, or before.dot with after.dot. A failed compile needs no flag: open the .dot file that it names.",
+    },
+    Recipe {
+        compiler: "php",
+        command: "php -d opcache.enable_cli=1 -d opcache.jit_buffer_size=16M -d opcache.jit=tracing -d opcache.jit_debug=0x2000000 app.php 2> ra.log",
+        then: "Open ra.log. For the ir tool: ir foo.ir --save --save-cfg --save-regs --save-rules --save-live-ranges -S",
+    },
+    Recipe {
+        compiler: "FEX",
+        command: "FEX_DUMPIR=stderr FEX_PASSMANAGERDUMPIR=beforepass,afteropt FEX ./app 2> ra.log",
+        then: "Open ra.log. Up to FEX-2505 the program is FEXInterpreter, and afteropt is enough.",
     },
 ];
 

@@ -7,6 +7,8 @@ type EdgeList = SmallVec<[EdgeId; 2]>;
 
 #[derive(Clone, Debug)]
 pub struct Cfg {
+    /// The source and the target of each edge.
+    ends: Vec<(BlockId, BlockId)>,
     outgoing: Vec<EdgeList>,
     incoming: Vec<EdgeList>,
     postorder: Vec<BlockId>,
@@ -16,22 +18,26 @@ pub struct Cfg {
 
 impl Cfg {
     pub fn new(function: &Function) -> Self {
-        let count = function.blocks.len();
+        Self::of_edges(function.blocks.len(), function.edges.iter().map(|edge| (edge.from, edge.to)).collect())
+    }
+
+    pub fn of_edges(count: usize, ends: Vec<(BlockId, BlockId)>) -> Self {
         let mut cfg = Self {
+            ends,
             outgoing: vec![EdgeList::new(); count],
             incoming: vec![EdgeList::new(); count],
             postorder: Vec::with_capacity(count),
             position: vec![0; count],
             reachable: 0,
         };
-        for (index, edge) in function.edges.iter().enumerate() {
-            cfg.outgoing[edge.from.index()].push(EdgeId::new(index));
-            cfg.incoming[edge.to.index()].push(EdgeId::new(index));
+        for (index, (from, to)) in cfg.ends.iter().enumerate() {
+            cfg.outgoing[from.index()].push(EdgeId::new(index));
+            cfg.incoming[to.index()].push(EdgeId::new(index));
         }
         let mut seen = vec![false; count];
-        for root in function.block_ids() {
+        for root in (0..count).map(BlockId::new) {
             if !std::mem::replace(&mut seen[root.index()], true) {
-                cfg.search(function, root, &mut seen);
+                cfg.search(root, &mut seen);
             }
             if root.index() == 0 {
                 cfg.reachable = cfg.postorder.len();
@@ -41,7 +47,7 @@ impl Cfg {
     }
 
     /// Takes successors last first, so that the reverse of the postorder reads like the listing.
-    fn search(&mut self, function: &Function, root: BlockId, seen: &mut [bool]) {
+    fn search(&mut self, root: BlockId, seen: &mut [bool]) {
         let mut stack = vec![(root, self.outgoing(root).len())];
         while let Some((block, remaining)) = stack.pop() {
             let Some(next) = remaining.checked_sub(1) else {
@@ -50,7 +56,7 @@ impl Cfg {
                 continue;
             };
             stack.push((block, next));
-            let target = function.edge(self.outgoing(block)[next]).to;
+            let (_, target) = self.ends[self.outgoing(block)[next].index()];
             if !std::mem::replace(&mut seen[target.index()], true) {
                 stack.push((target, self.outgoing(target).len()));
             }
@@ -63,6 +69,18 @@ impl Cfg {
 
     pub fn incoming(&self, block: BlockId) -> &[EdgeId] {
         &self.incoming[block.index()]
+    }
+
+    pub fn target(&self, edge: EdgeId) -> BlockId {
+        self.ends[edge.index()].1
+    }
+
+    pub fn successors(&self, block: BlockId) -> impl Iterator<Item = BlockId> + Clone {
+        self.outgoing(block).iter().map(|edge| self.ends[edge.index()].1)
+    }
+
+    pub fn predecessors(&self, block: BlockId) -> impl Iterator<Item = BlockId> + Clone {
+        self.incoming(block).iter().map(|edge| self.ends[edge.index()].0)
     }
 
     /// Every block; those that the entry does not reach come last.
@@ -79,8 +97,8 @@ impl Cfg {
     }
 
     /// Whether the edge closes a loop. Without these edges the graph has no cycle.
-    pub fn is_back_edge(&self, function: &Function, edge: EdgeId) -> bool {
-        let edge = function.edge(edge);
-        self.position(edge.to) >= self.position(edge.from)
+    pub fn is_back_edge(&self, edge: EdgeId) -> bool {
+        let (from, to) = self.ends[edge.index()];
+        self.position(to) >= self.position(from)
     }
 }

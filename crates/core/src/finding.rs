@@ -77,6 +77,7 @@ pub struct Flow {
     /// The nearest read that suffers, and what it asks for.
     pub read: Site,
     pub wanted: Equation,
+    pub found: Found,
     /// The edges from the finding's site to the read.
     pub path: Vec<EdgeId>,
     pub stretches: Vec<Stretch>,
@@ -95,6 +96,30 @@ pub struct Flow {
     pub takings: Vec<Taking>,
     /// Every effect that makes, carries or loses the right value or the wrong one, and last the read.
     pub effects: Vec<Point>,
+}
+
+/// What a read gets in place of its value, taking all paths to it together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Found {
+    Uninitialised,
+    VariesByPath,
+    AnotherValue,
+    /// The value takes two registers, and they hold different things.
+    BrokenPair,
+    Junk,
+}
+
+impl Found {
+    /// As JSON spells it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Uninitialised => "uninitialised",
+            Self::VariesByPath => "varies by path",
+            Self::AnotherValue => "another value",
+            Self::BrokenPair => "broken pair",
+            Self::Junk => "junk",
+        }
+    }
 }
 
 /// A usual mistake.

@@ -6,6 +6,7 @@
 mod cfg;
 mod check;
 mod constraint;
+mod dominators;
 mod execute;
 pub mod explain;
 mod finding;
@@ -21,8 +22,9 @@ pub mod structure;
 pub use cfg::Cfg;
 pub use check::{Analysis, analyse, is_valid, verdict};
 pub use constraint::{Constraint, Requirement};
+pub use dominators::Dominators;
 pub use execute::{Moment, execute};
-pub use finding::{Beat, Diagnosis, Finding, Flow, Report, Taking, Verdict};
+pub use finding::{Beat, Diagnosis, Finding, Flow, Found, Report, Taking, Verdict};
 pub use phrase::{Phrase, Span};
 pub use reduce::reduce;
 pub use rule::Rule;

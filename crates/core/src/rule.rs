@@ -19,6 +19,11 @@ impl Rule {
     pub fn in_input(self) -> Self {
         Self { verdict: Verdict::Malformed, ..self }
     }
+
+    /// The same rule, broken by the allocator's output where its input obeyed it.
+    pub fn in_output(self) -> Self {
+        Self { verdict: self.verdict.min(Verdict::Invalid), ..self }
+    }
 }
 
 macro_rules! rules {
@@ -43,7 +48,28 @@ rules! {
     STALE_REFERENCE = "stale-reference", Invalid;
     SAFEPOINT = "safepoint", Invalid;
     POLICY = "policy", Malformed;
+
     CONTROL_FLOW = "control-flow", Malformed;
+    OPCODE = "opcode", Malformed;
+    REFERENCE = "reference", Malformed;
+    OPERAND = "operand", Malformed;
+    TYPE = "type", Malformed;
+    PHI = "phi", Malformed;
+    SSA = "ssa", Malformed;
+    DOMINANCE = "dominance", Malformed;
+    ORDER = "order", Malformed;
+    USE_LIST = "use-list", Malformed;
+    LIVE_IN = "live-in", Malformed;
+    LIVENESS = "liveness", Malformed;
+    LIVE_INTERVAL = "live-interval", Malformed;
+    REGISTER_CLASS = "register-class", Malformed;
+    TIE = "tie", Malformed;
+    BUNDLE = "bundle", Malformed;
+    MEMORY_OPERAND = "memory-operand", Malformed;
+    INLINE_ASM = "inline-asm", Malformed;
+    STATEPOINT = "statepoint", Malformed;
+    CALL_FRAME = "call-frame", Malformed;
+    PROPERTIES = "properties", Malformed;
 
     DUPLICATE_ID = "duplicate-id", Invalid;
     LOST = "lost", Invalid;

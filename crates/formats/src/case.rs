@@ -19,6 +19,8 @@ pub struct Unit {
     pub name: String,
     pub format: &'static Format,
     pub parts: Vec<Part>,
+    /// The same function after other passes. A link holds only those that bear on the verdict.
+    pub(crate) history: Vec<Part>,
     /// The user's choice, or what the rest of the file showed.
     pub target: Option<String>,
     /// What the other files suggest about a listing that is missing.
@@ -110,7 +112,7 @@ fn choose_format(source: &Source, options: &Options) -> Result<&'static Format, 
 
 impl Unit {
     pub(crate) fn new(name: &str, format: &'static Format, parts: Vec<Part>) -> Self {
-        Self { name: name.into(), format, parts, target: None, hint: None, rewritten_from: None }
+        Self { name: name.into(), format, parts, history: Vec::new(), target: None, hint: None, rewritten_from: None }
     }
 
     pub fn lower(&self) -> Result<Function, InputError> {
@@ -119,7 +121,11 @@ impl Unit {
 
     /// One of this function's lines, with its indentation.
     pub fn raw_line(&self, line: Line) -> Option<&str> {
-        let parts = self.parts.iter().filter(|part| part.first_line.file == line.file && part.first_line <= line);
+        let parts = self
+            .parts
+            .iter()
+            .chain(&self.history)
+            .filter(|part| part.first_line.file == line.file && part.first_line <= line);
         let part = parts.max_by_key(|part| part.first_line)?;
         part.text().lines().nth((line.number - part.first_line.number) as usize)
     }
@@ -140,7 +146,7 @@ impl Unit {
     }
 
     pub fn excerpts(&self) -> Vec<Excerpt> {
-        let parts = self.parts.iter().sorted_by_key(|part| part.first_line);
+        let parts = self.parts.iter().chain(self.evidence()).sorted_by_key(|part| part.first_line);
         let excerpt = |parts: Vec<&Part>| {
             let runs = parts.chunk_by(|above, below| above.bytes.end == below.bytes.start);
             let runs = runs.map(|run| (run[0].first_line.number, run.iter().map(|part| part.text()).collect()));

@@ -8,9 +8,12 @@
 
 mod case;
 mod error;
+mod fex;
 mod halves;
 mod llvm;
+mod names;
 mod oxcaml;
+mod php_ir;
 mod ra;
 pub mod regalloc2;
 mod source;
@@ -25,7 +28,8 @@ pub use source::{Excerpt, MAX_INPUT_BYTES, Part, Source};
 use regscope_core::model::{Assignment, Function};
 
 /// Tried in this order on each file.
-pub static FORMATS: &[&Format] = &[&v8::FORMAT, &regalloc2::FORMAT, &llvm::FORMAT, &oxcaml::FORMAT, &ra::FORMAT];
+pub static FORMATS: &[&Format] =
+    &[&v8::FORMAT, &regalloc2::FORMAT, &llvm::FORMAT, &oxcaml::FORMAT, &fex::FORMAT, &php_ir::FORMAT, &ra::FORMAT];
 
 #[derive(Debug)]
 pub struct Format {

@@ -51,9 +51,7 @@ pub fn render(function: &Function) -> String {
     for (index, edge) in function.edges.iter().enumerate() {
         let style = match edge.kind {
             EdgeKind::Exception => " [style=dashed color=\"#9b3fb5\"]",
-            EdgeKind::Branch if cfg.is_back_edge(function, EdgeId::new(index)) => {
-                " [color=\"#3451d1\" constraint=false]"
-            }
+            EdgeKind::Branch if cfg.is_back_edge(EdgeId::new(index)) => " [color=\"#3451d1\" constraint=false]",
             EdgeKind::Branch => "",
         };
         dot += &format!("  b{} -> b{}{style}\n", edge.from.0, edge.to.0);

@@ -48,6 +48,10 @@ pub struct Finding {
     /// For a fault in value flow, the nearest read that suffers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub read: Option<Place>,
+    /// What that read gets, taking all paths together: `uninitialised`, `varies by path`, `another value`,
+    /// `broken pair` or `junk`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub found: Option<String>,
     /// The blocks from the finding's place to the read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub path: Vec<String>,
@@ -159,6 +163,7 @@ impl Finding {
             help: finding.help.clone(),
             harm: flow.map(|flow| at(flow.harm)),
             read: flow.map(|flow| at(flow.read)),
+            found: flow.map(|flow| flow.found.as_str().into()),
             path: first_block
                 .into_iter()
                 .chain(later_blocks)

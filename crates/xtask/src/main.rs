@@ -44,6 +44,23 @@ enum Survey {
         #[arg(long)]
         wide_vectors: bool,
     },
+    /// With llc's own verifier, on the dumps of every pass and on edited MIR
+    LlvmForm {
+        #[arg(long, value_enum, default_value = "held-out")]
+        set: survey::programs::Set,
+        /// How many files to compile
+        #[arg(long, default_value = "90")]
+        files: usize,
+        /// How many edits to make to each of a file's two MIR listings
+        #[arg(long, default_value = "15")]
+        edits: usize,
+    },
+    /// With php 8.4 or later
+    Php {
+        /// Scripts to run, and folders to compile
+        #[arg(required = true)]
+        paths: Vec<PathBuf>,
+    },
     /// With node, on npm packages in JavaScript and WebAssembly
     V8 {
         /// Each node to run [default: the one on the path]
@@ -65,6 +82,8 @@ fn main() -> Result<()> {
         Task::Survey(Survey::Llvm { set, rounds, wide_vectors }) => {
             survey::llvm::run(&shell, set, rounds, wide_vectors)
         }
+        Task::Survey(Survey::LlvmForm { set, files, edits }) => survey::llvm_form::run(&shell, set, files, edits),
+        Task::Survey(Survey::Php { paths }) => survey::php::run(&shell, &paths),
         Task::Survey(Survey::V8 { nodes }) => survey::v8::run(&shell, nodes),
         Task::LlvmTables { configs } => llvm_tables::generate(&shell, configs),
     }

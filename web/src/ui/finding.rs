@@ -21,6 +21,7 @@ pub fn sections(app: &App, shown: &Shown, picker: &Picker) -> Html {
                 if let Some(help) = &finding.help { <p class="advice">{with_code(help)}</p> }
                 <p class="quiet">
                     {format!("{} · ", finding.rule)}
+                    if let Some(found) = &finding.found { {format!("at the read: {found} · ")} }
                     if let Some(place) = &finding.place { {picker.piece(place)}{" · "} }
                     {&finding.source}
                 </p>

@@ -1,6 +1,7 @@
 //! From the solver's breaks to findings.
 
 use super::Names;
+use super::found::found;
 use super::headline::{headline, overwritten};
 use super::lineage::{Hop, Lineages, stretches};
 use super::story::Teller;
@@ -154,6 +155,7 @@ fn finding(
         harm: culprit.map(|(site, ..)| site).or(mistaken.map(|(site, _)| site)).unwrap_or(broken.at.site),
         read: read.site,
         wanted,
+        found: found(function, cfg, read, wanted),
         stretches: stretches(function, broken.at.site, route),
         story: teller.story(&other_reads),
         diagnosis: teller.diagnosis(),

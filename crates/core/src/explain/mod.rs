@@ -2,6 +2,7 @@
 
 mod cause;
 mod fault;
+mod found;
 mod headline;
 mod lineage;
 mod step;

@@ -232,7 +232,7 @@ impl Teller<'_> {
             blocks.splice(SHOWN / 2..blocks.len() - SHOWN / 2, [Span::Words("…".into())]);
         }
         let is_exception = |&edge: &EdgeId| function.edge(edge).kind == EdgeKind::Exception;
-        let is_back = |&edge: &EdgeId| self.cfg.is_back_edge(function, edge);
+        let is_back = |&edge: &EdgeId| self.cfg.is_back_edge(edge);
         let (lead, tail) = match (edges.len(), edges.iter().any(is_exception), edges.iter().any(is_back)) {
             (1, true, _) => ("Control takes the exception edge ", "."),
             (1, _, true) => ("Control takes the back edge ", "."),

@@ -40,7 +40,7 @@ impl Forward {
                     continue;
                 }
                 // The first to arrive gives a merged token its offsets, so it must not come round a loop.
-                let edges = cfg.incoming(block).iter().sorted_by_key(|&&edge| cfg.is_back_edge(function, edge));
+                let edges = cfg.incoming(block).iter().sorted_by_key(|&&edge| cfg.is_back_edge(edge));
                 let arrivals = edges.filter_map(|edge| forward.arrivals[edge.index()].as_ref());
                 let arrivals = (block == BlockId(0)).then_some(&entry).into_iter().chain(arrivals).collect_vec();
                 let start = merge(&mut forward.machine, block, &arrivals);

@@ -1,6 +1,6 @@
 //! Finds each function's listings in a log or a MIR file, and says which side of the allocator they are from.
 
-use super::listing::{LOG_END, LOG_HEADING, LOG_START};
+use super::listing::{INTERVALS_END, INTERVALS_START, LOG_END, LOG_HEADING, LOG_START};
 use super::lore;
 use super::table::Target;
 use crate::halves::Half;
@@ -10,12 +10,17 @@ use memchr::memmem;
 use regscope_core::model::Line;
 use std::ops::Range;
 
-/// A MIR file's `target triple` line.
-pub(super) type Triple = Option<Part>;
+#[derive(Default)]
+pub(super) struct Extra {
+    /// A MIR file's `target triple` line.
+    pub triple: Option<Part>,
+    /// The function's dumps from other passes.
+    pub history: Vec<Part>,
+}
 
 const ALLOCATORS: [&str; 4] = ["(greedy)", "(regallocfast)", "(regallocbasic)", "Register Allocator"];
 
-pub(super) fn halves(file: &Part, errors: &mut Vec<InputError>) -> Vec<Half<Triple>> {
+pub(super) fn halves(file: &Part, errors: &mut Vec<InputError>) -> Vec<Half<Extra>> {
     if file.text().contains(LOG_START) { log_halves(file, errors) } else { mir_halves(file) }
 }
 
@@ -44,10 +49,12 @@ struct Run<'a> {
     /// A dump from inside the allocation, which is listed only if there is nothing else.
     during: Option<Dump<'a>>,
     after: Option<Dump<'a>>,
+    all: Vec<Part>,
 }
 
 impl<'a> Run<'a> {
     fn add(&mut self, dump: Dump<'a>) {
+        self.all.push(dump.part.clone());
         if is_allocated(dump.heading, dump.properties) {
             self.after.get_or_insert(dump);
         } else if !self.has_started {
@@ -64,14 +71,19 @@ impl<'a> Run<'a> {
         self.after.as_ref().is_some_and(|after| !is_allocated(dump.heading, dump.properties) || is_repeat(after))
     }
 
-    fn halves(self) -> impl Iterator<Item = Half<Triple>> {
+    fn halves(self) -> impl Iterator<Item = Half<Extra>> {
         let before = self.before.or(self.during.filter(|_| self.after.is_none()));
-        let half = |dump: Dump, is_after| Half { name: dump.name.into(), part: dump.part, is_after, extra: None };
-        before.map(|dump| half(dump, false)).into_iter().chain(self.after.map(|dump| half(dump, true)))
+        let mut history = self.all;
+        history.retain(|part| before.iter().chain(&self.after).all(|own| own.part.bytes != part.bytes));
+        let mut half = |dump: Dump, is_after| {
+            let extra = Extra { triple: None, history: std::mem::take(&mut history) };
+            Half { name: dump.name.into(), part: dump.part, is_after, extra }
+        };
+        [before.map(|dump| half(dump, false)), self.after.map(|dump| half(dump, true))].into_iter().flatten()
     }
 }
 
-fn log_halves(file: &Part, errors: &mut Vec<InputError>) -> Vec<Half<Triple>> {
+fn log_halves(file: &Part, errors: &mut Vec<InputError>) -> Vec<Half<Extra>> {
     let text = file.text();
     let line_start = |index: usize| memchr::memrchr(b'\n', &text.as_bytes()[..index]).map_or(0, |newline| newline + 1);
     let line_end =
@@ -93,7 +105,10 @@ fn log_halves(file: &Part, errors: &mut Vec<InputError>) -> Vec<Half<Triple>> {
             continue;
         };
         let heading = text[done..start].rfind(LOG_HEADING).map(|heading| done + heading);
-        let part = slicer.slice(heading.map_or(start, |heading| line_start(heading).max(done))..end);
+        let has_intervals = text[done..start].trim_ascii_end().ends_with(INTERVALS_END);
+        let intervals = has_intervals.then(|| text[done..start].rfind(INTERVALS_START)).flatten().map(|at| done + at);
+        let heading = heading.filter(|_| intervals.is_none());
+        let part = slicer.slice(intervals.or(heading).map_or(start, |first| line_start(first).max(done))..end);
         let dump =
             Dump { name, heading: heading.map_or("", |heading| &text[heading..line_end(heading)]), properties, part };
         done = end;
@@ -127,7 +142,7 @@ impl<'a> Slicer<'a> {
     }
 }
 
-fn mir_halves(file: &Part) -> Vec<Half<Triple>> {
+fn mir_halves(file: &Part) -> Vec<Half<Extra>> {
     let (mut functions, mut triple) = (Vec::<(&str, Part)>::new(), None);
     let mut is_open = false;
     for (line, span, text) in file.line_spans() {
@@ -148,7 +163,12 @@ fn mir_halves(file: &Part) -> Vec<Half<Triple>> {
     let is_after = !file_name.contains("before") && !functions.iter().any(|(_, part)| has_virtual_registers(part));
     functions
         .into_iter()
-        .map(|(name, part)| Half { name: name.into(), part, is_after, extra: triple.clone() })
+        .map(|(name, part)| Half {
+            name: name.into(),
+            part,
+            is_after,
+            extra: Extra { triple: triple.clone(), history: Vec::new() },
+        })
         .collect()
 }
 

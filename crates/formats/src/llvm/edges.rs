@@ -11,7 +11,7 @@ fn is(table: Option<&Table>, instruction: &Instruction, flag: Flag) -> bool {
     table.and_then(|table| table.opcode(instruction.opcode)).is_some_and(|opcode| opcode.is(flag))
 }
 
-fn named_blocks<'a>(instruction: &Instruction<'a>) -> impl Iterator<Item = &'a str> {
+pub(super) fn named_blocks<'a>(instruction: &Instruction<'a>) -> impl Iterator<Item = &'a str> {
     instruction.explicit().iter().filter_map(|operand| block_name(operand.plain()?.strip_prefix('%')?))
 }
 
@@ -19,7 +19,7 @@ fn named_blocks<'a>(instruction: &Instruction<'a>) -> impl Iterator<Item = &'a s
 pub(super) fn successors<'a>(table: Option<&Table>, block: &Block<'a>, next: Option<&Block<'a>>) -> Vec<&'a str> {
     let listed = block.successors.clone().unwrap_or_else(|| {
         let falls_through = block.instructions.last().is_none_or(|last| !is(table, last, Flag::Barrier));
-        let branches = block.instructions.iter().filter(|instruction| instruction.opcode != "PHI");
+        let branches = block.instructions.iter().filter(|instruction| !instruction.is_phi());
         branches.flat_map(named_blocks).chain(next.filter(|_| falls_through).map(|next| next.name)).collect()
     });
     listed.into_iter().unique().collect()

@@ -9,11 +9,17 @@ pub(crate) struct Register<'a> {
     /// A sub-register index, or nothing.
     pub part: &'a str,
     pub class: &'a str,
+    /// GlobalISel's low-level type, where it is printed.
+    pub kind: &'a str,
     pub is_def: bool,
     pub is_implicit: bool,
     pub is_undef: bool,
     pub is_dead: bool,
     pub is_early: bool,
+    pub is_killed: bool,
+    pub is_renamable: bool,
+    /// It reads what its own bundle wrote.
+    pub is_internal: bool,
     /// The explicit operand that it is tied to, where the text says so.
     pub tie: Option<u16>,
 }
@@ -21,6 +27,11 @@ pub(crate) struct Register<'a> {
 impl Register<'_> {
     pub fn is_virtual(&self) -> bool {
         self.name.starts_with('%')
+    }
+
+    /// To write a part is to read the rest.
+    pub fn reads(&self) -> bool {
+        !self.is_undef && !self.is_internal && (!self.is_def || !self.part.is_empty())
     }
 }
 
@@ -48,7 +59,7 @@ impl<'a> Operand<'a> {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Instruction<'a> {
     pub line: Line,
     pub opcode: &'a str,
@@ -59,11 +70,27 @@ pub(crate) struct Instruction<'a> {
     /// In the source program.
     pub position: &'a str,
     pub opens_bundle: bool,
+    /// Whether it is inside a bundle, and not its first instruction.
+    pub is_bundled: bool,
+    pub slot: Option<u32>,
+    pub debug_number: Option<&'a str>,
+    /// Whether an operand was metadata, which is not kept.
+    pub has_metadata: bool,
+    /// For inline asm, the operands in the order in which they were written.
+    pub as_written: Vec<Operand<'a>>,
 }
 
 /// Operands that say nothing about what runs, and differ between two runs of the compiler.
-const ANNOTATIONS: [&str; 7] =
-    ["debug-", "pre-instr-symbol", "post-instr-symbol", "heap-alloc-marker", "pcsections", "mmra", "<0x"];
+const ANNOTATIONS: [&str; 8] = [
+    "debug-",
+    "pre-instr-symbol",
+    "post-instr-symbol",
+    "heap-alloc-marker",
+    "pcsections",
+    "mmra",
+    "cfi-type",
+    "deactivation-symbol",
+];
 /// What starts with `%` and is not a register.
 const OBJECTS: [&str; 8] = ["bb.", "stack.", "fixed-stack.", "const.", "jump-table.", "subreg.", "ir-block.", "ir."];
 
@@ -89,11 +116,15 @@ impl<'a> Instruction<'a> {
         }
         let opens_bundle = rest.ends_with(" {");
         rest = rest.trim_end_matches(" {");
-        let mut instruction = Self { line, opcode, operands, explicit: 0, memory: "", position: "", opens_bundle };
+        let mut instruction = Self { line, opcode, operands, opens_bundle, ..Self::default() };
         loop {
             let (text, tail) = rest.split_at(operand_end(rest.as_bytes()));
             let text = text.trim_ascii();
-            if !text.is_empty() && !text.starts_with('!') && !ANNOTATIONS.iter().any(|start| text.starts_with(start)) {
+            if text.starts_with('!') || text.starts_with("<0x") {
+                instruction.has_metadata = true;
+            } else if let Some(number) = text.strip_prefix("debug-instr-number ") {
+                instruction.debug_number = Some(number);
+            } else if !text.is_empty() && !ANNOTATIONS.iter().any(|start| text.starts_with(start)) {
                 instruction.operands.push(operand(text));
             }
             match tail.strip_prefix(',') {
@@ -115,7 +146,8 @@ impl<'a> Instruction<'a> {
         if self.opcode.starts_with("INLINEASM") {
             // A log prints the second operand, the flags, with no comma before it.
             let hidden = usize::from(self.operands.first().is_some_and(|text| text.text().ends_with(']')));
-            let original = self.operands.clone();
+            self.as_written.clone_from(&self.operands);
+            let original = &self.as_written;
             for operand in &mut self.operands {
                 if let Operand::Register(Register { tie, .. }) = operand {
                     let index = tie.and_then(|tie| usize::from(tie).checked_sub(hidden));
@@ -129,6 +161,10 @@ impl<'a> Instruction<'a> {
             self.operands.sort_by_key(is_implicit);
         }
         self.explicit = self.operands.partition_point(|operand| !is_implicit(operand));
+    }
+
+    pub fn is_phi(&self) -> bool {
+        matches!(self.opcode, "PHI" | "G_PHI")
     }
 
     pub fn explicit(&self) -> &[Operand<'a>] {
@@ -163,7 +199,7 @@ fn split_flag(text: &str) -> Option<(&str, &str)> {
     (end > 0 && text.as_bytes()[end] == b' ').then(|| (&text[..end], &text[end + 1..]))
 }
 
-fn skip_flags(mut text: &str) -> &str {
+pub(super) fn skip_flags(mut text: &str) -> &str {
     while let Some((_, rest)) = split_flag(text) {
         text = rest;
     }
@@ -199,6 +235,9 @@ fn operand(text: &str) -> Operand<'_> {
             "implicit-def" => (register.is_implicit, register.is_def) = (true, true),
             "def" => register.is_def = true,
             "undef" => register.is_undef = true,
+            "killed" => register.is_killed = true,
+            "renamable" => register.is_renamable = true,
+            "internal" => register.is_internal = true,
             "dead" => register.is_dead = true,
             "early-clobber" => register.is_early = true,
             _ => {}
@@ -231,6 +270,10 @@ fn operand(text: &str) -> Operand<'_> {
         return Operand::Plain(text);
     }
     register.tie = rest.strip_prefix("(tied-def ").and_then(|tie| tie.split(')').next()?.parse().ok());
+    if !rest.is_empty() {
+        let kind = rest.rsplit('(').next().filter(|kind| !kind.starts_with("tied-def"));
+        register.kind = kind.unwrap_or_default().trim_end_matches(')');
+    }
     Operand::Register(register)
 }
 

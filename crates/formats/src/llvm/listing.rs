@@ -1,12 +1,14 @@
 //! One function at one stage, from a log or a MIR file.
 
-use super::instruction::Instruction;
+use super::instruction::{Instruction, skip_flags};
 use crate::{InputError, Part};
 use regscope_core::model::Line;
 use rustc_hash::FxHashMap;
 
 pub(crate) const LOG_START: &str = "# Machine code for function ";
 pub(crate) const LOG_END: &str = "# End machine code for function";
+pub(crate) const INTERVALS_START: &str = "********** INTERVALS **********";
+pub(crate) const INTERVALS_END: &str = "********** MACHINEINSTRS **********";
 pub(crate) const LOG_HEADING: &str = "*** IR Dump ";
 
 #[derive(Debug, Default)]
@@ -17,7 +19,16 @@ pub(crate) struct Listing<'a> {
     pub heading: &'a str,
     /// A log's list of the function's properties.
     pub properties: &'a str,
+    /// The keys of a MIR file that are `true`.
+    switches: Vec<&'a str>,
     pub blocks: Vec<Block<'a>>,
+    /// The lines of `print<live-intervals>`.
+    pub intervals: Option<Vec<(Line, &'a str)>>,
+    /// By virtual register, with its `%`: GlobalISel's types.
+    pub kinds: FxHashMap<&'a str, &'a str>,
+    /// Braces that open or close no bundle, each with its block.
+    pub stray_braces: Vec<(usize, Line)>,
+    open_bundle: Option<Line>,
     /// By virtual register, without its `%`.
     pub classes: FxHashMap<&'a str, &'a str>,
     pub stack: FxHashMap<u32, Object>,
@@ -33,6 +44,7 @@ pub(crate) struct Block<'a> {
     pub line: Line,
     /// `bb.3`
     pub name: &'a str,
+    pub slot: Option<u32>,
     /// The rest of its heading.
     pub attributes: &'a str,
     /// `None` where a MIR file leaves them to be inferred.
@@ -61,26 +73,33 @@ impl<'a> Listing<'a> {
         let mut listing = Self { line: part.first_line, ..Self::default() };
         let (mut section, mut entry) = ("", None);
         for (line, mut text) in part.lines() {
+            let mut slot = None;
             if listing.is_log {
-                text = without_slot_index(text);
+                (slot, text) = split_slot_index(text);
             }
             if text.starts_with("bb.") && (listing.is_log || section == "body") {
                 let name = block_name(text).ok_or_else(|| part.error(line, "this block has no number"))?;
                 let successors = listing.is_log.then(Vec::new);
+                listing.end_block();
                 listing.blocks.push(Block {
                     line,
                     name,
+                    slot,
                     attributes: &text[name.len()..],
                     successors,
                     ..Block::default()
                 });
             } else if !listing.blocks.is_empty() {
-                listing.body_line(line, text);
+                listing.body_line(line, slot, text);
             } else if let Some(rest) = text.strip_prefix(LOG_START) {
                 (listing.is_log, listing.line, listing.properties) =
                     (true, line, rest.rsplit(':').next().unwrap_or(""));
             } else if listing.is_log {
                 listing.log_preamble(text);
+            } else if text.ends_with(INTERVALS_START) {
+                listing.intervals = Some(Vec::new());
+            } else if let Some(intervals) = &mut listing.intervals {
+                intervals.push((line, text));
             } else if text.contains(LOG_HEADING) {
                 listing.heading = text;
             } else {
@@ -90,10 +109,24 @@ impl<'a> Listing<'a> {
         if listing.blocks.is_empty() {
             return Err(part.error(listing.line, "this function has no blocks"));
         }
+        listing.end_block();
         Ok(listing)
     }
 
-    fn body_line(&mut self, line: Line, text: &'a str) {
+    /// Whether a log lists a property, or a MIR file sets its key.
+    pub fn has(&self, property: &str, key: &str) -> bool {
+        self.properties.split(',').any(|own| own.trim_ascii() == property) || self.switches.contains(&key)
+    }
+
+    fn end_block(&mut self) {
+        let unclosed = self.open_bundle.take();
+        self.stray_braces.extend(unclosed.map(|line| (self.blocks.len() - 1, line)));
+    }
+
+    fn body_line(&mut self, line: Line, slot: Option<u32>, text: &'a str) {
+        if text == "}" && self.open_bundle.take().is_none() {
+            self.stray_braces.push((self.blocks.len() - 1, line));
+        }
         let Some(block) = self.blocks.last_mut() else { return };
         if let Some(list) = text.strip_prefix("successors:") {
             let list = list.split(';').next().unwrap_or("").split('%');
@@ -101,13 +134,24 @@ impl<'a> Listing<'a> {
         } else if let Some(list) = text.strip_prefix("liveins:") {
             block.live_ins.extend(list.split(',').filter_map(|live_in| live_in.trim_ascii().split(':').next()));
         } else if !text.starts_with([';', '#']) && !text.starts_with("DBG_") {
-            let Some(instruction) = Instruction::parse(line, text) else {
+            // Unwind directives name registers, and do nothing to them.
+            let directive = Some("CFI_INSTRUCTION").filter(|opcode| skip_flags(text).starts_with(opcode));
+            let Some(mut instruction) = Instruction::parse(line, directive.unwrap_or(text)) else {
                 return self.garbled.extend(mentions_register(text).then_some(line));
             };
-            for register in instruction.registers().filter(|register| !register.class.is_empty()) {
-                self.classes.insert(&register.name[1..], register.class);
+            for register in instruction.registers() {
+                if !register.class.is_empty() {
+                    self.classes.insert(&register.name[1..], register.class);
+                }
+                if !register.kind.is_empty() {
+                    self.kinds.insert(register.name, register.kind);
+                }
             }
+            (instruction.slot, instruction.is_bundled) = (slot, self.open_bundle.is_some());
+            instruction.has_metadata |= directive.is_some();
+            let is_nested = instruction.opens_bundle && self.open_bundle.replace(line).is_some();
             block.instructions.push(instruction);
+            self.stray_braces.extend(is_nested.then_some((self.blocks.len() - 1, line)));
         }
     }
 
@@ -145,6 +189,9 @@ impl<'a> Listing<'a> {
         ];
         if let Some((key, _)) = text.split_once(':').filter(|(key, _)| SECTIONS.contains(key)) {
             return (*section, *entry) = (key, None);
+        }
+        if let Some((key, _)) = text.split_once(':').filter(|(_, value)| value.trim_ascii() == "true") {
+            self.switches.push(key);
         }
         if *section == "registers" {
             return self.classes.extend(field(text, "id: ").zip(field(text, "class: ")));
@@ -196,12 +243,12 @@ pub(crate) fn block_name(text: &str) -> Option<&str> {
     (count > 0).then(|| &text[..3 + count])
 }
 
-fn without_slot_index(text: &str) -> &str {
+fn split_slot_index(text: &str) -> (Option<u32>, &str) {
     let count = digits(text);
     text[count..]
         .strip_prefix('B')
         .filter(|rest| count > 0 && rest.starts_with([' ', '\t']))
-        .map_or(text, str::trim_ascii)
+        .map_or((None, text), |rest| (leading_number(text), rest.trim_ascii()))
 }
 
 /// Another program's line in the middle of a dump is skipped, unless it may be part of an instruction.

@@ -324,3 +324,57 @@ pub(crate) fn spill_opcodes(target: Target, register: &str, size: u32) -> Option
         _ => return None,
     })
 }
+
+/// The opcodes that open and close a call's frame.
+pub(crate) fn call_frame_opcodes(target: Target) -> [&'static str; 2] {
+    match target {
+        Target::X86 => ["ADJCALLSTACKDOWN64", "ADJCALLSTACKUP64"],
+        Target::AArch64 | Target::RiscV => ["ADJCALLSTACKDOWN", "ADJCALLSTACKUP"],
+    }
+}
+
+/// GlobalISel's register banks, each with the most bits that it holds where that is fixed.
+pub(crate) fn bank(target: Target, name: &str) -> Option<Option<u32>> {
+    match (target, name) {
+        (Target::X86, "gpr") => Some(Some(64)),
+        (Target::AArch64, "gpr") => Some(Some(128)),
+        (Target::X86, "vecr" | "psr") | (Target::AArch64, "fpr" | "cc") | (Target::RiscV, "gprb" | "fprb" | "vrb") => {
+            Some(None)
+        }
+        _ => None,
+    }
+}
+
+/// What a register is for. Which ones a function reserves is not in its dump.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Allocatable,
+    /// It holds a value throughout if it is the frame or base pointer, or is fixed by the user, or is never saved.
+    CalleeSaved,
+    Flags,
+    Reserved,
+    /// Any other, such as a mode.
+    Special,
+}
+
+/// `root` is the widest register around it.
+pub(crate) fn role(target: Target, root: &str) -> Role {
+    let (stem, number) = root.split_at(root.find(|digit: char| digit.is_ascii_digit()).unwrap_or(root.len()));
+    let number = number.split('_').next().and_then(|digits| digits.parse::<u32>().ok());
+    match (target, stem, number) {
+        (Target::X86, "rsp" | "rip" | "ssp", _)
+        | (Target::AArch64, "sp" | "xzr", _)
+        | (Target::RiscV, "x", Some(0 | 2..=4)) => Role::Reserved,
+        (Target::X86, "eflags", _) | (Target::AArch64, "nzcv", _) => Role::Flags,
+        (Target::X86, "rbx" | "rbp", _)
+        | (Target::X86, "r", Some(12..=15))
+        | (Target::AArch64, "fp" | "lr", _)
+        | (Target::AArch64, "x", Some(18..))
+        | (Target::RiscV, "x", Some(8 | 9 | 18..=27)) => Role::CalleeSaved,
+        (Target::X86, "rax" | "rcx" | "rdx" | "rsi" | "rdi", _)
+        | (Target::X86, "r" | "zmm" | "k" | "mm", Some(_))
+        | (Target::AArch64, "x" | "z" | "p", Some(_))
+        | (Target::RiscV, "x" | "f" | "v", Some(_)) => Role::Allocatable,
+        _ => Role::Special,
+    }
+}

@@ -2,9 +2,11 @@
 
 use super::effects::Emitter;
 use super::floater::Frame;
+use super::form::{self, Fault};
+use super::history::{self, Culprit};
 use super::instruction::Operand;
 use super::listing::{LOG_START, Listing};
-use super::pairing::{self, Item};
+use super::pairing::{self, Item, Step};
 use super::rows::{self, Builder, Exchange};
 use super::storage::Storage;
 use super::table::{Table, Target};
@@ -12,27 +14,73 @@ use super::{LOG_COMMAND, MIR_COMMAND, dumps, edges, text};
 use crate::{InputError, Part, Unit};
 use compact_str::format_compact;
 use itertools::Itertools;
-use regscope_core::model::{Block, Effect, Equation, Function, Row, Site, Stage};
+use regscope_core::model::{Block, BlockId, Effect, Equation, Function, Row, Site, Stage};
 use regscope_core::solve::Prober;
 use regscope_core::{Cfg, Finding, Verdict, analyse, rule};
+use rustc_hash::FxHashSet;
 
-const UNCHECKED: [&str; 2] = [
-    "reserved and callee-saved registers: a dump does not list the first, and the code that saves the second comes later",
-    "form: the machine verifier's rules are not applied",
-];
+const UNCHECKED: &str = "reserved and callee-saved registers: a dump does not list the first, and the code that saves the second comes later";
 
 pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
-    let is_listing = |part: &&Part| part.text().starts_with("name:") || part.text().contains(LOG_START);
-    let parts = unit.parts.iter().filter(is_listing).collect_vec();
-    let mut listings: Vec<_> = parts.iter().map(|part| Listing::parse(part)).try_collect()?;
     let table = unit.target.as_deref().and_then(Target::named).and_then(Target::table);
-    listings.iter_mut().for_each(|listing| drop_foreign_lines(table, listing));
+    let parts = unit.parts.iter().filter(|part| is_listing(part)).collect_vec();
+    let listings: Vec<_> = parts.iter().map(|part| read(table, part)).try_collect()?;
+    let search = || table.and_then(|table| history::first_malformed(unit, table));
+    let culprit = if unit.history.is_empty() { None } else { search() };
+    let is_own = |culprit: &Culprit| parts.iter().any(|own| own.first_line == culprit.part.first_line);
+    let mut function = match &culprit {
+        Some(culprit) if !is_own(culprit) => {
+            let listing = read(table, culprit.part)?;
+            let stage = if dumps::is_allocated(listing.heading, listing.properties) {
+                Stage::Opaque
+            } else {
+                Stage::Unallocated
+            };
+            let function = Function {
+                name: unit.name.clone(),
+                line: listing.line,
+                target: unit.target.clone(),
+                stage,
+                ..Function::default()
+            };
+            let mut function = alone(unit, function, table, &listing)?;
+            function
+                .findings
+                .extend(table.into_iter().flat_map(|table| form::check(table, &listing)).map(Fault::in_place));
+            function
+        }
+        _ => own_listings(unit, table, &listings, parts[0])?,
+    };
+    let is_faulty_pair = listings.len() == 2 && listings[0].is_log && !function.findings.is_empty();
+    if let Some(culprit) = culprit.or_else(|| is_faulty_pair.then(search)?) {
+        let first = function.findings.iter_mut().find(|finding| finding.line == culprit.line && finding.help.is_none());
+        first.into_iter().for_each(|first| first.help = Some(culprit.blame()));
+    }
+    Ok(function)
+}
+
+pub(super) fn is_listing(part: &Part) -> bool {
+    part.text().starts_with("name:") || part.text().contains(LOG_START)
+}
+
+pub(super) fn read<'a>(table: Option<&Table>, part: &'a Part) -> Result<Listing<'a>, InputError> {
+    let mut listing = Listing::parse(part)?;
+    drop_foreign_lines(table, &mut listing);
+    Ok(listing)
+}
+
+fn own_listings(
+    unit: &Unit,
+    table: Option<&'static Table>,
+    listings: &[Listing],
+    first: &Part,
+) -> Result<Function, InputError> {
     let last = listings.last().expect("a unit has a listing");
     let function =
         Function { name: unit.name.clone(), line: last.line, target: unit.target.clone(), ..Function::default() };
     let command = if last.is_log { LOG_COMMAND } else { MIR_COMMAND };
 
-    let obstacle = match (&listings[..], table) {
+    let obstacle = match (listings, table) {
         ([before, after], Some(table)) => match difference(table, before, after) {
             None => return paired(unit, function, table, before, after),
             Some(finding) => finding
@@ -42,11 +90,11 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
         _ if !(if last.is_log {
             dumps::is_allocated(last.heading, last.properties)
         } else {
-            !dumps::has_virtual_registers(parts[0])
+            !dumps::has_virtual_registers(first)
         }) =>
         {
             let mut function = alone(unit, Function { stage: Stage::Unallocated, ..function }, table, last)?;
-            function.unchecked.push(UNCHECKED[1].into());
+            function.findings.extend(table.into_iter().flat_map(|table| form::check_alone(table, last)));
             function.notes.push(format!(
                 "this listing is from before allocation, or during it; to check the allocation, run {command}"
             ));
@@ -58,7 +106,32 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
             Finding::new(rule::MISSING_LISTING, last.line, message).with_help(format!("run {command}"))
         }
     };
-    alone(unit, Function { stage: Stage::Opaque, findings: vec![obstacle], ..function }, table, last)
+    let mut findings = Vec::new();
+    match (listings, table) {
+        ([before, after], Some(table)) => {
+            findings = pair_faults(table, before, after, |fault, is_after| fault.site().filter(|_| is_after));
+        }
+        (_, Some(table)) => findings.extend(form::check(table, last).into_iter().map(Fault::in_place)),
+        (_, None) => {}
+    }
+    findings.push(obstacle);
+    alone(unit, Function { stage: Stage::Opaque, findings, ..function }, table, last)
+}
+
+/// What the allocator is given must be well-formed, and it is to blame if what it makes is not.
+fn pair_faults(
+    table: &Table,
+    before: &Listing,
+    after: &Listing,
+    site: impl Fn(&Fault, bool) -> Option<Site>,
+) -> Vec<Finding> {
+    let early = form::check(table, before);
+    let is_after = early.is_empty();
+    let finding = |fault: Fault| {
+        let rule = if is_after { fault.finding.rule.clone().in_output() } else { fault.finding.rule.clone() };
+        Finding { site: site(&fault, is_after), rule, ..fault.finding }
+    };
+    if is_after { form::check(table, after) } else { early }.into_iter().map(finding).collect()
 }
 
 /// Another program's words in the middle of a dump can pass for an opcode, but they name no register or block.
@@ -77,9 +150,7 @@ fn unknown_target(unit: &Unit, listing: &Listing) -> Finding {
         (None, _) => "it is from no target that regscope knows".into(),
     };
     let finding = match listing.blocks[0].instructions.first() {
-        Some(first) => {
-            rows::not_understood(first.line, first.opcode, &reason).at(Site::Row(regscope_core::model::BlockId(0), 0))
-        }
+        Some(first) => rows::not_understood(first.line, first.opcode, &reason).at(Site::Row(BlockId(0), 0)),
         None => rows::not_understood(listing.line, &unit.name, &reason),
     };
     finding.with_help(format!("the targets are {}; --target names one", Target::NAMES.join(", ")))
@@ -193,7 +264,7 @@ fn paired(
     let arrival = |pad: usize| vec![Effect::Write(storage.twins(&before.blocks[pad].live_ins))];
     rows::connect(&mut function, unit, Some(table), after, row_of, arrival)?;
     function.spaces = storage.spaces;
-    function.unchecked.extend(UNCHECKED.map(String::from));
+    function.unchecked.push(UNCHECKED.into());
     let is_guessed = |item: &Item| {
         item.floater.is_some() && item.instruction.operands.iter().any(|operand| frame.is_immutable_argument(operand))
     };
@@ -217,6 +288,18 @@ fn paired(
         function.findings = function.findings.into_iter().unique_by(|finding| finding.message.to_string()).collect();
         function.stage = Stage::Opaque;
     }
+    let site = |fault: &Fault, is_after: bool| {
+        let steps = &steps[fault.block];
+        let is_it = |step: &Step| {
+            if is_after { step.after } else { step.before }.is_some_and(|item| Some(item.index) == fault.index)
+        };
+        let row = steps.iter().position(is_it).or(steps.len().checked_sub(1))?;
+        Some(Site::Row(BlockId::new(fault.block), row as u32))
+    };
+    let told: FxHashSet<_> =
+        function.findings.iter().filter(|own| own.rule.verdict == Verdict::Invalid).map(|own| own.line).collect();
+    let faults = pair_faults(table, before, after, site);
+    function.findings.extend(faults.into_iter().filter(|fault| !told.contains(&fault.line)));
     Ok(function)
 }
 
@@ -255,8 +338,7 @@ fn doubt(function: &Function, strays: Vec<Finding>, window: Option<Finding>) -> 
         return None;
     }
     let solution = analyse(function).solution;
-    let sites: rustc_hash::FxHashSet<_> =
-        solution.breaks().faults().map(|id| solution.breaks().get(id).at.site).collect();
+    let sites: FxHashSet<_> = solution.breaks().faults().map(|id| solution.breaks().get(id).at.site).collect();
     let harmful = strays.into_iter().find(|stray| stray.site.is_some_and(|site| sites.contains(&site)));
     harmful.or(window.filter(|_| !sites.is_empty()))
 }

@@ -6,6 +6,7 @@ use super::table::Table;
 use itertools::Itertools;
 use regscope_core::model::{Effect, Equation};
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 /// What the call does to the registers that matter. The error says what is not understood.
 pub(super) fn effects(table: &Table, storage: &Storage, mask: &str) -> Result<Vec<Effect>, String> {
@@ -32,6 +33,35 @@ pub(super) fn effects(table: &Table, storage: &Storage, mask: &str) -> Result<Ve
         }
         vec![Effect::Scramble(scrambled.into()), Effect::Destroy(destroyed.into())]
     };
+    let candidates = candidates(table, mask).into_iter().map(|names| outcome(&mut names.into_iter()));
+    match (candidates.dedup().exactly_one(), mask.ends_with(" more...>")) {
+        (Ok(effects), _) => Ok(effects),
+        (Err(_), true) => Err("its register mask is cut short; add -print-regmask-num-regs=-1".into()),
+        (Err(_), false) => {
+            Err(format!("what {mask} preserves is unknown, or differs between versions; a log would show it"))
+        }
+    }
+}
+
+/// By register, whether any version of LLVM says that the mask preserves it. An unknown mask may preserve any.
+pub(super) fn may_keep(table: &Table, mask: &str) -> Arc<[bool]> {
+    if let Some(kept) = table.kept_by_masks.read().ok().and_then(|known| known.get(mask).cloned()) {
+        return kept;
+    }
+    let candidates = candidates(table, mask);
+    let mut kept = vec![candidates.is_empty(); table.registers.len()];
+    for register in candidates.iter().flatten().filter_map(|name| table.register(name)) {
+        kept[usize::from(register.id)] = true;
+    }
+    let kept = Arc::<[bool]>::from(kept);
+    if let Ok(mut known) = table.kept_by_masks.write() {
+        known.insert(mask.into(), kept.clone());
+    }
+    kept
+}
+
+/// Each list of preserved registers that the text may stand for.
+fn candidates<'a>(table: &Table, mask: &'a str) -> Vec<Vec<&'a str>> {
     let listed = || mask.split('$').skip(1).filter_map(|name| name.split([' ', ',', '>', ')']).next());
     let missing = mask.strip_suffix(" more...>").and_then(|text| text.rsplit(' ').next()?.parse::<usize>().ok());
     let fits = |(name, registers): &&(&str, &str)| match missing {
@@ -42,14 +72,7 @@ pub(super) fn effects(table: &Table, storage: &Storage, mask: &str) -> Result<Ve
         None => *name == mask,
     };
     if missing.is_none() && !mask.starts_with("csr_") {
-        return Ok(outcome(&mut listed()));
+        return vec![listed().collect()];
     }
-    let candidates = table.masks.iter().filter(fits).map(|(_, registers)| outcome(&mut registers.split(' ')));
-    match (candidates.dedup().exactly_one(), missing) {
-        (Ok(effects), _) => Ok(effects),
-        (Err(_), Some(_)) => Err("its register mask is cut short; add -print-regmask-num-regs=-1".into()),
-        (Err(_), None) => {
-            Err(format!("what {mask} preserves is unknown, or differs between versions; a log would show it"))
-        }
-    }
+    table.masks.iter().filter(fits).map(|(_, registers)| registers.split(' ').collect()).collect()
 }

@@ -5,6 +5,8 @@ mod dumps;
 mod edges;
 mod effects;
 mod floater;
+mod form;
+mod history;
 mod instruction;
 mod listing;
 mod lore;
@@ -53,7 +55,8 @@ fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
     for &(before, after) in &pairs {
         let listings = before.iter().chain(&after).map(|&index| &halves[index]).collect_vec();
         let mut unit = Unit::new(&listings[0].name, &FORMAT, listings.iter().map(|half| half.part.clone()).collect());
-        let triple = listings.iter().find_map(|half| half.extra.as_ref());
+        let triple = listings.iter().find_map(|half| half.extra.triple.as_ref());
+        unit.history = listings.iter().flat_map(|half| half.extra.history.iter().cloned()).collect();
         let target = match triple.and_then(dumps::triple_of) {
             Some(triple) => dumps::target_of_triple(triple),
             None => unit.parts.iter().find_map(dumps::guess_target),
@@ -76,6 +79,15 @@ fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
 }
 
 impl Unit {
+    /// The dumps from other passes that bear on the verdict.
+    pub(crate) fn evidence(&self) -> Vec<&Part> {
+        let table = self.table().and_then(Target::named).and_then(Target::table);
+        let culprit =
+            table.filter(|_| !self.history.is_empty()).and_then(|table| history::first_malformed(self, table));
+        let parts = culprit.into_iter().flat_map(|culprit| culprit.previous.into_iter().chain([culprit.part]));
+        parts.filter(|part| self.parts.iter().all(|own| own.first_line != part.first_line)).collect()
+    }
+
     /// The target table that this function needs.
     pub fn table(&self) -> Option<&str> {
         self.target.as_deref().filter(|&target| self.format.name == FORMAT.name && Target::named(target).is_some())

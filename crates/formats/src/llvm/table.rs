@@ -1,10 +1,10 @@
 //! A target's registers and opcodes, as LLVM itself gave them. `docs/llvm-tables.md` describes the text.
 
-use super::lore::{self, Kind};
+use super::lore::{self, Kind, Role};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock, RwLock};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Target {
@@ -74,6 +74,8 @@ pub(crate) struct Physical {
     pub runs: SmallVec<[Run; 1]>,
     /// For a root, the registers inside it, itself included.
     pub inside: Vec<u16>,
+    pub role: Role,
+    parts: OnceLock<Vec<u16>>,
 }
 
 impl Physical {
@@ -109,18 +111,27 @@ impl Class {
     pub fn contains(&self, register: &Physical) -> bool {
         self.members.binary_search(&register.id).is_ok()
     }
+
+    /// Whether a virtual register of this class may stand where the other is asked for.
+    pub fn is_subclass_of(&self, other: &Self) -> bool {
+        self.size() >= other.size() && self.members.iter().all(|member| other.members.binary_search(member).is_ok())
+    }
 }
 
 /// What one version of LLVM says of an opcode.
 #[derive(Debug)]
 pub(crate) struct Shape {
-    flags: &'static str,
+    /// One bit for each letter.
+    flags: u32,
+    pub results: usize,
     pub operands: Vec<OperandRule>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct OperandRule {
+    /// A class, or `-` for none, `*` for a pointer's, `#` for an immediate, or `@` and the number of a generic type.
     pub class: &'static str,
+    pub is_register: bool,
     pub is_early: bool,
     pub tie: Option<usize>,
 }
@@ -135,11 +146,16 @@ pub(crate) enum Flag {
     Barrier = b'b' as isize,
     Rematerialisable = b'r' as isize,
     Commutable = b'm' as isize,
+    Branch = b'j' as isize,
+    IndirectBranch = b'i' as isize,
+    Return = b'x' as isize,
+    Variadic = b'v' as isize,
+    Generic = b'g' as isize,
 }
 
 impl Shape {
     pub fn is(&self, flag: Flag) -> bool {
-        self.flags.as_bytes().contains(&(flag as u8))
+        self.flags >> (flag as u8 - b'a') & 1 == 1
     }
 
     pub fn is_pure(&self) -> bool {
@@ -171,6 +187,10 @@ impl Opcode {
         self.shapes.iter().any(|shape| shape.is(flag))
     }
 
+    pub fn is_always(&self, flag: Flag) -> bool {
+        self.shapes.iter().all(|shape| shape.is(flag))
+    }
+
     pub fn is_pure(&self) -> bool {
         self.shapes.iter().any(|shape| shape.is_pure())
     }
@@ -193,12 +213,32 @@ pub(crate) struct Table {
     /// Each name, with the registers that it preserves in some version.
     pub masks: Vec<(&'static str, &'static str)>,
     opcodes: FxHashMap<&'static str, Opcode>,
+    /// By a mask's text, and then by register: whether a call may keep it.
+    pub kept_by_masks: RwLock<FxHashMap<String, Arc<[bool]>>>,
 }
 
 impl Table {
     /// Without the `$`.
     pub fn register(&self, name: &str) -> Option<&Physical> {
         self.ids.get(name).map(|&id| &self.registers[id as usize])
+    }
+
+    /// The registers that lie within one, itself included.
+    pub fn parts<'t>(&'t self, register: &'t Physical) -> &'t [u16] {
+        let is_within = |run: &Run| {
+            register.runs.iter().any(|own| own.root == run.root && own.start <= run.start && run.end() <= own.end())
+        };
+        register.parts.get_or_init(|| {
+            self.registers.iter().filter(|part| part.runs.iter().all(is_within)).map(|part| part.id).collect()
+        })
+    }
+
+    pub fn members(&self, class: &Class) -> impl Iterator<Item = &Physical> {
+        class.members.iter().map(|&id| &self.registers[usize::from(id)])
+    }
+
+    pub fn classes_of(&self, register: &Physical) -> impl Iterator<Item = &Class> {
+        self.classes.values().filter(|class| class.contains(register))
     }
 
     pub fn class(&self, name: &str) -> Option<&Class> {
@@ -228,6 +268,7 @@ impl Table {
             ids: names.zip(0..).collect(),
             classes: FxHashMap::default(),
             masks: Vec::new(),
+            kept_by_masks: RwLock::default(),
             opcodes: FxHashMap::with_capacity_and_hasher(text.len() / 40, Default::default()),
         };
         for (kind, rest) in lines {
@@ -248,7 +289,14 @@ impl Table {
                     Some(Run { root: *self.ids.get(root)?, start: start.parse().ok()?, size: size.parse().ok()? })
                 };
                 let runs = words.map(run).collect::<Option<_>>()?;
-                self.registers.push(Physical { id: self.registers.len() as u16, name, runs, inside: Vec::new() });
+                self.registers.push(Physical {
+                    id: self.registers.len() as u16,
+                    name,
+                    runs,
+                    inside: Vec::new(),
+                    role: Role::Special,
+                    parts: OnceLock::new(),
+                });
             }
             "class" => {
                 let class = self.classes.entry(name).or_default();
@@ -270,10 +318,19 @@ impl Table {
                 let rule = |word: &'static str| {
                     let (class, tie) =
                         word.split_once('=').map_or((word, None), |(class, tie)| (class, tie.parse().ok()));
-                    OperandRule { class: class.trim_end_matches('!'), is_early: class.ends_with('!'), tie }
+                    let is_register = !class.starts_with(['-', '#', '@']) && !class.contains('?');
+                    OperandRule {
+                        class: class.trim_end_matches(['!', '?']),
+                        is_register,
+                        is_early: class.ends_with('!'),
+                        tie,
+                    }
                 };
                 let operands = words.take_while(|&word| word != ":").map(rule).collect();
-                let shape = &*Box::leak(Box::new(Shape { flags: name, operands }));
+                let flags =
+                    name.bytes().filter(u8::is_ascii_lowercase).fold(0, |flags, letter| flags | 1 << (letter - b'a'));
+                let results = name.trim_end_matches(char::is_alphabetic).parse().ok()?;
+                let shape = &*Box::leak(Box::new(Shape { flags, results, operands }));
                 listed()?.split(' ').for_each(|opcode| self.opcodes.entry(opcode).or_default().shapes.push(shape));
             }
             _ => {}
@@ -291,6 +348,8 @@ impl Table {
             if let [run] = runs[..] {
                 self.registers[run.root as usize].inside.push(id as u16);
             }
+            let root = runs.first().map_or("", |run| self.registers[run.root as usize].name);
+            self.registers[id].role = lore::role(self.target, root);
             self.registers[id].runs = runs;
         }
     }

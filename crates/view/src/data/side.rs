@@ -16,6 +16,7 @@ pub struct FindingView {
     pub help: Option<String>,
     pub story: Vec<Text>,
     /// The usual mistake that the story shows.
+    pub found: Option<String>,
     pub cause: Option<Text>,
     /// As the finding before it.
     pub has_same_cause: bool,

@@ -112,7 +112,7 @@ impl Viewer {
     fn edge_style(&self, id: EdgeId) -> EdgeStyle {
         match self.function.edge(id).kind {
             EdgeKind::Exception => EdgeStyle::Exception,
-            EdgeKind::Branch if self.cfg.is_back_edge(&self.function, id) => EdgeStyle::Back,
+            EdgeKind::Branch if self.cfg.is_back_edge(id) => EdgeStyle::Back,
             EdgeKind::Branch => EdgeStyle::Branch,
         }
     }
@@ -160,6 +160,7 @@ impl Viewer {
             let lines = [(first, RowRole::Guilty)].into_iter().chain(lines).unique_by(|&(line, _)| line);
             let path = finding.flow.iter().flat_map(|flow| &flow.path).map(|&edge| self.function.edge(edge).to);
             FindingView {
+                found: finding.flow.as_ref().map(|flow| flow.found.as_str().into()),
                 cause: finding
                     .flow
                     .as_ref()
@@ -205,8 +206,7 @@ impl Viewer {
             bounds: self.layout.bounds,
             entry: self.layout.blocks[0],
             map: self.outline(self.function.block_ids()),
-            has_loops: (0..self.function.edges.len())
-                .any(|edge| self.cfg.is_back_edge(&self.function, EdgeId::new(edge))),
+            has_loops: (0..self.function.edges.len()).any(|edge| self.cfg.is_back_edge(EdgeId::new(edge))),
             chart: self.grid.outline(&self.function),
             first: self.selection_of(self.function.rows().next().map_or(Site::Entry, |(site, _)| site)),
             block_count: self.function.blocks.len(),

@@ -63,9 +63,8 @@ impl Viewer {
     /// The last row of the first block that leads here, or the first of the first block that this one leads to.
     fn beyond(&self, block: BlockId, is_forward: bool) -> Option<Selection> {
         let edges = if is_forward { self.cfg.outgoing(block) } else { self.cfg.incoming(block) };
-        let id = *edges.iter().min_by_key(|&&edge| {
-            (self.cfg.is_back_edge(&self.function, edge), self.function.edge(edge).row.is_some())
-        })?;
+        let id =
+            *edges.iter().min_by_key(|&&edge| (self.cfg.is_back_edge(edge), self.function.edge(edge).row.is_some()))?;
         Some(match is_forward {
             true => Selection::Block(self.function.block(self.function.edge(id).to).name.to_string()),
             false => self.selection_of(Site::Edge(id)),

@@ -139,7 +139,7 @@ impl Viewer {
     }
 
     pub(super) fn stub_text(&self, edge: EdgeId) -> String {
-        let arrow = if self.cfg.is_back_edge(&self.function, edge) { '↑' } else { '↓' };
+        let arrow = if self.cfg.is_back_edge(edge) { '↑' } else { '↓' };
         let edge = self.function.edge(edge);
         let kind = if edge.kind == regscope_core::model::EdgeKind::Exception { " (exception)" } else { "" };
         format!("{arrow} {}{kind}", self.function.block(edge.to).name)

@@ -61,8 +61,8 @@ pub fn run(shell: &Shell, set: Set, rounds: usize, only_wide_vectors: bool) -> R
     super::report(jobs.par_iter().progress().map(|job| job.run(&regscope)).collect::<Result<_>>()?)
 }
 
-/// Gives each source file the next combination of compiler, target and mode, once in each round.
-fn plan(shell: &Shell, set: Set, rounds: usize) -> Result<Vec<Job>> {
+/// Every clang and every llc, oldest first.
+pub(super) fn compilers(shell: &Shell) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let mut clangs = tools::versions_of(shell, "clang");
     clangs.extend(tools::find(shell, "clang").ok().filter(|_| clangs.is_empty()));
     ensure!(
@@ -71,8 +71,19 @@ fn plan(shell: &Shell, set: Set, rounds: usize) -> Result<Vec<Job>> {
     );
     let mut llcs = tools::versions_of(shell, "llc");
     llcs.extend(llcs.is_empty().then(|| "llc".into()));
+    Ok((clangs, llcs))
+}
+
+/// An llc reads only the bitcode of its own and earlier versions.
+pub(super) fn clang_for<'a>(clangs: &'a [PathBuf], llc: &Path) -> &'a Path {
     let version =
-        |program: &PathBuf| program.to_string_lossy().rsplit('-').next().and_then(|number| number.parse::<u32>().ok());
+        |program: &Path| program.to_string_lossy().rsplit('-').next().and_then(|number| number.parse::<u32>().ok());
+    clangs.iter().rfind(|clang| version(clang) <= version(llc)).unwrap_or(&clangs[0])
+}
+
+/// Gives each source file the next combination of compiler, target and mode, once in each round.
+fn plan(shell: &Shell, set: Set, rounds: usize) -> Result<Vec<Job>> {
+    let (clangs, llcs) = compilers(shell)?;
     let folder = shell.current_dir().join("target/survey/llvm");
     shell.remove_path(&folder)?;
     shell.create_dir(&folder)?;
@@ -85,10 +96,7 @@ fn plan(shell: &Shell, set: Set, rounds: usize) -> Result<Vec<Job>> {
         let llc = llcs[(turn / 2) % llcs.len()].clone();
         let (compiler, mode) = match program.language {
             Language::Rust => ("rustc".into(), MODES[turn % 5]),
-            // An llc reads only the bitcode of its own and earlier versions.
-            _ if matches!(mode, Mode::Llc(_)) => {
-                (clangs.iter().rfind(|clang| version(clang) <= version(&llc)).unwrap_or(&clangs[0]).clone(), mode)
-            }
+            _ if matches!(mode, Mode::Llc(_)) => (clang_for(&clangs, &llc).into(), mode),
             _ => (clangs[turn / TARGETS.len() % clangs.len()].clone(), mode),
         };
         let log = folder.join(format!("{number}-{}.{}.log", program.package, TARGETS[target].0));

@@ -1,6 +1,9 @@
 //! Runs real compilers on real programs, and checks every allocation.
 
 pub mod llvm;
+pub mod llvm_form;
+mod mir_edit;
+pub mod php;
 pub mod programs;
 pub mod v8;
 
@@ -12,8 +15,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use xshell::{Shell, cmd};
 
-/// A copy of the command, so that building in the meantime does not change what is measured.
+/// A copy of the command, so that building in the meantime does not change what is measured. `REGSCOPE` names
+/// another build to measure.
 fn regscope(shell: &Shell) -> Result<PathBuf> {
+    if let Some(given) = shell.var_os("REGSCOPE") {
+        return Ok(given.into());
+    }
     cmd!(shell, "cargo build --locked --release --package regscope").run()?;
     let copy = shell.create_dir("target/survey")?.join(format!("regscope-{}", std::process::id()));
     shell.copy_file("target/release/regscope", &copy)?;

@@ -90,7 +90,8 @@ fn describe<'a>(function: &FunctionReport, finding: &'a Finding, kin: &[Finding]
         .iter()
         .take(MAX_FINDINGS_SHOWN)
         .map(|other| format!("line {} has the same cause: {}", other.place.line, other.message));
-    let notes = finding.cause.iter().map(|cause| cause.sentence.clone()).chain(kin);
+    let found = finding.found.iter().map(|found| format!("at the read: {found}"));
+    let notes = found.chain(finding.cause.iter().map(|cause| cause.sentence.clone())).chain(kin);
     vec![
         group
             .elements(notes.map(|note| Level::NOTE.message(inert(&note))))

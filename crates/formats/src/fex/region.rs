@@ -1,0 +1,234 @@
+//! One listing of a region, as text gives it.
+
+use crate::{InputError, Part};
+use itertools::Itertools;
+use regscope_core::model::{BlockId, Line};
+use rustc_hash::FxHashMap;
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Era {
+    Unallocated,
+    /// Up to FEX-2505 an operand shows its value and its register: `%7(GPR0)`.
+    Named,
+    /// Since then it shows only its register: `r0`.
+    Bare,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Class {
+    Gpr,
+    GprFixed,
+    Fpr,
+    FprFixed,
+    GprPair,
+    /// `Complex`, or anything else that is no place.
+    Unknown,
+}
+
+const CLASSES: [(Class, &str, &str); 5] = [
+    (Class::Gpr, "GPR", "r"),
+    (Class::GprFixed, "GPRFixed", "R"),
+    (Class::Fpr, "FPR", "v"),
+    (Class::FprFixed, "FPRFixed", "V"),
+    (Class::GprPair, "GPRPair", "p"),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Register {
+    pub class: Class,
+    pub number: u8,
+    pub is_bare: bool,
+}
+
+impl Register {
+    fn parse(text: &str) -> Option<Self> {
+        let (letters, digits) = text.split_at(text.find(|c: char| c.is_ascii_digit())?);
+        let known = CLASSES.iter().find(|(_, long, short)| letters == *long || letters == *short);
+        let class = known.map_or(Class::Unknown, |&(class, ..)| class);
+        Some(Self { class, number: digits.parse().ok()?, is_bare: letters.len() == 1 })
+    }
+
+    pub fn is_fixed(self) -> bool {
+        matches!(self.class, Class::GprFixed | Class::FprFixed)
+    }
+}
+
+impl fmt::Display for Register {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = CLASSES.iter().find(|(class, ..)| *class == self.class);
+        let letters = names.map_or("Complex", |&(_, long, short)| if self.is_bare { short } else { long });
+        write!(f, "{letters}{}", self.number)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Argument<'a> {
+    /// A value, a block or an inline constant.
+    Node(u32, Option<Register>),
+    Register(Register),
+    Word(&'a str),
+}
+
+impl Argument<'_> {
+    pub fn register(self) -> Option<Register> {
+        match self {
+            Self::Node(_, register) => register,
+            Self::Register(register) => Some(register),
+            Self::Word(_) => None,
+        }
+    }
+
+    pub fn node(self) -> Option<u32> {
+        if let Self::Node(id, _) = self { Some(id) } else { None }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Node<'a> {
+    pub id: u32,
+    pub line: Line,
+    pub has_result: bool,
+    pub register: Option<Register>,
+    pub opcode: &'a str,
+    pub arguments: Vec<Argument<'a>>,
+}
+
+impl Node<'_> {
+    pub fn numbers(&self) -> impl Iterator<Item = u128> {
+        self.arguments.iter().filter_map(|argument| match argument {
+            Argument::Word(word) => number(word),
+            _ => None,
+        })
+    }
+
+    pub fn registers(&self) -> impl Iterator<Item = Register> {
+        self.arguments.iter().filter_map(|argument| argument.register())
+    }
+
+    /// The nodes that it jumps to.
+    pub fn targets(&self) -> impl Iterator<Item = u32> {
+        let targets = match self.opcode {
+            "Jump" => self.arguments.get(..1),
+            "CondJump" => self.arguments.get(2..4),
+            _ => None,
+        };
+        targets.into_iter().flatten().filter_map(|argument| argument.node())
+    }
+}
+
+#[derive(Debug)]
+pub struct Block<'a> {
+    pub id: u32,
+    pub line: Line,
+    pub nodes: Vec<Node<'a>>,
+}
+
+#[derive(Debug)]
+pub struct Region<'a> {
+    pub line: Line,
+    address: u128,
+    is_titled_post: bool,
+    /// `%`, or `%ssa` before FEX-2308.
+    pub sigil: &'static str,
+    pub blocks: Vec<Block<'a>>,
+    pub block_ids: FxHashMap<u32, BlockId>,
+}
+
+impl<'a> Region<'a> {
+    pub fn read(part: &'a Part) -> Result<Self, InputError> {
+        let mut region = Self {
+            line: part.first_line,
+            address: 0,
+            is_titled_post: part.text().lines().next().is_some_and(|title| title.contains("IR-post")),
+            sigil: if part.text().contains("(%ssa0)") { "%ssa" } else { "%" },
+            blocks: Vec::new(),
+            block_ids: FxHashMap::default(),
+        };
+        let (mut promised, mut last) = (0, part.first_line);
+        for (line, text) in part.lines().filter(|(_, text)| text.starts_with('%') || text.starts_with("(%")) {
+            let node = parse_node(line, text).ok_or_else(|| part.error(line, "this is not a whole node"))?;
+            last = line;
+            match (node.opcode, region.blocks.last_mut()) {
+                ("IRHeader", _) => (region.address, promised) = node.numbers().next_tuple().unwrap_or_default(),
+                ("CodeBlock", _) => {
+                    region.block_ids.insert(node.id, BlockId::new(region.blocks.len()));
+                    region.blocks.push(Block { id: node.id, line, nodes: Vec::new() });
+                }
+                (_, Some(block)) => block.nodes.push(node),
+                (_, None) => return Err(part.error(line, "this node is in no CodeBlock")),
+            }
+        }
+        let is_closed = |block: &Block| block.nodes.last().is_some_and(|last| last.opcode == "EndBlock");
+        // Passes delete blocks without correcting the header, so a lower count alone proves nothing.
+        let is_short = (region.blocks.len() as u128) < promised
+            && region.nodes().flat_map(Node::targets).any(|target| !region.block_ids.contains_key(&target));
+        if region.blocks.is_empty() || is_short || !region.blocks.iter().all(is_closed) {
+            return Err(part.error(last, format!("the listing of {} is cut short", region.name())));
+        }
+        Ok(region)
+    }
+
+    pub fn name(&self) -> String {
+        format!("{:#x}", self.address)
+    }
+
+    pub fn label(&self, id: u32) -> String {
+        format!("{}{id}", self.sigil)
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Node<'a>> + Clone {
+        self.blocks.iter().flat_map(|block| &block.nodes)
+    }
+
+    /// The title cannot tell, since FEX also prints `IR-post` after passes that come before the allocator.
+    pub fn era(&self) -> Era {
+        // A store to a guest register shows that register from the start.
+        let result = |node: &Node| node.register.filter(|_| !node.opcode.starts_with("Store"));
+        match self.nodes().find_map(|node| result(node).or(node.registers().next())) {
+            Some(Register { is_bare: true, .. }) => Era::Bare,
+            Some(_) => Era::Named,
+            None if self.is_titled_post && self.nodes().all(|node| !node.has_result) => Era::Bare,
+            None => Era::Unallocated,
+        }
+    }
+}
+
+fn number(word: &str) -> Option<u128> {
+    let digits = word.strip_prefix('#')?;
+    digits.strip_prefix("0x").map_or_else(|| digits.parse().ok(), |hex| u128::from_str_radix(hex, 16).ok())
+}
+
+/// `%7` or `%7(GPR0)`, perhaps with a size after it.
+fn parse_reference(text: &str) -> Option<(u32, Option<Register>)> {
+    let word = text.split(' ').next()?.strip_prefix('%')?.trim_start_matches("ssa");
+    let (id, register) = match word.split_once('(') {
+        Some((id, rest)) => (id, rest.strip_suffix(')')?),
+        None => (word, "Invalid"),
+    };
+    let register = if register.starts_with("Invalid") { None } else { Some(Register::parse(register)?) };
+    Some((id.parse().ok()?, register))
+}
+
+fn parse_node(line: Line, text: &str) -> Option<Node<'_>> {
+    let (head, rest) = text.strip_prefix('(').map_or_else(|| text.split_once(" = "), |rest| rest.split_once(") "))?;
+    let (id, register) = parse_reference(head)?;
+    let (opcode, items) = rest.split_once(' ').unwrap_or((rest, ""));
+    let arguments = items.split(", ").filter(|item| !item.is_empty()).map(|item| {
+        Some(match Register::parse(item) {
+            _ if item.starts_with('%') && !item.starts_with("%Invalid") => {
+                parse_reference(item).map(|(id, register)| Argument::Node(id, register))?
+            }
+            Some(register) if register.is_bare && register.class != Class::Unknown => Argument::Register(register),
+            _ => Argument::Word(item),
+        })
+    });
+    Some(Node {
+        id,
+        line,
+        has_result: text.starts_with('%'),
+        register,
+        opcode,
+        arguments: arguments.collect::<Option<_>>()?,
+    })
+}

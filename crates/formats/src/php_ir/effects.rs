@@ -1,0 +1,288 @@
+//! What the code of each node does to registers and slots.
+
+use super::listing::{Mention, Node, Referent};
+use super::operands::{Operands, Use};
+use super::storage::{Storage, WORD};
+use super::target::{RAX, RCX, RDX};
+use regscope_core::model::{Assignment, Bytes, Effect, Equation};
+use regscope_core::{Phrase, Rule, Span, phrase, rule};
+use smallvec::smallvec;
+
+pub struct Emitter<'a> {
+    pub storage: Storage<'a>,
+    pub operands: Operands<'a>,
+    /// Registers that the listing reads in place, and that must therefore not be allocated.
+    pub reserved: Vec<u8>,
+    pub assumes_reload: bool,
+    /// Those of the row in hand.
+    pub effects: Vec<Effect>,
+    pub complaints: Vec<(Rule, Phrase)>,
+}
+
+pub fn moved(to: Bytes, from: Bytes) -> Effect {
+    Effect::Move(smallvec![Assignment::new(to, from)])
+}
+
+impl<'a> Emitter<'a> {
+    pub fn node(&mut self, node: &'a Node<'a>) {
+        if node.opcode.starts_with("ASM") {
+            self.complaints
+                .push((rule::NOT_UNDERSTOOD, phrase!["the dump does not show what inline assembly does to registers"]));
+        }
+        if node.is_skipped() || node.is_fused() {
+            return;
+        }
+        match node.opcode {
+            "PHI" => {
+                let (value, place) = (self.storage.value(&node.result), self.place(&node.result));
+                self.effects.extend(place.map(|place| Effect::Read(Equation::new(value, place))));
+            }
+            "SNAPSHOT" => self.snapshot(node),
+            _ => self.operation(node),
+        }
+    }
+
+    fn operation(&mut self, node: &'a Node<'a>) {
+        let uses = self.operands.of(node);
+        self.assumes_reload |= uses.assumes_reload;
+        if let Some(name) = uses.unknown {
+            let message = phrase![
+                "a fused node that several nodes share reads ",
+                Span::Value(name.into()),
+                ", and the listing does not show from which register here"
+            ];
+            self.complaints.push((rule::NOT_UNDERSTOOD, message));
+        }
+        if uses.is_too_deep {
+            self.complaints.push((rule::LIMIT, phrase!["too many nodes are fused into this one"]));
+        }
+        let (target, matched) = (self.storage.target, node.rule_name());
+        let x86_rule = if target.is_x86() { matched } else { "" };
+        // These copy their first operand to where they work on it before they look at the second.
+        let accumulator = match x86_rule {
+            "BINOP_INT" | "BINOP_SSE2" | "MIN_MAX_INT" => node.result.register.and_then(|name| target.number(name)),
+            "MUL_INT" | "DIV_INT" | "MOD_INT" => Some(RAX),
+            _ => None,
+        };
+        let (first, rest) = uses.list.split_at(uses.list.partition_point(|own| accumulator.is_some() && own.at == 0));
+        let first = self.fetch(first);
+        if let Some(accumulator) = accumulator {
+            self.copy_to(accumulator, first.last().copied().flatten());
+        }
+        if matches!(x86_rule, "DIV_INT" | "MOD_INT") {
+            self.destroy([RDX]);
+        }
+        let inputs = self.fetch(rest);
+        if matches!(node.opcode, "GUARD" | "GUARD_NOT" | "IJMP")
+            && let Some(snapshot) =
+                self.storage.listing.node(&node.operands[0]).filter(|above| above.opcode == "SNAPSHOT")
+        {
+            self.snapshot(snapshot);
+        }
+
+        let shift =
+            uses.fused_shift.or((matched == "SHIFT").then(|| node.operands.get(1).and_then(|count| count.register)));
+        if target.is_x86() && shift.is_some_and(|count| count.and_then(|name| target.number(name)) != Some(RCX)) {
+            self.destroy([RCX]);
+        }
+        match (matched, target.is_x86()) {
+            ("MUL_INT" | "DIV_INT" | "MOD_INT", true) => self.destroy([RAX, RDX]),
+            ("CALL" | "EXITCALL", _) | ("ARGVAL", false) => self.call(node),
+            ("ARGVAL", true) => self.destroy([RCX, 6, 7]),
+            _ => {}
+        }
+        self.temporaries(node, &uses.list);
+
+        let source = inputs.last().copied().flatten().filter(|_| inputs.len() == 1);
+        let shares_group =
+            node.result.group.is_some() && node.operands.first().is_some_and(|own| own.group == node.result.group);
+        match (node.opcode, source) {
+            ("RSTORE", _) => {
+                self.numbered_register(node, 2).into_iter().for_each(|number| self.copy_to(number, source))
+            }
+            ("COPY" | "TRUNC" | "BITCAST" | "PROTO", Some(source)) if shares_group => self.take(node, source),
+            _ => self.write(node),
+        }
+    }
+
+    /// Loads what is spilled or constant, and then reads all of them. Gives each one's equation, if it has one.
+    fn fetch(&mut self, uses: &[Use]) -> Vec<Option<Equation>> {
+        let equations: Vec<_> = uses.iter().map(|own| self.load(&own.mention)).collect();
+        self.effects.extend(equations.iter().flatten().copied().map(Effect::Read));
+        equations
+    }
+
+    fn load(&mut self, mention: &Mention) -> Option<Equation> {
+        let source = self.storage.listing.node(mention);
+        // It is the memory that a store updates in place, and the store has the address.
+        if source.is_some_and(|source| source.is_skipped() && source.rule_name() == "LOAD") {
+            return None;
+        }
+        if source.is_some_and(|source| source.is_fused() || (source.opcode == "RLOAD" && source.is_skipped())) {
+            let number = mention.register.and_then(|name| self.number(name))?;
+            match source.filter(|source| source.opcode == "RLOAD").and_then(|source| self.numbered_register(source, 1))
+            {
+                Some(own) if own != number => {
+                    let place = |number| Span::Location(self.storage.target.spell(number, WORD));
+                    let message = phrase![
+                        Span::Value(mention.name.into()),
+                        " is ",
+                        place(own),
+                        ", but is read from ",
+                        place(number)
+                    ];
+                    self.complaints.push((rule::CONSTRAINT, message));
+                }
+                Some(_) => {}
+                None => self.destroy([number]),
+            }
+            return None;
+        }
+        let value = self.storage.value(mention);
+        if self.storage.is_constant(mention) {
+            let number = mention.register.and_then(|name| self.number(name))?;
+            let equation = Equation::new(value, self.storage.register(number, WORD));
+            self.effects.push(Effect::Recreate(equation));
+            return Some(equation);
+        }
+        if mention.group.is_none() {
+            self.complaints
+                .push((rule::UNALLOCATED, phrase![Span::Value(mention.name.into()), " has no register and no slot"]));
+        }
+        let (place, slot) =
+            (self.place(mention)?, mention.group.filter(|_| mention.is_spilled && mention.register.is_some()));
+        self.effects.extend(slot.map(|group| moved(place, self.storage.slot(group, value.len))));
+        Some(Equation::new(value, place))
+    }
+
+    /// The side exit takes what is spilled from its slot, and loads nothing.
+    fn snapshot(&mut self, node: &'a Node<'a>) {
+        for (_, mention) in node.data_inputs().filter(|(_, mention)| mention.group.is_some()) {
+            let mention = self.operands.allowing_for_reloads(*mention);
+            let (value, place) = (self.storage.value(&mention), self.source(&mention));
+            self.effects.extend(place.map(|place| Effect::Read(Equation::new(value, place))));
+        }
+    }
+
+    fn call(&mut self, node: &Node) {
+        let listing = self.storage.listing;
+        let prototype = match node.operands.get(1).and_then(|callee| listing.find(callee.name)) {
+            Some(Referent::Constant(index)) => &listing.constants[index].tokens[..],
+            Some(Referent::Node(index)) => &listing.nodes[index].extras,
+            None => &[],
+        };
+        // The callee's own name comes before the parameters, and may start as a convention does.
+        match self.storage.target.convention(prototype.iter().copied().skip_while(|&token| token != "(")) {
+            Ok(convention) => self.destroy(convention.destroyed),
+            Err(name) => self
+                .complaints
+                .push((rule::NOT_UNDERSTOOD, phrase!["the registers that ", Span::code(name), " keeps are not known"])),
+        }
+    }
+
+    /// Those that stand in for an operand have been loaded already.
+    fn temporaries(&mut self, node: &Node, uses: &[Use]) {
+        let own = self.storage.ranges.zip(node.number()).and_then(|(ranges, number)| ranges.temporaries.get(&number));
+        let numbers: Vec<_> = (own.into_iter().flatten())
+            .filter(|temporary| {
+                let number = |name: &str| self.storage.target.number(name);
+                let is_it = |own: &Use| {
+                    own.position == Some(temporary.operand)
+                        && own.mention.register.map(number) == Some(number(temporary.register))
+                };
+                !uses.iter().any(is_it)
+            })
+            .collect();
+        for temporary in numbers {
+            let number = self.number(temporary.register);
+            self.destroy(number);
+        }
+    }
+
+    fn write(&mut self, node: &Node) {
+        if let Some(place) = self.place(&node.result) {
+            self.effects.push(Effect::Write(smallvec![Equation::new(self.storage.value(&node.result), place)]));
+            self.store(node, place);
+        }
+    }
+
+    /// The result is a copy of what `source` says is in place.
+    pub fn take(&mut self, node: &Node, source: Equation) {
+        let Some(place) = self.place(&node.result) else { return };
+        let value = self.storage.value(&node.result);
+        if value != source.value {
+            self.effects.push(Effect::Rename(smallvec![Assignment::new(value, source.value)]));
+        }
+        if !source.location.contains(place) {
+            self.effects.push(moved(place, source.location));
+        }
+        self.store(node, place);
+    }
+
+    fn store(&mut self, node: &Node, place: Bytes) {
+        let group = node.result.group.filter(|_| node.result.is_spilled);
+        self.effects.extend(group.map(|group| moved(self.storage.slot(group, place.len), place)));
+    }
+
+    fn copy_to(&mut self, number: u8, source: Option<Equation>) {
+        match source.map(|source| (self.storage.register(number, source.size()), source.location)) {
+            Some((to, from)) if to == from => {}
+            Some((to, from)) => self.effects.push(moved(to, from)),
+            None => self.destroy([number]),
+        }
+    }
+
+    fn destroy(&mut self, numbers: impl IntoIterator<Item = u8>) {
+        let registers: Vec<_> = numbers.into_iter().map(|number| self.storage.register(number, WORD)).collect();
+        if !registers.is_empty() {
+            self.effects.push(Effect::Destroy(registers.into()));
+        }
+    }
+
+    fn number(&mut self, name: &str) -> Option<u8> {
+        let (target, number) = (self.storage.target, self.storage.target.number(name));
+        if number.is_none() {
+            self.complaints.push((
+                rule::NOT_UNDERSTOOD,
+                phrase![Span::code(name), format!(" is not a register of {}", target.name())],
+            ));
+        }
+        number
+    }
+
+    /// The register that an RLOAD or an RSTORE names by its number.
+    pub fn numbered_register(&mut self, node: &Node, at: usize) -> Option<u8> {
+        let number = node.operands.get(at).and_then(|operand| operand.name.parse().ok());
+        let number = number.filter(|&number| self.storage.target.has_register(number));
+        if number.is_none() {
+            self.complaints.push((rule::NOT_UNDERSTOOD, phrase![Span::code(node.opcode), " names no register"]));
+        }
+        number
+    }
+
+    /// Where a mention that loads nothing finds its value.
+    pub fn source(&mut self, mention: &Mention) -> Option<Bytes> {
+        self.place(&Mention { register: mention.register.filter(|_| !mention.is_spilled), ..*mention })
+    }
+
+    /// Its register, or else its slot.
+    pub fn place(&mut self, mention: &Mention) -> Option<Bytes> {
+        let kind = self.storage.listing.type_of(mention)?;
+        let Some(name) = mention.register else {
+            return mention.group.map(|group| self.storage.slot(group, kind.size.max(1)));
+        };
+        let (number, target) = (self.number(name)?, self.storage.target);
+        let complaint = match target.is_float(number) {
+            is_float if is_float != kind.is_float() => Some(format!(", which cannot hold a {}", kind.name)),
+            _ => (target.is_never_allocated(number) || self.reserved.contains(&number))
+                .then(|| ", which is reserved".into()),
+        };
+        self.complaints.extend(complaint.map(|complaint| {
+            (
+                rule::CONSTRAINT,
+                phrase![Span::Value(mention.name.into()), " is in ", Span::Location(name.into()), complaint],
+            )
+        }));
+        Some(self.storage.register(number, kind.size.max(1)))
+    }
+}

@@ -1,0 +1,206 @@
+//! Gives the rows and edges of an allocated listing their effects: what arrives in registers, PHIs, and their moves.
+
+use super::effects::Emitter;
+use super::graph::{Graph, Link};
+use super::listing::{Listing, Node};
+use super::operands::Operands;
+use super::ranges::Ranges;
+use super::rows;
+use super::storage::{Storage, WORD};
+use super::target::Target;
+use crate::names::Names;
+use itertools::Itertools;
+use regscope_core::model::{Assignment, BlockId, EdgeId, Effect, Equation, Function, Site, SpaceKind};
+use regscope_core::{Finding, Span, phrase, rule};
+use smallvec::{SmallVec, smallvec};
+
+pub fn allocate(function: &mut Function, listing: &Listing, graph: &Graph, ranges: Option<&Ranges>, target: Target) {
+    let in_place = listing.nodes.iter().filter(|node| node.opcode == "RLOAD" && node.is_skipped());
+    let emitter = Emitter {
+        storage: Storage { listing, ranges, target, names: Names::default() },
+        operands: Operands::new(listing, graph, ranges),
+        reserved: in_place.filter_map(|node| node.operands.get(1)?.name.parse().ok()).unique().collect(),
+        assumes_reload: false,
+        effects: Vec::new(),
+        complaints: Vec::new(),
+    };
+    let mut lowering = Lowering { function, listing, graph, emitter, parameters_seen: [0; 2] };
+    lowering.function.block_ids().for_each(|block| lowering.block(block));
+    graph.links.iter().enumerate().for_each(|(edge, link)| lowering.edge(EdgeId::new(edge), link));
+    let assumes_reload = lowering.emitter.assumes_reload;
+    function.spaces = { lowering }.emitter.storage.names.spaces;
+
+    let mut unchecked = |text: &str| function.unchecked.push(text.into());
+    unchecked(
+        "moves into argument and return registers, and the order of a parallel copy: the emitter makes them later",
+    );
+    if ranges.is_none() {
+        unchecked(
+            "temporaries and shared slots: only live ranges show them, so each group is taken to have a slot of its own",
+        );
+    }
+    if assumes_reload {
+        unchecked("reloads inside a fused node that several nodes share: one is assumed at each use");
+    }
+}
+
+struct Lowering<'a> {
+    function: &'a mut Function,
+    listing: &'a Listing<'a>,
+    graph: &'a Graph,
+    emitter: Emitter<'a>,
+    /// Integers, and floats.
+    parameters_seen: [usize; 2],
+}
+
+impl<'a> Lowering<'a> {
+    fn block(&mut self, block: BlockId) {
+        // The row after which the registers hold what an RLOAD takes from them.
+        let mut anchor = 0;
+        for (row, node) in self.graph.nodes(self.listing, block).enumerate() {
+            match node.opcode {
+                "PARAM" => self.parameter(node),
+                "RLOAD" if !node.is_skipped() => self.register_load(node, block, anchor),
+                _ => self.emitter.node(node),
+            }
+            if node.rule.is_none() && node.mentions().any(|mention| mention.register.is_some()) {
+                self.emitter
+                    .complaints
+                    .push((rule::NOT_UNDERSTOOD, phrase!["this node has no RULE, which says what its code does"]));
+            }
+            if matches!(node.opcode, "CALL" | "RSTORE" | "PARAM") {
+                anchor = row;
+            }
+            self.finish(block, row);
+            if !node.moves.is_empty() {
+                self.moves(node);
+                let rows = &mut self.function.blocks[block.index()].rows;
+                rows.push(rows::moves(node));
+                let last = rows.len() - 1;
+                self.finish(block, last);
+            }
+        }
+    }
+
+    fn finish(&mut self, block: BlockId, index: usize) {
+        let row = &mut self.function.blocks[block.index()].rows[index];
+        row.effects = std::mem::take(&mut self.emitter.effects);
+        for (rule, message) in self.emitter.complaints.drain(..).dedup() {
+            let help =
+                (rule == rule::NOT_UNDERSTOOD).then(|| format!("the fullest dump is that of `{}`", super::COMMAND));
+            self.function
+                .findings
+                .push(Finding { help, ..Finding::new(rule, row.line, message).at(Site::Row(block, index as u32)) });
+        }
+    }
+
+    fn parameter(&mut self, node: &Node) {
+        if node.extras.contains(&"ByVal") {
+            return;
+        }
+        let storage = &mut self.emitter.storage;
+        let words = self.listing.header.rsplit(')').next().unwrap_or_default().split_whitespace();
+        let (class, position) = (usize::from(node.kind.is_float()), self.parameters_seen.iter().sum());
+        let register = match storage.target.convention(words) {
+            Ok(convention) => convention.parameters[class]
+                .get(if convention.is_positional { position } else { self.parameters_seen[class] })
+                .copied(),
+            Err(name) => {
+                self.emitter.complaints.push((
+                    rule::NOT_UNDERSTOOD,
+                    phrase!["where ", Span::code(name), " passes parameters is not known"],
+                ));
+                None
+            }
+        };
+        self.parameters_seen[class] += 1;
+        if node.result.group.is_none() {
+            return;
+        }
+        let value = storage.value(&node.result);
+        let arrival = Equation::new(
+            value,
+            match register {
+                Some(number) => storage.register(number, value.len),
+                None => storage.names.get(&format!("argument{}", position + 1), SpaceKind::Slot, value.len),
+            },
+        );
+        self.function.entry.push(Effect::Write(smallvec![arrival]));
+        self.emitter.effects.push(Effect::Read(arrival));
+        self.emitter.take(node, arrival);
+    }
+
+    fn register_load(&mut self, node: &Node, block: BlockId, anchor: usize) {
+        let Some(number) = self.emitter.numbered_register(node, 1) else { return };
+        let storage = &mut self.emitter.storage;
+        let twin = storage.names.value(&storage.target.spell(number, WORD), WORD);
+        let arrival = Equation::new(twin, storage.register(number, WORD));
+        let (write, effects) =
+            (Effect::Write(smallvec![arrival]), &mut self.function.blocks[block.index()].rows[anchor].effects);
+        if !effects.contains(&write) {
+            effects.push(write);
+        }
+        self.emitter.effects.push(Effect::Read(arrival));
+        self.emitter.take(node, arrival);
+    }
+
+    fn moves(&mut self, end: &'a Node<'a>) {
+        let (mut copies, mut constants) = (SmallVec::new(), Vec::new());
+        for copy in &end.moves {
+            let from = self.emitter.operands.allowing_for_reloads(copy.from);
+            let (to, is_constant) = (self.emitter.place(&copy.to), self.emitter.storage.is_constant(&from));
+            match (to, if is_constant { None } else { self.emitter.source(&from) }) {
+                (Some(to), Some(from)) => copies.push(Assignment::new(to, from)),
+                (Some(to), None) if is_constant && self.listing.find(from.name).is_some() => {
+                    constants.push(Effect::Recreate(Equation::new(self.emitter.storage.value(&from), to)));
+                }
+                _ => {
+                    let message = phrase!["the move to ", Span::code(copy.to.name), " lacks a source or a destination"];
+                    self.emitter.complaints.push((rule::NOT_UNDERSTOOD, message));
+                }
+            }
+        }
+        self.emitter.effects.extend((!copies.is_empty()).then_some(Effect::Move(copies)).into_iter().chain(constants));
+    }
+
+    fn edge(&mut self, edge: EdgeId, link: &Link) {
+        let (listing, graph) = (self.listing, self.graph);
+        let mut renames = SmallVec::new();
+        for phi in graph.nodes(listing, link.to).filter(|node| node.opcode == "PHI" && node.result.group.is_some()) {
+            let storage = &mut self.emitter.storage;
+            let value = storage.value(&phi.result);
+            match link
+                .inputs
+                .iter()
+                .filter_map(|input| phi.operands.get(input + 1))
+                .unique_by(|input| input.name)
+                .exactly_one()
+            {
+                Ok(input) => renames.push(Assignment::new(value, storage.value(input))),
+                Err(_) => {
+                    let message = phrase![
+                        "this edge passes through omitted blocks, so its input to ",
+                        Span::Value(phi.name().into()),
+                        " is not known"
+                    ];
+                    let finding = Finding::new(rule::NOT_UNDERSTOOD, self.function.line_of(Site::Edge(edge)), message);
+                    self.function.findings.push(
+                        finding.at(Site::Edge(edge)).with_help("dump the final listing in place of the codegen one"),
+                    );
+                    self.function.edges[edge.index()].effects.push(Effect::Undefine(smallvec![value]));
+                }
+            }
+        }
+        if !renames.is_empty() {
+            self.function.edges[edge.index()].effects.insert(0, Effect::Rename(renames));
+        }
+        // The moves are on the true edge, and not on the false one that an ENTRY hangs on.
+        let is_entry = graph.nodes(listing, link.to).next().is_some_and(|first| first.opcode == "ENTRY");
+        let (source, end) = (&mut self.function.blocks[link.from.index()], graph.blocks[link.from.index()].len() - 1);
+        if is_entry && source.rows.len() > end + 1 {
+            source.exits.retain(|&exit| exit != edge);
+            source.rows[end].effects.push(Effect::Leave(edge));
+            self.function.edges[edge.index()].row = Some(end as u32);
+        }
+    }
+}
