@@ -2,6 +2,8 @@
 
 use crate::support::{check, essence, files_in, read};
 use regscope::{Options, Report};
+use regscope_formats::{Case, Source};
+use regscope_view::Viewer;
 
 fn essences(report: &Report) -> Vec<impl PartialEq + std::fmt::Debug + use<>> {
     assert_eq!(report.errors, []);
@@ -10,7 +12,7 @@ fn essences(report: &Report) -> Vec<impl PartialEq + std::fmt::Debug + use<>> {
 
 #[test]
 fn saved_and_pasted_forms_give_the_clean_result() {
-    for path in files_in("web/examples") {
+    for path in files_in("web/examples").into_iter().chain(files_in("tests/fixtures/samples")) {
         let clean = read(&path);
         let utf16 = "\u{feff}".encode_utf16().chain(clean.encode_utf16()).flat_map(u16::to_le_bytes).collect();
         let mut variants: Vec<Vec<u8>> = vec![
@@ -76,12 +78,59 @@ fn a_cut_off_stream_keeps_its_whole_functions() {
     assert!(report.errors[0].message.contains("cut off"));
 }
 
+/// One of each format, and LLVM's other dialects.
+fn samples() -> Vec<String> {
+    use crate::llvm_form::{DIAMOND, INTERVALS, SPECIAL, generic, x86};
+    let llvm = [x86(DIAMOND), x86(SPECIAL), INTERVALS.into(), generic("", "%9:_(s32) = G_EXTRACT %1, 32")];
+    let files = ["web/examples", "tests/cases", "tests/fixtures/samples"].into_iter().flat_map(files_in).map(read);
+    files.chain(llvm).chain([crate::php_ir::SOURCE.into()]).collect()
+}
+
+fn rounds(usual: usize) -> usize {
+    std::env::var("REGSCOPE_ROUNDS").map_or(usual, |rounds| rounds.parse().unwrap())
+}
+
+/// The page also lays a function out, which has its own arithmetic.
+fn assert_survives(bytes: &[u8]) -> bool {
+    let outcome = std::panic::catch_unwind(|| {
+        let case = Case::read(vec![Source::decode("case", bytes).unwrap()], &Default::default());
+        let shown = case.units.iter().take(1).filter_map(|unit| Viewer::new(unit, &Default::default()).ok());
+        shown.for_each(|viewer| drop(viewer.overview()));
+        regscope::check([("case", bytes)], &Options::default()).errors.is_empty()
+    });
+    outcome.unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(bytes)))
+}
+
+#[test]
+fn a_huge_number_in_a_small_file_costs_nothing() {
+    const HUGE: [&str; 6] = ["255", "65535", "536870911", "2147483647", "4294967295", "18446744073709551615"];
+    let (mut random, mut readable) = (fastrand::Rng::with_seed(3), 0);
+    for sample in samples().iter().filter(|sample| sample.len() < 8000) {
+        let is_digit = |at: usize| sample.as_bytes().get(at).is_some_and(u8::is_ascii_digit);
+        let starts: Vec<_> = (1..sample.len()).filter(|&at| is_digit(at) && !is_digit(at - 1)).collect();
+        for _ in 0..rounds(1500) / 30 {
+            let start = *random.choice(&starts).unwrap();
+            let end = (start..).find(|&at| !is_digit(at)).unwrap();
+            let (word, huge) =
+                (start - usize::from(sample.is_char_boundary(start - 1))..end, random.choice(HUGE).unwrap());
+            let (old, new) = (&sample[word.clone()], [&sample[word.start..start], huge].concat());
+            // An id must change wherever it is named to be taken for one.
+            let text = if random.bool() {
+                sample.replace(old, &new)
+            } else {
+                [&sample[..start], huge, &sample[end..]].concat()
+            };
+            readable += usize::from(assert_survives(text.as_bytes()));
+        }
+    }
+    assert!(readable > 100);
+}
+
 #[test]
 fn damage_never_panics() {
     let mut random = fastrand::Rng::with_seed(2);
-    let samples: Vec<_> = files_in("web/examples").into_iter().chain(files_in("tests/cases")).map(read).collect();
-    let mut refused = 0;
-    for _ in 0..1500 {
+    let (samples, mut refused) = (samples(), 0);
+    for _ in 0..rounds(1500) {
         let mut bytes = random.choice(&samples).unwrap().clone().into_bytes();
         for _ in 0..random.u8(1..4) {
             let (at, from) = (random.usize(..bytes.len() - 12), random.usize(..bytes.len() - 12));
@@ -89,7 +138,10 @@ fn damage_never_panics() {
                 if random.u8(..4) == 0 { "é→".into() } else { bytes[from..from + random.usize(..12)].to_vec() };
             bytes.splice(at..at + random.usize(..12), patch);
         }
-        refused += usize::from(!regscope::check([("case", bytes)], &Options::default()).errors.is_empty());
+        refused += usize::from(!assert_survives(&bytes));
     }
-    assert!((100..1400).contains(&refused), "the damage should be neither all fatal nor all harmless: {refused}");
+    assert!(
+        (7..93).contains(&(100 * refused / rounds(1500))),
+        "the damage should be neither all fatal nor all harmless: {refused}"
+    );
 }

@@ -175,6 +175,16 @@ fn a_fused_node_reads_where_it_is_used() {
 }
 
 #[test]
+fn an_update_in_memory_spills_nothing() {
+    let code = allocated(
+        "int64_t d_4 = ADD(d_2 {R1} {%rdi}, c_2) @ LEA_OB:FUSED:SIMPLE|int64_t d_5, l_5 = LOAD(l_1, d_2 {R1}) @ LOAD:SKIPPED\
+        |int64_t d_6 = ADD(d_5, c_2) @ BINOP_INT:FUSED|l_7 = STORE(l_5, d_2 {R1} {%rdi}, d_6) @ MEM_BINOP_INT\
+        |l_8 = STORE(l_7, d_4, d_4) @ STORE_INT|l_9 = RETURN(l_8, d_4) @ RETURN_INT",
+    );
+    assert_proves(&code, &[("{%rdi}, d_6", "{%rsi}, d_6", "undefined")]);
+}
+
+#[test]
 fn a_shared_fused_node_needs_live_ranges() {
     let code = listing(
         "int64_t d_2 {R1} {%rdi:store} = PARAM(l_1, \"a\", 1) @ PARAM|int64_t d_3 = ADD(d_2 {R1} {%rdi}, c_2) @ LEA_OB:FUSED:SIMPLE\

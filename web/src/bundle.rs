@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use wasm_bindgen::JsCast;
 
 const ELEMENT: &str = "bundle";
+/// It names no origin, so the file can ask for nothing that it does not hold.
+const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline' 'wasm-unsafe-eval' data: blob:; worker-src blob:; \
+    connect-src data:; img-src data:; style-src 'unsafe-inline'";
 
 /// What such a file holds in place of all that the page would fetch.
 #[derive(Serialize, Deserialize)]
@@ -57,7 +60,7 @@ pub async fn make(fragment: String, table: Option<String>) -> Option<String> {
     let bundle = serde_json::to_string(&Bundle { fragment, worker, table }).ok()?.replace('<', "\\u003c");
     Some(format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <title>regscope</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>{styles}</style>\n<div id=\"app\"></div>\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n<title>regscope</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>{styles}</style>\n<div id=\"app\"></div>\n\
          <script type=\"application/json\" id=\"{ELEMENT}\">{bundle}</script>\n\
          <script type=\"module\">import start from \"{script}\"; await start({{module_or_path:\"{module}\"}});</script>\n</html>\n"
     ))

@@ -5,6 +5,7 @@ use crate::{assets, folders};
 use gloo::timers::future::TimeoutFuture;
 use gloo::worker::{HandlerId, Worker, WorkerScope};
 use regscope_core::Verdict;
+use regscope_core::model::Function;
 use regscope_formats::{Case, Format, InputError, Options, Source, Unit, install_table, print_ra};
 use regscope_view::data::Bookmark;
 use regscope_view::{Draft, Viewer, compare, dot, link, plant, svg};
@@ -23,6 +24,8 @@ pub struct Checker {
     viewer: Option<Viewer>,
     /// The function that the viewer has.
     shown: usize,
+    /// The checked function that is likeliest to be shown, with its verdict, so that it is not read twice.
+    likeliest: Option<(usize, Verdict, Function)>,
 }
 
 pub enum Event {
@@ -65,8 +68,17 @@ fn comparison(unit: &Unit, others: &[Unit], errors: &[InputError]) -> Reply {
     compared.map_or_else(Reply::Failed, |comparison| Reply::Compared(Box::new(comparison)))
 }
 
-fn verdict(unit: &Unit) -> Result<Verdict, InputError> {
-    unit.lower().map(|function| regscope_core::verdict(&function))
+fn verdict(
+    units: &[Unit],
+    index: usize,
+    likeliest: &mut Option<(usize, Verdict, Function)>,
+) -> Result<Verdict, InputError> {
+    let function = units[index].lower()?;
+    let verdict = regscope_core::verdict(&function);
+    if likeliest.as_ref().is_none_or(|(_, earlier, _)| verdict.is_failure() && !earlier.is_failure()) {
+        *likeliest = Some((index, verdict, function));
+    }
+    Ok(verdict)
 }
 
 impl Worker for Checker {
@@ -152,16 +164,17 @@ impl Worker for Checker {
 
 impl Checker {
     fn open(&mut self, ticket: u32, case: Case, bookmark: Option<Bookmark>) -> Vec<Reply> {
-        let mut verdicts = Vec::new();
-        let is_readable = case.units.iter().any(|unit| {
-            verdicts.push(verdict(unit));
+        let (mut verdicts, mut likeliest) = (Vec::new(), None);
+        let is_readable = (0..case.units.len()).any(|index| {
+            verdicts.push(verdict(&case.units, index, &mut likeliest));
             verdicts.last().is_some_and(Result::is_ok)
         });
         if !is_readable {
             let errors = case.errors.into_iter().chain(verdicts.into_iter().filter_map(Result::err)).collect();
             return vec![Reply::Refused { ticket, errors }];
         }
-        *self = Self { case, ticket, latest_ticket: ticket, checked: verdicts.len(), viewer: None, shown: 0 };
+        *self =
+            Self { case, ticket, latest_ticket: ticket, checked: verdicts.len(), viewer: None, shown: 0, likeliest };
         let opened = Reply::Opened {
             ticket,
             files: self.case.sources.iter().map(|source| source.name.clone()).collect(),
@@ -177,8 +190,8 @@ impl Checker {
     fn check_slice(&mut self) -> Vec<Result<Verdict, InputError>> {
         let deadline = js_sys::Date::now() + SLICE_MILLISECONDS;
         let mut verdicts = Vec::new();
-        for unit in &self.case.units[self.checked..] {
-            verdicts.push(verdict(unit));
+        for index in self.checked..self.case.units.len() {
+            verdicts.push(verdict(&self.case.units, index, &mut self.likeliest));
             if js_sys::Date::now() > deadline {
                 break;
             }
@@ -191,8 +204,13 @@ impl Checker {
         let current = self.viewer.as_ref().filter(|_| self.shown == function).map(|viewer| viewer.unit().clone());
         let listed = self.case.units.get(function).ok_or_else(|| InputError::new("the case has no such function"))?;
         let original = current.is_none().then(|| Draft::of(listed));
+        let is_as_listed = draft.is_none() && current.is_none();
         let unit = draft.map(|draft| draft.read()).transpose()?.or(current).unwrap_or_else(|| listed.clone());
-        let viewer = self.viewer.insert(Viewer::new(&unit, &bookmark)?);
+        let lowered = self.likeliest.take_if(|(index, ..)| *index == function).filter(|_| is_as_listed);
+        let lowered = lowered.map_or_else(|| unit.lower(), |(.., lowered)| Ok(lowered))?;
+        // Two large functions at once may not fit.
+        self.viewer = None;
+        let viewer = self.viewer.insert(Viewer::of_lowered(&unit, lowered, &bookmark));
         self.shown = function;
         Ok(Reply::Shown {
             function,

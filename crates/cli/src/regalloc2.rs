@@ -31,23 +31,25 @@ const NAME: &str = "function";
 /// # Panics
 /// If `output` is not for a function of this shape, as regalloc2's own accessors do.
 pub fn check(function: &impl Function, env: &MachineEnv, output: &Output) -> FunctionReport {
-    let program = program(function, env, output);
-    let bare = program.lower(false);
+    let bare = outline(function, env)
+        .lower_bare(function.num_vregs(), function.num_blocks(), |index| block(function, output, Block::new(index)));
     if regscope_core::is_valid(&bare) {
         return FunctionReport::valid(bare, "regalloc2");
     }
-    let mut report = FunctionReport::check(&unit(&program)).expect("printed text reads back");
+    let mut report = FunctionReport::check(&unit(function, env, output)).expect("printed text reads back");
     report.format = "regalloc2".into();
     report
 }
 
 /// A link that opens the allocation in the copy of the page at `page`.
 pub fn link(function: &impl Function, env: &MachineEnv, output: &Output, page: &str) -> String {
-    regscope_view::link::url(page, &unit(&program(function, env, output)), &Default::default())
+    regscope_view::link::url(page, &unit(function, env, output), &Default::default())
 }
 
-fn unit(program: &Program) -> Unit {
-    Draft::of_ra(NAME, print_ra(&program.lower(true))).read().expect("printed text reads back")
+fn unit(function: &impl Function, env: &MachineEnv, output: &Output) -> Unit {
+    let blocks = (0..function.num_blocks()).map(|index| block(function, output, Block::new(index)));
+    let program = Program { blocks: blocks.collect(), ..outline(function, env) };
+    Draft::of_ra(NAME, print_ra(&program.lower())).read().expect("printed text reads back")
 }
 
 fn register(register: PReg) -> Register {
@@ -114,10 +116,13 @@ fn block(function: &impl Function, output: &Output, block: Block) -> program::Bl
             .map(|(parameter, argument)| (parameter.vreg() as u32, argument.vreg() as u32));
         Successor { block: to.index(), arguments: pairs.collect() }
     });
-    program::Block { line: Default::default(), items: items.collect(), successors: successors.collect() }
+    let mut listed = Vec::with_capacity(2 * code.len());
+    listed.extend(items);
+    program::Block { line: Default::default(), items: listed, successors: successors.collect() }
 }
 
-fn program(function: &impl Function, env: &MachineEnv, output: &Output) -> Program<'static> {
+/// A program with no blocks.
+fn outline(function: &impl Function, env: &MachineEnv) -> Program<'static> {
     // A compiler may refuse to give the size of a class that its machine lacks.
     let width = |class: RegClass| {
         let mut registers = env.preferred_regs_by_class[class as usize]
@@ -131,12 +136,11 @@ fn program(function: &impl Function, env: &MachineEnv, output: &Output) -> Progr
         names_wide_slots_by_last: function.multi_spillslot_named_by_last_slot(),
         stack_registers: env.fixed_stack_slots.iter().copied().map(register).collect(),
     };
-    let blocks = (0..function.num_blocks()).map(|index| block(function, output, Block::new(index)));
     Program {
         name: NAME.into(),
         line: Default::default(),
         machine,
         entry: function.entry_block().index(),
-        blocks: blocks.collect(),
+        blocks: Vec::new(),
     }
 }

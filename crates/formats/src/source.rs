@@ -30,6 +30,11 @@ impl Source {
     pub fn decode(name: &str, bytes: &[u8]) -> Result<Self, InputError> {
         Self::check_size(name, bytes.len() as u64)?;
         let (decoded, _, _): (Cow<str>, _, _) = encoding_rs::UTF_8.decode(bytes);
+        // A test that is done on many bytes at once spares most dumps a slow pass.
+        let is_odd = |byte: u8| (byte < b' ') & (byte != b'\n') & (byte != b'\t') & (byte != b'\r') | (byte >= 0x7f);
+        if !decoded.as_bytes().chunks(4096).any(|chunk| chunk.iter().fold(false, |odd, &byte| odd | is_odd(byte))) {
+            return Ok(Self { name: name.into(), text: decoded.into_owned() });
+        }
         let mut text = String::with_capacity(decoded.len());
         for run in anstream::adapter::strip_str(&decoded) {
             // Text copied from a web page or a mail has no-break spaces for its indentation.

@@ -1,7 +1,7 @@
 //! The names of a function's values and locations, and where a text mentions them.
 
 use regscope_core::model::{Bytes, Function, SpaceKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
 /// No dump has a longer name, and a line may be of any length.
@@ -26,9 +26,9 @@ impl Glossary {
             [&space.name].into_iter().chain(&space.spelling).for_each(|name| add(name.to_string(), Bytes::all(id)));
             space.parts.iter().for_each(|(start, len, name)| add(name.to_string(), Bytes::new(id, *start, *len)));
         }
-        for bytes in
-            function.all_effects().flat_map(|effect| effect.operands()).filter(|&bytes| !spaces.is_whole(bytes))
-        {
+        let mut seen = FxHashSet::default();
+        let operands = function.all_effects().flat_map(|effect| effect.operands());
+        for bytes in operands.filter(|&bytes| !spaces.is_whole(bytes) && seen.insert(bytes)) {
             add(spaces.name(bytes), bytes);
         }
         glossary

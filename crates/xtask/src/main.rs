@@ -1,5 +1,6 @@
 //! `cargo xtask`: sets up, builds and tests regscope.
 
+mod bench;
 mod llvm_tables;
 mod survey;
 mod tools;
@@ -21,6 +22,10 @@ enum Task {
     Build,
     /// Run the formatters, the linters, the Rust tests and the browser tests
     Test,
+    /// Hold the solver's verdicts against execution, on over a million programs
+    Soundness,
+    /// Run the benchmarks, or one of them
+    Bench { part: Option<bench::Part> },
     /// Compile real programs with the installed compilers, and check every allocation
     #[command(subcommand)]
     Survey(Survey),
@@ -78,6 +83,13 @@ fn main() -> Result<()> {
             Ok(cmd!(shell, "trunk serve --port {port}").run()?)
         }
         Task::Build => build(&shell, "page"),
+        Task::Bench { part } => bench::run(&shell, part),
+        Task::Soundness => {
+            let long_run = [("REGSCOPE_SEEDS", "250000"), ("REGSCOPE_LENGTH", "4")];
+            Ok(cmd!(shell, "cargo test --locked --release --package regscope-core --test soundness -- --nocapture")
+                .envs(long_run)
+                .run()?)
+        }
         Task::Test => test(&shell),
         Task::Survey(Survey::Llvm { set, rounds, wide_vectors }) => {
             survey::llvm::run(&shell, set, rounds, wide_vectors)

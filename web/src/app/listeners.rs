@@ -23,8 +23,15 @@ pub fn install(link: &Scope<App>) -> Vec<EventListener> {
             },
         )
     };
+    let stir = |name: &'static str| {
+        let link = link.clone();
+        EventListener::once(&gloo::utils::window(), name, move |_| link.send_message(Msg::Stirred))
+    };
     vec![
-        // Unlike hashchange, this comes at once, so no pending write of the old place can slip in before it.
+        stir("pointermove"),
+        stir("pointerdown"),
+        stir("keydown"),
+        stir("dragenter"),
         listen("popstate", |_| Some(Msg::Navigated)),
         listen("resize", |_| Some(Msg::Resized)),
         listen("keydown", key),

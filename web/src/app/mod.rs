@@ -25,6 +25,7 @@ use opening::Opening;
 use regscope_formats::InputError;
 use regscope_view::data::Match;
 use regscope_view::{Draft, Stride};
+use std::cell::LazyCell;
 use yew::html::Scope;
 use yew::prelude::*;
 
@@ -46,6 +47,8 @@ pub enum Popover {
 pub enum Msg {
     /// The address changed, by Back, Forward or a link.
     Navigated,
+    /// The user has stirred, so a dump may be on its way.
+    Stirred,
     Dropped(Vec<FileHandle>),
     DroppedFolders(Vec<web_sys::FileSystemEntry>),
     /// A case's files are to hand, or could not be had.
@@ -72,7 +75,7 @@ pub enum Msg {
 
 pub struct App {
     link: Scope<Self>,
-    worker: WorkerBridge<Checker>,
+    worker: LazyWorker,
     /// Numbers the requests to open a case, so that a late answer to an old one is ignored.
     ticket: u32,
     /// How often the worker has died since the user last brought files.
@@ -100,7 +103,15 @@ pub struct App {
     _listeners: Vec<EventListener>,
 }
 
-fn spawn_worker(link: &Scope<App>) -> WorkerBridge<Checker> {
+/// The checker is twice the size of the page, so it is fetched only once it may be wanted.
+type LazyWorker = LazyCell<WorkerBridge<Checker>, Box<dyn FnOnce() -> WorkerBridge<Checker>>>;
+
+fn spawn_worker(link: &Scope<App>) -> LazyWorker {
+    let link = link.clone();
+    LazyCell::new(Box::new(move || start_worker(&link)))
+}
+
+fn start_worker(link: &Scope<App>) -> WorkerBridge<Checker> {
     let link = link.clone();
     let mut spawner = Checker::spawner().encoding::<StructuredClone>();
     spawner.callback(move |reply| link.send_message(Msg::Worker(reply)));
@@ -153,6 +164,10 @@ impl Component for App {
     fn update(&mut self, _: &Context<Self>, message: Msg) -> bool {
         match message {
             Msg::Navigated => self.navigate(Address::current()),
+            Msg::Stirred => {
+                LazyCell::force(&self.worker);
+                return false;
+            }
             Msg::Dropped(files) => self.open_dropped(files),
             Msg::DroppedFolders(entries) => {
                 self.link.send_future(async { Msg::Dropped(crate::folders::files(entries).await) })

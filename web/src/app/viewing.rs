@@ -191,7 +191,9 @@ impl App {
     pub(super) fn draw(&mut self, frame: Frame) {
         self.measure();
         let Some(shown) = self.shown.as_mut().filter(|shown| shown.is_waiting) else { return };
-        (shown.frame, shown.is_waiting) = (Rc::new(frame), false);
+        let (earlier, drawn) =
+            (std::mem::replace(&mut shown.frame, Rc::new(frame)), shown.cursor.as_ref().map(|cursor| cursor.window));
+        shown.is_waiting = false;
         if shown.pane == Pane::Graph
             && shown
                 .frame
@@ -215,7 +217,13 @@ impl App {
             (Some(Errand::Opening { is_at_step }), ..) => {
                 self.look_at_finding(step.filter(|_| is_at_step).or(selected))
             }
-            (Some(Errand::Step), Some(rect), _) | (Some(Errand::Selection), _, Some(rect)) => self.camera.follow(rect),
+            (Some(Errand::Step), Some(rect), _) | (Some(Errand::Selection), _, Some(rect)) => {
+                self.camera.follow(rect);
+                // The camera has left this frame behind, so building it would only delay the next.
+                if drawn.is_some_and(|drawn| !drawn.intersects(self.camera.window())) {
+                    shown.frame = earlier;
+                }
+            }
             _ => {}
         }
         let link = self.link.clone();

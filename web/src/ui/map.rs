@@ -22,11 +22,17 @@ pub fn map(app: &App, shown: &Shown) -> Html {
             .then_some(Action::Centre(bounds.x + across as f32 * bounds.width, bounds.y + down as f32 * bounds.height))
     });
     let Rect { x, y, width, height } = bounds;
+    let view = AttrValue::from(format!("{x} {y} {width} {height}"));
+    // Two layers, so that moving the mark does not repaint ten thousand blocks.
     html! {
-        <svg class="map" role="img" aria-label="Overview map" viewBox={format!("{x} {y} {width} {height}")} preserveAspectRatio="none" onpointerdown={&go} onpointermove={&go}>
-            <Blocks overview={shown.overview.clone()} finding={shown.finding} />
-            <path class="window" d={format!("M{} {}h{}v{}h-{2}z", window.x, window.y, window.width, window.height)} />
-        </svg>
+        <div class="map" role="img" aria-label="Overview map" onpointerdown={&go} onpointermove={&go}>
+            <svg viewBox={&view} preserveAspectRatio="none">
+                <Blocks overview={shown.overview.clone()} finding={shown.finding} />
+            </svg>
+            <svg viewBox={&view} preserveAspectRatio="none">
+                <path class="window" d={format!("M{} {}h{}v{}h-{2}z", window.x, window.y, window.width, window.height)} />
+            </svg>
+        </div>
     }
 }
 

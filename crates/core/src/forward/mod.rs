@@ -15,6 +15,8 @@ use machine::{Machine, Piece, State, Token, addresses, bytes_at, first_differenc
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const MAX_STEPS: usize = 5_000_000;
+/// Numbering need not settle in an irreducible loop, and a small function should not wait long to learn that.
+const MAX_SWEEPS: usize = 100;
 
 #[derive(Debug)]
 pub struct Forward {
@@ -33,8 +35,9 @@ impl Forward {
         let mut entry = State::default();
         forward.run_site(function, &mut entry, Site::Entry);
         let mut is_stale: Vec<_> = function.block_ids().map(|block| block == BlockId(0)).collect();
-        let mut steps = 0;
+        let (mut steps, mut sweeps) = (0, 0);
         while is_stale.contains(&true) {
+            sweeps += 1;
             for &block in cfg.postorder().iter().rev() {
                 if !std::mem::take(&mut is_stale[block.index()]) {
                     continue;
@@ -51,7 +54,7 @@ impl Forward {
                     cfg.outgoing(block).iter().for_each(|&edge| is_stale[function.edge(edge).to.index()] = true);
                 }
             }
-            if steps > MAX_STEPS {
+            if steps > MAX_STEPS || sweeps > MAX_SWEEPS {
                 return None;
             }
         }

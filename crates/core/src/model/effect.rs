@@ -74,6 +74,17 @@ impl Effect {
         sides.chain(runs.iter().copied()).chain(copies.iter().map(|copy| copy.to))
     }
 
+    /// The same, at less cost.
+    #[inline]
+    pub fn for_each_target(&self, mut visit: impl FnMut(Bytes)) {
+        match self {
+            Self::Read(_) | Self::Leave(_) => {}
+            Self::Write(pairs) => pairs.iter().flat_map(|pair| [pair.value, pair.location]).for_each(visit),
+            Self::Move(copies) | Self::Rename(copies) => copies.iter().for_each(|copy| visit(copy.to)),
+            _ => self.targets().for_each(visit),
+        }
+    }
+
     /// The values and locations whose contents it takes.
     pub fn inputs(&self) -> impl Iterator<Item = Bytes> + use<> {
         let inputs: SmallVec<[Bytes; 2]> = match self {

@@ -34,6 +34,19 @@ impl Spaces {
         SpaceId::new(self.0.len() - 1)
     }
 
+    pub fn add_nameless_values(&mut self, count: usize, size: u32) {
+        const ROOM_FOR_REGISTERS: usize = 64;
+        self.0.reserve(count + ROOM_FOR_REGISTERS);
+        let value = || Space {
+            name: CompactString::default(),
+            kind: SpaceKind::Value,
+            size,
+            spelling: None,
+            parts: Vec::new(),
+        };
+        self.0.resize_with(self.0.len() + count, value);
+    }
+
     /// Records the dump's name for these bytes, unless they have one.
     pub fn name_part(&mut self, bytes: Bytes, name: &str) {
         let parts = &mut self[bytes.space].parts;

@@ -5,7 +5,10 @@
 //! a prefix of the final one, and the whole trace is one [`Visit`] per visit.
 
 mod breaks;
+mod buckets;
 mod observer;
+mod shortcuts;
+mod starts;
 mod sweep;
 mod term;
 mod trace;
@@ -18,11 +21,11 @@ pub use term::{Term, Terms};
 pub use trace::{Action, Step, Trace};
 pub use working_set::{Tag, Tagged, WorkingSet};
 
-use crate::model::{BlockId, EdgeId, Equation, Function, Point};
+use crate::model::{BlockId, EdgeId, Effect, Equation, Function, Point};
 use crate::{Cfg, Verdict};
-use indexmap::IndexSet;
-use indexmap::set::Slice;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashMap;
+use shortcuts::{FEW_EQUATIONS, Writers};
+use starts::{EquationId, Starts};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::RangeInclusive;
@@ -47,16 +50,30 @@ pub struct Visit {
 
 #[derive(Debug)]
 pub struct Solution {
-    /// The equations at the start of each block.
-    starts: Vec<IndexSet<Equation, FxBuildHasher>>,
+    starts: Starts,
     visits: Vec<Visit>,
     sweeper: Sweeper,
+    scratch: Scratch,
+}
+
+/// What the visits of one run share.
+#[derive(Debug, Default)]
+struct Scratch {
+    /// For each edge, how many of its target's equations have been taken up it.
+    propagated: Vec<u32>,
+    /// For each bucket, the last visit to a block that changes it, counted over all runs.
+    changed: Vec<u32>,
+    visits: u32,
+    /// For each long block, how often it has been revisited, and past a few times its index.
+    revisited: FxHashMap<BlockId, (u32, Option<Writers>)>,
+    arrivals: Vec<EquationId>,
 }
 
 impl Solution {
     pub(crate) fn new(function: &Function) -> Self {
-        let starts = vec![IndexSet::default(); function.blocks.len()];
-        Self { starts, visits: Vec::new(), sweeper: Sweeper::new(function) }
+        let sweeper = Sweeper::new(function);
+        let scratch = Scratch { changed: vec![0; sweeper.buckets.count() + 1], ..Scratch::default() };
+        Self { starts: Starts::new(function.blocks.len()), visits: Vec::new(), sweeper, scratch }
     }
 
     /// The error names the limit that was passed.
@@ -83,7 +100,8 @@ impl Solution {
             worklist.push(Reverse((1, cfg.position(block), None)));
         }
 
-        let mut propagated = vec![0; function.edges.len()];
+        self.scratch.propagated = vec![0; function.edges.len()];
+        self.scratch.revisited.clear();
         let (mut equations, mut steps) = (0, 0);
         let max_terms =
             SPARE_TERMS + TERMS_PER_ROW * function.blocks.iter().map(|block| block.rows.len()).sum::<usize>();
@@ -93,8 +111,8 @@ impl Solution {
             let visit = self.visits.len() as u32;
             queued[block.index()] = false;
             let demand = if queued_by.is_none() { demand } else { Demand::Nothing };
-            let grown = self.visit(function, block, demand, &mut propagated);
-            self.visits.push(Visit { block, iteration, queued_by, known: self.starts[block.index()].len() as u32 });
+            let (grown, work) = self.visit(function, block, demand);
+            self.visits.push(Visit { block, iteration, queued_by, known: self.starts.ids(block).len() as u32 });
 
             for &edge in if grown > 0 { cfg.incoming(block) } else { &[] } {
                 let from = function.edge(edge).from;
@@ -104,7 +122,7 @@ impl Solution {
                 }
             }
             equations += grown;
-            steps += 1 + function.block(block).rows.len() + cfg.outgoing(block).len();
+            steps += 1 + work + cfg.outgoing(block).len();
             let totals = [
                 (equations, MAX_EQUATIONS, "equations"),
                 (self.terms().count(), max_terms, "terms"),
@@ -122,19 +140,52 @@ impl Solution {
         Ok(())
     }
 
-    /// Returns how many equations the block's start gained.
-    fn visit(&mut self, function: &Function, block: BlockId, demand: Demand, propagated: &mut [usize]) -> usize {
-        self.sweeper.breaks.visit = self.visits.len() as u32;
-        let starts = &self.starts;
-        let inflow = |edge: EdgeId| {
-            let start = &starts[function.edge(edge).to.index()];
-            &start[std::mem::replace(&mut propagated[edge.index()], start.len())..]
+    /// Returns how many equations the block's start gained, and how many rows were gone through.
+    fn visit(&mut self, function: &Function, id: BlockId, demand: Demand) -> (usize, usize) {
+        const LONG_BLOCK: usize = 32;
+        const MANY_REVISITS: u32 = 3;
+        let Self { starts, sweeper, scratch: Scratch { propagated, changed, visits, revisited, arrivals }, .. } = self;
+        let (block, buckets) = (function.block(id), &sweeper.buckets);
+        sweeper.breaks.visit = self.visits.len() as u32;
+        *visits += 1;
+
+        let mut writers = None;
+        if matches!(demand, Demand::Nothing) && block.rows.len() > LONG_BLOCK {
+            let (count, index) = revisited.entry(id).or_default();
+            *count += 1;
+            let waiting = |&edge: &EdgeId| starts.ids(function.edge(edge).to).len() - propagated[edge.index()] as usize;
+            if *count > MANY_REVISITS && block.exits.iter().map(waiting).sum::<usize>() <= FEW_EQUATIONS {
+                writers = Some(&*index.get_or_insert_with(|| Writers::of_rows(block, buckets)));
+            }
+        }
+        if writers.is_none() {
+            let mut mark =
+                |effect: &Effect| effect.for_each_target(|run| buckets.each(run, |bucket| changed[bucket] = *visits));
+            for effect in block.rows.iter().flat_map(|row| &row.effects) {
+                match effect {
+                    Effect::Leave(edge) => function.edge(*edge).effects.iter().for_each(&mut mark),
+                    _ => mark(effect),
+                }
+            }
+            block.exits.iter().flat_map(|&edge| &function.edge(edge).effects).for_each(mark);
+            changed[buckets.count()] = *visits;
+        }
+
+        arrivals.clear();
+        let inflow = |edge: EdgeId, inflow: &mut Vec<Equation>| {
+            let start = starts.ids(function.edge(edge).to);
+            for &id in &start[std::mem::replace(&mut propagated[edge.index()], start.len() as u32) as usize..] {
+                // What the block does not touch goes straight to its start.
+                match writers.is_none() && starts.buckets(id).iter().all(|&bucket| changed[bucket as usize] != *visits)
+                {
+                    true => arrivals.push(id),
+                    false => inflow.push(starts.equation(id)),
+                }
+            }
         };
-        Sweep { function, sweeper: &mut self.sweeper, observer: &mut (), demand, inflow }.block(block);
-        let start = &mut self.starts[block.index()];
-        let known = start.len();
-        start.extend(self.sweeper.set.iter().map(|tagged| tagged.equation));
-        start.len() - known
+        Sweep { function, sweeper, observer: &mut (), demand, inflow }.block(id, writers);
+        arrivals.extend(sweeper.set.iter().map(|held| starts.intern(held.equation, &sweeper.buckets, &sweeper.terms)));
+        (starts.extend(id, arrivals), if writers.is_some() { sweeper.set.extent() } else { block.rows.len() })
     }
 
     pub fn visits(&self) -> &[Visit] {
@@ -150,8 +201,8 @@ impl Solution {
     }
 
     /// The fixed point's equations at the start of a block, in order of arrival.
-    pub fn start(&self, block: BlockId) -> &Slice<Equation> {
-        self.starts[block.index()].as_slice()
+    pub fn start(&self, block: BlockId) -> impl Iterator<Item = Equation> {
+        self.starts.ids(block).iter().map(|&id| self.starts.equation(id))
     }
 
     /// Recomputes the inside of a block from the first `known(successor)` equations of each successor.
@@ -163,12 +214,11 @@ impl Solution {
         observer: &mut impl Observer,
     ) {
         let starts = &self.starts;
-        let inflow = |edge: EdgeId| {
+        let inflow = |edge: EdgeId, inflow: &mut Vec<Equation>| {
             let target = function.edge(edge).to;
-            let start = &starts[target.index()];
-            &start[..known(target).min(start.len())]
+            inflow.extend(starts.ids(target).iter().take(known(target)).map(|&id| starts.equation(id)));
         };
-        Sweep { function, sweeper: &mut self.sweeper, observer, demand: Demand::Reads, inflow }.block(block);
+        Sweep { function, sweeper: &mut self.sweeper, observer, demand: Demand::Reads, inflow }.block(block, None);
     }
 
     /// Recomputes the entry check.
@@ -178,9 +228,9 @@ impl Solution {
         observer: &mut O,
         mut tag: impl FnMut(&mut O, Equation) -> Tag,
     ) {
-        let start = self.starts.first().into_iter().flatten();
-        let equations: Vec<_> = start.map(|&equation| Tagged { equation, tag: tag(observer, equation) }).collect();
-        let inflow = |_| Slice::new();
+        let equations: Vec<_> =
+            self.start(BlockId(0)).map(|equation| Tagged { equation, tag: tag(observer, equation) }).collect();
+        let inflow = |_, _: &mut Vec<Equation>| {};
         Sweep { function, sweeper: &mut self.sweeper, observer, demand: Demand::Nothing, inflow }
             .entry(equations.into_iter());
     }
@@ -220,7 +270,8 @@ impl Prober {
     /// Whether these equations between values and locations hold just before an effect, on every path to it.
     pub fn holds(&mut self, function: &Function, cfg: &Cfg, before: Point, equations: &[Equation]) -> bool {
         let probe = &mut self.0;
-        probe.visits.drain(..).for_each(|visit| probe.starts[visit.block.index()].clear());
+        probe.visits.drain(..).for_each(|visit| probe.starts.clear(visit.block));
+        probe.starts.forget();
         probe.sweeper.forget(function);
         probe.run(function, cfg, Demand::Only(before, equations), Some(Verdict::Inconclusive)).is_ok()
             && probe.breaks().verdict() == Verdict::Valid

@@ -1,9 +1,12 @@
 //! One backward pass over a block. The solver, the cursor and the explanations all go through here.
 
+use super::buckets::Buckets;
+use super::shortcuts::Writers;
 use super::transfer::Transfer;
 use super::{Breaks, Observer, Tagged, Terms, WorkingSet};
 use crate::model::{BlockId, EdgeId, Effect, Equation, Function, Point, Site};
-use indexmap::set::Slice;
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 /// Which equations a pass adds of its own accord.
 #[derive(Clone, Copy)]
@@ -22,25 +25,33 @@ pub(super) struct Sweeper {
     pub breaks: Breaks,
     /// After a pass, the equations at the block's start.
     pub set: WorkingSet,
+    pub buckets: Arc<Buckets>,
     edge_set: WorkingSet,
+    wide_copies: FxHashMap<Point, Writers>,
     taken: Vec<Tagged>,
+    inflow: Vec<Equation>,
     excusable: bool,
 }
 
 impl Sweeper {
     pub fn new(function: &Function) -> Self {
+        let buckets = Arc::new(Buckets::new(function));
         Self {
             terms: Terms::new(function),
             breaks: Breaks::default(),
-            set: WorkingSet::new(function.spaces.count()),
-            edge_set: WorkingSet::new(function.spaces.count()),
+            set: WorkingSet::new(&buckets),
+            edge_set: WorkingSet::new(&buckets),
+            buckets,
+            wide_copies: FxHashMap::default(),
             taken: Vec::new(),
+            inflow: Vec::new(),
             excusable: function.all_effects().any(|effect| matches!(effect, Effect::Undefine(_))),
         }
     }
 
     pub fn forget(&mut self, function: &Function) {
         (self.terms, self.breaks) = (Terms::new(function), Breaks::default());
+        self.wide_copies.clear();
     }
 }
 
@@ -49,20 +60,27 @@ pub(super) struct Sweep<'a, O, F> {
     pub sweeper: &'a mut Sweeper,
     pub observer: &'a mut O,
     pub demand: Demand<'a>,
-    /// The equations to take from the start of an edge's target.
+    /// Gives the equations to take from the start of an edge's target.
     pub inflow: F,
 }
 
-impl<'a, O: Observer, F: FnMut(EdgeId) -> &'a Slice<Equation>> Sweep<'a, O, F> {
-    pub fn block(&mut self, id: BlockId) {
+impl<'a, O: Observer, F: FnMut(EdgeId, &mut Vec<Equation>)> Sweep<'a, O, F> {
+    /// With `writers`, only the rows that matter are visited, and the observer hears of no others.
+    pub fn block(&mut self, id: BlockId, writers: Option<&Writers>) {
         let block = self.function.block(id);
         self.sweeper.set.clear();
         for &edge in &block.exits {
             self.unite(edge);
         }
         self.observer.reached(block.rows.len(), &self.sweeper.set);
-        for (index, row) in block.rows.iter().enumerate().rev() {
-            self.site(Site::Row(id, index as u32), &row.effects);
+        let previous = |row: usize, Sweeper { set, buckets, terms, .. }: &Sweeper| match writers {
+            Some(writers) => writers.previous_row(row, set, buckets, terms),
+            None => row.checked_sub(1),
+        };
+        let mut index = block.rows.len();
+        while let Some(above) = previous(index, self.sweeper) {
+            index = above;
+            self.site(Site::Row(id, index as u32), &block.rows[index].effects);
             self.observer.reached(index, &self.sweeper.set);
         }
     }
@@ -103,16 +121,18 @@ impl<'a, O: Observer, F: FnMut(EdgeId) -> &'a Slice<Equation>> Sweep<'a, O, F> {
     }
 
     fn unite(&mut self, edge: EdgeId) {
-        let effects = &self.function.edge(edge).effects;
+        let (effects, mut inflow) = (&self.function.edge(edge).effects, std::mem::take(&mut self.sweeper.inflow));
+        (self.inflow)(edge, &mut inflow);
         // An edge's effects apply to its own equations alone, so those get a set to themselves.
         let is_site = !effects.is_empty() || matches!(self.demand, Demand::Only(at, _) if at.site == Site::Edge(edge));
         if is_site {
             std::mem::swap(&mut self.sweeper.set, &mut self.sweeper.edge_set);
         }
-        for &equation in (self.inflow)(edge) {
+        for equation in inflow.drain(..) {
             let tag = self.observer.inherited(edge, equation);
             self.sweeper.set.insert(Tagged { equation, tag }, &self.sweeper.terms);
         }
+        self.sweeper.inflow = inflow;
         if is_site {
             self.site(Site::Edge(edge), effects);
             let Sweeper { set, edge_set, terms, .. } = &mut *self.sweeper;
@@ -123,7 +143,7 @@ impl<'a, O: Observer, F: FnMut(EdgeId) -> &'a Slice<Equation>> Sweep<'a, O, F> {
     }
 
     fn transfer(&mut self, at: Point) -> Transfer<'_, O> {
-        let Sweeper { set, terms, breaks, taken, excusable, .. } = &mut *self.sweeper;
-        Transfer { set, terms, breaks, observer: self.observer, taken, excusable: *excusable, at }
+        let Sweeper { set, terms, breaks, taken, buckets, wide_copies, excusable, .. } = &mut *self.sweeper;
+        Transfer { set, terms, breaks, observer: self.observer, taken, buckets, wide_copies, excusable: *excusable, at }
     }
 }

@@ -64,6 +64,13 @@ impl Terms {
         self.entry(*bytes).map_or(std::slice::from_ref(bytes), |(_, shape)| &shape.leaves)
     }
 
+    #[inline]
+    pub(super) fn depends(&self, equation: Equation, run: Bytes) -> bool {
+        let through_term = |side: &Bytes| self.leaves(side).iter().any(|leaf| leaf.overlaps(run));
+        (equation.value.overlaps(run) || equation.location.overlaps(run))
+            || (!self.is_plain(equation) && (through_term(&equation.value) || through_term(&equation.location)))
+    }
+
     pub(super) fn intern(&mut self, term: Term) -> SpaceId {
         let index = self.interned.get_index_of(&term).unwrap_or_else(|| {
             let inputs = match &term {

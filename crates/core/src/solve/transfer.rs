@@ -14,6 +14,8 @@
 //!
 //! Each equation is transformed on its own, and is cut in pieces where an effect touches only some of its bytes.
 
+use super::buckets::Buckets;
+use super::shortcuts::{FEW_EQUATIONS, Writers};
 use super::term::{MAX_DEPTH, constant_bytes};
 use super::{Break, BreakId, Breaks, Cause, Observer, Tag, Tagged, Term, Terms, WorkingSet};
 use crate::model::{Assignment, Bytes, Effect, Equation, Expression, Point, Site, SpaceId};
@@ -30,6 +32,9 @@ pub(super) struct Transfer<'a, O> {
     pub observer: &'a mut O,
     /// Scratch room for the equations that the effect touches.
     pub taken: &'a mut Vec<Tagged>,
+    pub buckets: &'a Buckets,
+    /// For each effect that makes many copies at once.
+    pub wide_copies: &'a mut FxHashMap<Point, Writers>,
     /// Whether the function has an undefine. Without one, every break is a fault on sight.
     pub excusable: bool,
     pub at: Point,
@@ -86,17 +91,15 @@ impl<O: Observer> Transfer<'_, O> {
     }
 
     fn for_each_taken(&mut self, mut handle: impl FnMut(&mut Self, Tagged)) {
-        let mut taken = std::mem::take(self.taken);
-        for tagged in taken.drain(..) {
-            handle(self, tagged);
+        for index in 0..self.taken.len() {
+            handle(self, self.taken[index]);
         }
-        *self.taken = taken;
+        self.taken.clear();
     }
 
     fn strike(&mut self, stroke: Stroke) {
-        for bytes in stroke.locations().chain(stroke.definitions().iter().map(|pair| pair.value)) {
-            self.set.take(bytes, self.terms, self.taken);
-        }
+        stroke.locations().for_each(|location| self.set.take(location, self.terms, self.taken));
+        stroke.definitions().iter().for_each(|pair| self.set.take(pair.value, self.terms, self.taken));
         self.for_each_taken(|this, Tagged { equation, tag }| {
             if stroke.pairs() == [equation] {
                 return this.observer.settled(tag, this.at, equation);
@@ -172,14 +175,49 @@ impl<O: Observer> Transfer<'_, O> {
         }
     }
 
+    /// As [`Self::substitute`], at a cost that does not multiply the copies by the equations.
+    fn substitute_many(&mut self, copies: &[Assignment]) {
+        let writers = self.wide_copies.remove(&self.at).unwrap_or_else(|| Writers::of_copies(copies, self.buckets));
+        let touching = |this: &Self, held: Tagged| writers.copies(copies, &held.equation, this.buckets, this.terms);
+        let few = (self.set.extent() <= FEW_EQUATIONS)
+            .then(|| Vec::from_iter(self.set.iter().flat_map(|held| touching(self, held))));
+        for copy in few.as_deref().unwrap_or(copies).iter().filter(|copy| copy.to != copy.from) {
+            self.set.take(copy.to, self.terms, self.taken);
+        }
+        self.for_each_taken(|this, tagged| this.rewrite(tagged, &touching(this, tagged)));
+        self.wide_copies.insert(self.at, writers);
+    }
+
     fn substitute(&mut self, copies: &[Assignment]) {
+        if copies.len() > 2 * FEW_EQUATIONS {
+            return self.substitute_many(copies);
+        }
         for copy in copies.iter().filter(|copy| copy.to != copy.from) {
             self.set.take(copy.to, self.terms, self.taken);
         }
         self.for_each_taken(|this, tagged| this.rewrite(tagged, copies));
     }
 
+    #[inline]
     fn rewrite(&mut self, old: Tagged, copies: &[Assignment]) {
+        // Nearly always, each side is copied whole or not at all, and no term is in sight.
+        let whole = |side: Bytes| match copies.iter().find(|copy| copy.to.overlaps(side)) {
+            Some(copy) => copy.to.contains(side).then(|| copy.to.project(side, copy.from)),
+            None => Some(side),
+        };
+        let new = whole(old.equation.value)
+            .zip(whole(old.equation.location))
+            .map(|(value, location)| Equation { value, location });
+        match new.filter(|&new| self.terms.is_plain(new)) {
+            Some(equation) => {
+                let tag = self.observer.rewritten(old.tag, self.at, old.equation, equation);
+                self.set.insert(Tagged { equation, tag }, self.terms);
+            }
+            None => self.rewrite_in_pieces(old, copies),
+        }
+    }
+
+    fn rewrite_in_pieces(&mut self, old: Tagged, copies: &[Assignment]) {
         let mut done = FxHashMap::default();
         let values = replace(self.terms, old.equation.value, copies, &mut done);
         let locations = replace(self.terms, old.equation.location, copies, &mut done);

@@ -1,8 +1,9 @@
 //! The equations at one point of a block, indexed so that an effect costs only what it touches.
 
 use super::Terms;
+use super::buckets::{Bucket, Buckets};
 use crate::model::{Bytes, Equation};
-use smallvec::SmallVec;
+use std::sync::Arc;
 
 /// What an observer attaches to an equation to follow it. Equations with different tags are kept apart.
 pub type Tag = u32;
@@ -13,58 +14,110 @@ pub struct Tagged {
     pub tag: Tag,
 }
 
+/// One entry of a bucket's list. Lists run from the newest, and link 0 ends them.
+#[derive(Clone, Copy, Debug, Default)]
+struct Link {
+    slot: u32,
+    next: u32,
+    bucket: u32,
+}
+
 #[derive(Debug)]
 pub struct WorkingSet {
+    buckets: Arc<Buckets>,
     /// In order of arrival; a removed equation leaves `None`.
     slots: Vec<Option<Tagged>>,
-    /// For each space, the slots that mention it. Emptied slots are dropped when a list is next searched.
-    mentions: Vec<SmallVec<[u32; 4]>>,
-    used_spaces: Vec<u32>,
+    /// For each bucket, the slots that mention it. Emptied slots are dropped when a list is next searched.
+    heads: Vec<u32>,
+    links: Vec<Link>,
 }
 
 impl WorkingSet {
-    pub(super) fn new(spaces: usize) -> Self {
-        Self { slots: Vec::new(), mentions: vec![SmallVec::new(); spaces], used_spaces: Vec::new() }
+    pub(super) fn new(buckets: &Arc<Buckets>) -> Self {
+        let links = Vec::from_iter([Link::default()]);
+        Self { buckets: buckets.clone(), slots: Vec::new(), heads: vec![0; buckets.count()], links }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Tagged> {
         self.slots.iter().flatten().copied()
     }
 
+    /// What [`Self::iter`] costs.
+    pub(super) fn extent(&self) -> usize {
+        self.slots.len()
+    }
+
     pub(super) fn clear(&mut self) {
         self.slots.clear();
-        for space in self.used_spaces.drain(..) {
-            self.mentions[space as usize].clear();
+        self.links.drain(1..).for_each(|link| self.heads[link.bucket as usize] = 0);
+    }
+
+    #[inline]
+    pub(super) fn insert(&mut self, new: Tagged, terms: &Terms) {
+        if !terms.is_plain(new.equation) {
+            return self.insert_with_terms(new, terms);
+        }
+        let Equation { value, location } = new.equation;
+        if !self.holds(new, value, location) {
+            self.slots.push(Some(new));
+            self.mention(value);
+            self.mention(location);
         }
     }
 
-    pub(super) fn insert(&mut self, new: Tagged, terms: &Terms) {
-        let leaves = || terms.leaves(&new.equation.value).iter().chain(terms.leaves(&new.equation.location));
-        let shortest = leaves().map(|leaf| &self.mentions[leaf.space.index()]).min_by_key(|list| list.len());
-        if shortest.is_some_and(|list| list.iter().any(|&slot| self.slots[slot as usize] == Some(new))) {
-            return;
+    fn insert_with_terms(&mut self, new: Tagged, terms: &Terms) {
+        let leaves = || terms.leaves(&new.equation.value).iter().chain(terms.leaves(&new.equation.location)).copied();
+        if !leaves().next().zip(leaves().next_back()).is_some_and(|(first, last)| self.holds(new, first, last)) {
+            self.slots.push(Some(new));
+            leaves().for_each(|leaf| self.mention(leaf));
         }
-        let slot = self.slots.len() as u32;
-        self.slots.push(Some(new));
-        for leaf in leaves() {
-            let list = &mut self.mentions[leaf.space.index()];
-            if list.is_empty() {
-                self.used_spaces.push(leaf.space.0);
+    }
+
+    /// It would be in the lists of both runs, so the search ends with the shorter.
+    #[inline]
+    fn holds(&self, wanted: Tagged, one: Bytes, other: Bytes) -> bool {
+        let [mut one, mut other] = [one, other].map(|run| self.heads[self.buckets.span(run).0]);
+        while one != 0 && other != 0 {
+            let links = [self.links[one as usize], self.links[other as usize]];
+            if links.iter().any(|link| self.slots[link.slot as usize] == Some(wanted)) {
+                return true;
             }
-            if list.last() != Some(&slot) {
-                list.push(slot);
-            }
+            (one, other) = (links[0].next, links[1].next);
         }
+        false
+    }
+
+    /// Lists the newest slot under a run.
+    #[inline]
+    fn mention(&mut self, run: Bytes) {
+        let slot = self.slots.len() as u32 - 1;
+        self.buckets.each(run, |bucket| {
+            let next = std::mem::replace(&mut self.heads[bucket], self.links.len() as u32);
+            self.links.push(Link { slot, next, bucket: bucket as u32 });
+        });
     }
 
     /// Moves every equation that depends on a byte of `bytes` to `taken`.
+    #[inline]
     pub(super) fn take(&mut self, bytes: Bytes, terms: &Terms, taken: &mut Vec<Tagged>) {
-        let slots = &mut self.slots;
-        self.mentions[bytes.space.index()].retain(|&mut slot| {
-            let slot = &mut slots[slot as usize];
-            let depends = |side: &Bytes| terms.leaves(side).iter().any(|leaf| leaf.overlaps(bytes));
-            taken.extend(slot.take_if(|held| depends(&held.equation.value) || depends(&held.equation.location)));
-            slot.is_some()
-        });
+        let Self { buckets, slots, heads, links } = self;
+        let search = |bucket: Bucket| {
+            let (first, mut previous, mut current) = (taken.len(), 0, heads[bucket]);
+            while current != 0 {
+                let link = links[current as usize];
+                let slot = &mut slots[link.slot as usize];
+                taken.extend(slot.take_if(|held| terms.depends(held.equation, bytes)));
+                match (slot.is_some(), previous) {
+                    (true, _) => previous = current,
+                    (false, 0) => heads[bucket] = link.next,
+                    (false, _) => links[previous as usize].next = link.next,
+                }
+                current = link.next;
+            }
+            if taken.len() > first + 1 {
+                taken[first..].reverse();
+            }
+        };
+        buckets.each(bytes, search);
     }
 }

@@ -15,14 +15,34 @@ pub(super) struct Culprit<'a> {
     pub previous: Option<&'a Part>,
 }
 
+/// Most passes change nothing.
+fn code(part: &Part) -> &str {
+    let text = part.text();
+    if text.starts_with('#') { text.split_once('\n').map_or(text, |(_, code)| code) } else { text }
+}
+
+fn first_fault(table: &Table, part: &Part) -> Option<Line> {
+    // A function that GlobalISel gives up on is emptied, and then selected afresh.
+    let listing = lower::read(Some(table), part).ok()?;
+    form::check(table, &listing).first().map(|first| first.finding.line)
+}
+
+/// Whether a dump other than the unit's own listings is malformed.
+pub(super) fn has_fault(unit: &Unit, table: &Table) -> bool {
+    let others = unit.history.iter().dedup_by(|above, below| code(above) == code(below));
+    others
+        .filter(|part| unit.parts.iter().all(|own| code(own) != code(part)))
+        .any(|part| first_fault(table, part).is_some())
+}
+
 pub(super) fn first_malformed<'a>(unit: &'a Unit, table: &Table) -> Option<Culprit<'a>> {
     let own = unit.parts.iter().filter(|part| lower::is_listing(part));
     let mut previous = None;
     for part in unit.history.iter().chain(own).sorted_by_key(|part| part.first_line) {
-        // A function that GlobalISel gives up on is emptied, and then selected afresh.
-        let Ok(listing) = lower::read(Some(table), part) else { continue };
-        if let Some(first) = form::check(table, &listing).first() {
-            return Some(Culprit { part, line: first.finding.line, previous });
+        if previous.is_none_or(|previous| code(previous) != code(part))
+            && let Some(line) = first_fault(table, part)
+        {
+            return Some(Culprit { part, line, previous });
         }
         previous = Some(part);
     }

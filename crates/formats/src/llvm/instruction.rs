@@ -100,10 +100,13 @@ impl<'a> Instruction<'a> {
         let mut operands = Vec::with_capacity(8);
         let mut rest = text;
         if skip_flags(text).starts_with(['$', '%']) {
-            let results;
-            (results, rest) = text.split_once(" = ")?;
-            for result in results.split(", ") {
-                let Operand::Register(register) = operand(result) else { return None };
+            let equals = text.bytes().position(|byte| byte == b'=')?;
+            let mut results = text[..equals].strip_suffix(' ')?;
+            rest = text[equals + 1..].strip_prefix(' ')?;
+            while !results.is_empty() {
+                let end = results.bytes().position(|byte| byte == b',').unwrap_or(results.len());
+                let Operand::Register(register) = operand(results[..end].trim_ascii()) else { return None };
+                results = results.get(end + 1..).unwrap_or_default();
                 operands.push(Operand::Register(Register { is_def: true, ..register }));
             }
         }
@@ -115,12 +118,14 @@ impl<'a> Instruction<'a> {
             return None;
         }
         let opens_bundle = rest.ends_with(" {");
-        rest = rest.trim_end_matches(" {");
+        rest = rest.strip_suffix(" {").unwrap_or(rest);
         let mut instruction = Self { line, opcode, operands, opens_bundle, ..Self::default() };
         loop {
             let (text, tail) = rest.split_at(operand_end(rest.as_bytes()));
             let text = text.trim_ascii();
-            if text.starts_with('!') || text.starts_with("<0x") {
+            if text.starts_with(['$', '%', 'i', 'k', 'r']) {
+                instruction.operands.push(operand(text));
+            } else if text.starts_with('!') || text.starts_with("<0x") {
                 instruction.has_metadata = true;
             } else if let Some(number) = text.strip_prefix("debug-instr-number ") {
                 instruction.debug_number = Some(number);
@@ -129,9 +134,13 @@ impl<'a> Instruction<'a> {
             }
             match tail.strip_prefix(',') {
                 Some(tail) => rest = tail,
+                None if tail.is_empty() => break,
                 None => {
                     let (memory, position) = tail.split_once(';').unwrap_or((tail, ""));
-                    (instruction.memory, instruction.position) = (memory, position.trim_ascii().split(" @[").next()?);
+                    (instruction.memory, instruction.position) = (memory, position.trim_ascii());
+                    if !position.is_empty() {
+                        instruction.position = instruction.position.split(" @[").next()?;
+                    }
                     break;
                 }
             }
@@ -211,8 +220,17 @@ fn operand_end(text: &[u8]) -> usize {
     let (mut index, mut depth) = (0, 0usize);
     let past =
         |index: usize, closer: u8| memchr::memchr(closer, &text[index + 1..]).map_or(text.len(), |end| index + 1 + end);
+    const IS_PLAIN: [bool; 256] = {
+        let (mut is_plain, special, mut index) = ([true; 256], b",;:\"</()[]", 0);
+        while index < special.len() {
+            is_plain[special[index] as usize] = false;
+            index += 1;
+        }
+        is_plain
+    };
     while let Some(&byte) = text.get(index) {
         match byte {
+            _ if IS_PLAIN[usize::from(byte)] => {}
             b',' | b';' if depth == 0 => return index,
             b':' if depth == 0 && text.get(index + 1) == Some(&b':') => return index,
             b'"' => index = past(index, b'"'),
@@ -266,14 +284,15 @@ fn operand(text: &str) -> Operand<'_> {
             (*field, rest) = (&rest[1..end], &rest[end..]);
         }
     }
-    if !rest.is_empty() && !rest.starts_with('(') {
+    if rest.is_empty() {
+        return Operand::Register(register);
+    }
+    if !rest.starts_with('(') {
         return Operand::Plain(text);
     }
     register.tie = rest.strip_prefix("(tied-def ").and_then(|tie| tie.split(')').next()?.parse().ok());
-    if !rest.is_empty() {
-        let kind = rest.rsplit('(').next().filter(|kind| !kind.starts_with("tied-def"));
-        register.kind = kind.unwrap_or_default().trim_end_matches(')');
-    }
+    let kind = rest.rsplit('(').next().filter(|kind| !kind.starts_with("tied-def"));
+    register.kind = kind.unwrap_or_default().trim_end_matches(')');
     Operand::Register(register)
 }
 

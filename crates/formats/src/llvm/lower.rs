@@ -25,8 +25,10 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
     let table = unit.target.as_deref().and_then(Target::named).and_then(Target::table);
     let parts = unit.parts.iter().filter(|part| is_listing(part)).collect_vec();
     let listings: Vec<_> = parts.iter().map(|part| read(table, part)).try_collect()?;
-    let search = || table.and_then(|table| history::first_malformed(unit, table));
-    let culprit = if unit.history.is_empty() { None } else { search() };
+    let own = own_listings(unit, table, &listings, parts[0])?;
+    let has_dumps = !unit.history.is_empty() || (listings.len() == 2 && listings[0].is_log);
+    let is_suspect = |table: &&Table| has_dumps && (!own.findings.is_empty() || history::has_fault(unit, table));
+    let culprit = table.filter(is_suspect).and_then(|table| history::first_malformed(unit, table));
     let is_own = |culprit: &Culprit| parts.iter().any(|own| own.first_line == culprit.part.first_line);
     let mut function = match &culprit {
         Some(culprit) if !is_own(culprit) => {
@@ -49,10 +51,9 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
                 .extend(table.into_iter().flat_map(|table| form::check(table, &listing)).map(Fault::in_place));
             function
         }
-        _ => own_listings(unit, table, &listings, parts[0])?,
+        _ => own,
     };
-    let is_faulty_pair = listings.len() == 2 && listings[0].is_log && !function.findings.is_empty();
-    if let Some(culprit) = culprit.or_else(|| is_faulty_pair.then(search)?) {
+    if let Some(culprit) = culprit {
         let first = function.findings.iter_mut().find(|finding| finding.line == culprit.line && finding.help.is_none());
         first.into_iter().for_each(|first| first.help = Some(culprit.blame()));
     }

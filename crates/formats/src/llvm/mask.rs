@@ -11,13 +11,10 @@ use std::sync::Arc;
 /// What the call does to the registers that matter. The error says what is not understood.
 pub(super) fn effects(table: &Table, storage: &Storage, mask: &str) -> Result<Vec<Effect>, String> {
     let kept = lore::kept_by_calls(table.target);
-    let outcome = |names: &mut dyn Iterator<Item = &str>| {
+    let outcome = |registers: &Vec<u16>| {
         let mut preserved = FxHashMap::default();
-        // Unknown names are parts that only track liveness.
-        for run in names
-            .filter_map(|name| table.register(name))
-            .chain(kept.iter().filter_map(|name| table.register(name)))
-            .flat_map(|register| &register.runs)
+        let listed = registers.iter().map(|&id| &table.registers[usize::from(id)]);
+        for run in listed.chain(kept.iter().filter_map(|name| table.register(name))).flat_map(|register| &register.runs)
         {
             let bytes = preserved.entry(usize::from(run.root)).or_insert(0);
             *bytes = if run.start == 0 { run.size.max(*bytes) } else { *bytes };
@@ -33,7 +30,8 @@ pub(super) fn effects(table: &Table, storage: &Storage, mask: &str) -> Result<Ve
         }
         vec![Effect::Scramble(scrambled.into()), Effect::Destroy(destroyed.into())]
     };
-    let candidates = candidates(table, mask).into_iter().map(|names| outcome(&mut names.into_iter()));
+    let read = read(table, mask);
+    let candidates = read.candidates.iter().map(outcome);
     match (candidates.dedup().exactly_one(), mask.ends_with(" more...>")) {
         (Ok(effects), _) => Ok(effects),
         (Err(_), true) => Err("its register mask is cut short; add -print-regmask-num-regs=-1".into()),
@@ -43,24 +41,31 @@ pub(super) fn effects(table: &Table, storage: &Storage, mask: &str) -> Result<Ve
     }
 }
 
-/// By register, whether any version of LLVM says that the mask preserves it. An unknown mask may preserve any.
-pub(super) fn may_keep(table: &Table, mask: &str) -> Arc<[bool]> {
-    if let Some(kept) = table.kept_by_masks.read().ok().and_then(|known| known.get(mask).cloned()) {
-        return kept;
-    }
-    let candidates = candidates(table, mask);
-    let mut kept = vec![candidates.is_empty(); table.registers.len()];
-    for register in candidates.iter().flatten().filter_map(|name| table.register(name)) {
-        kept[usize::from(register.id)] = true;
-    }
-    let kept = Arc::<[bool]>::from(kept);
-    if let Ok(mut known) = table.kept_by_masks.write() {
-        known.insert(mask.into(), kept.clone());
-    }
-    kept
+#[derive(Debug)]
+pub(crate) struct Mask {
+    /// Each list of preserved registers that the text may stand for.
+    candidates: Vec<Vec<u16>>,
+    /// By register, whether any version of LLVM says that it is preserved. An unknown mask may preserve any.
+    pub may_keep: Vec<bool>,
 }
 
-/// Each list of preserved registers that the text may stand for.
+/// A log repeats a few masks throughout, so each is read once.
+pub(super) fn read(table: &Table, text: &str) -> Arc<Mask> {
+    if let Some(mask) = table.read_masks.read().ok().and_then(|known| known.get(text).cloned()) {
+        return mask;
+    }
+    // Unknown names are parts that only track liveness.
+    let ids = |names: Vec<&str>| names.into_iter().filter_map(|name| Some(table.register(name)?.id)).collect_vec();
+    let candidates = candidates(table, text).into_iter().map(ids).collect_vec();
+    let mut may_keep = vec![candidates.is_empty(); table.registers.len()];
+    candidates.iter().flatten().for_each(|&id| may_keep[usize::from(id)] = true);
+    let mask = Arc::new(Mask { candidates, may_keep });
+    if let Ok(mut known) = table.read_masks.write() {
+        known.insert(text.into(), mask.clone());
+    }
+    mask
+}
+
 fn candidates<'a>(table: &Table, mask: &'a str) -> Vec<Vec<&'a str>> {
     let listed = || mask.split('$').skip(1).filter_map(|name| name.split([' ', ',', '>', ')']).next());
     let missing = mask.strip_suffix(" more...>").and_then(|text| text.rsplit(' ').next()?.parse::<usize>().ok());

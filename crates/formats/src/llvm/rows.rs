@@ -11,7 +11,7 @@ use super::storage::Side;
 use super::table::{Table, Target};
 use super::{constraints, edges, text};
 use crate::{InputError, Unit};
-use compact_str::format_compact;
+use compact_str::{CompactStringExt, ToCompactString};
 use itertools::Itertools;
 use regscope_core::model::{Block, BlockId, Edge, EdgeKind, Effect, Equation, Function, Point, Row, Site};
 use regscope_core::{Finding, Span, phrase, rule};
@@ -76,7 +76,8 @@ impl<'a> Builder<'a> {
             .map(|item| item.instruction.position)
             .find(|position| !position.is_empty());
         Row {
-            id: format_compact!("{block}#{}{}", if step.after.is_some() { "" } else { "b" }, shown.index),
+            id: [block, if step.after.is_some() { "#" } else { "#b" }, &shown.index.to_compact_string()]
+                .concat_compact(),
             operation: opcode.into(),
             before: step.before.map(text),
             after: step.after.map(text),

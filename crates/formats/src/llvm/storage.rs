@@ -6,7 +6,7 @@ use super::listing::Listing;
 use super::lore;
 use super::pairing::Step;
 use super::table::{Class, Physical, Run, Table};
-use compact_str::format_compact;
+use compact_str::{CompactStringExt, format_compact};
 use regscope_core::model::{Bytes, Equation, SpaceId, SpaceKind, Spaces};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -150,11 +150,11 @@ impl<'a> Storage<'a> {
             .map(|&part| &registers[part as usize])
             .filter(|part| part.runs[0].end() <= extent);
         let widest = parts.clone().rev().max_by_key(|part| part.runs[0].size).unwrap_or(&registers[id]);
-        let space = self.spaces.add(format_compact!("${}", widest.name), kind, extent);
+        let space = self.spaces.add(["$", widest.name].concat_compact(), kind, extent);
         for part in parts {
             self.spaces.name_part(
                 Bytes::new(space, part.runs[0].start, part.runs[0].size),
-                &format_compact!("${}", part.name),
+                &["$", part.name].concat_compact(),
             );
         }
         space

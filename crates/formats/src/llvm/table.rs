@@ -1,6 +1,7 @@
 //! A target's registers and opcodes, as LLVM itself gave them. `docs/llvm-tables.md` describes the text.
 
 use super::lore::{self, Kind, Role};
+use super::mask::Mask;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -208,19 +209,25 @@ impl Opcode {
 pub(crate) struct Table {
     pub target: Target,
     pub registers: Vec<Physical>,
-    ids: FxHashMap<&'static str, u16>,
+    ids: FxHashMap<u64, u16>,
+    long_ids: FxHashMap<&'static str, u16>,
     classes: FxHashMap<&'static str, Class>,
     /// Each name, with the registers that it preserves in some version.
     pub masks: Vec<(&'static str, &'static str)>,
     opcodes: FxHashMap<&'static str, Opcode>,
-    /// By a mask's text, and then by register: whether a call may keep it.
-    pub kept_by_masks: RwLock<FxHashMap<String, Arc<[bool]>>>,
+    /// By their text in a dump.
+    pub read_masks: RwLock<FxHashMap<String, Arc<Mask>>>,
 }
 
 impl Table {
     /// Without the `$`.
     pub fn register(&self, name: &str) -> Option<&Physical> {
-        self.ids.get(name).map(|&id| &self.registers[id as usize])
+        self.id(name).map(|id| &self.registers[usize::from(id)])
+    }
+
+    /// Every operand is looked up several times, and a name that fits in a number is quicker to hash and compare.
+    fn id(&self, name: &str) -> Option<u16> {
+        packed(name).map_or_else(|| self.long_ids.get(name), |number| self.ids.get(&number)).copied()
     }
 
     /// The registers that lie within one, itself included.
@@ -265,10 +272,11 @@ impl Table {
         let mut table = Self {
             target,
             registers: Vec::new(),
-            ids: names.zip(0..).collect(),
+            ids: names.clone().zip(0..).filter_map(|(name, id)| Some((packed(name)?, id))).collect(),
+            long_ids: names.zip(0..).filter(|(name, _)| packed(name).is_none()).collect(),
             classes: FxHashMap::default(),
             masks: Vec::new(),
-            kept_by_masks: RwLock::default(),
+            read_masks: RwLock::default(),
             opcodes: FxHashMap::with_capacity_and_hasher(text.len() / 40, Default::default()),
         };
         for (kind, rest) in lines {
@@ -286,7 +294,7 @@ impl Table {
             "register" => {
                 let run = |run: &str| {
                     let (root, start, size) = run.split(':').collect_tuple()?;
-                    Some(Run { root: *self.ids.get(root)?, start: start.parse().ok()?, size: size.parse().ok()? })
+                    Some(Run { root: self.id(root)?, start: start.parse().ok()?, size: size.parse().ok()? })
                 };
                 let runs = words.map(run).collect::<Option<_>>()?;
                 self.registers.push(Physical {
@@ -303,8 +311,8 @@ impl Table {
                 (class.count, class.member_size) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
             }
             "members" => {
-                let members = listed()?.split(' ').filter_map(|member| self.ids.get(member).copied());
-                self.classes.get_mut(name)?.members = members.sorted().collect();
+                let members = listed()?.split(' ').filter_map(|member| self.id(member)).sorted().collect();
+                self.classes.get_mut(name)?.members = members;
             }
             "parts" => {
                 let parts = rest.rsplit_once(": ")?;
@@ -353,4 +361,8 @@ impl Table {
             self.registers[id].runs = runs;
         }
     }
+}
+
+fn packed(name: &str) -> Option<u64> {
+    (name.len() < 8).then(|| name.bytes().fold(1, |number, byte| number << 8 | u64::from(byte)))
 }

@@ -41,8 +41,9 @@ pub struct Operands<'a> {
 
 impl<'a> Operands<'a> {
     pub fn new(listing: &'a Listing<'a>, graph: &Graph, ranges: Option<&'a Ranges<'a>>) -> Self {
-        let spills =
-            listing.nodes.iter().flat_map(Node::mentions).filter(|own| own.is_spilled || own.register.is_none());
+        // An operand with no register proves nothing, since a node that has no code shows none.
+        let in_slots = listing.nodes.iter().map(|node| &node.result).filter(|own| own.register.is_none());
+        let spills = listing.nodes.iter().flat_map(Node::mentions).filter(|own| own.is_spilled).chain(in_slots);
         let with_slots = ranges.into_iter().flat_map(|ranges| ranges.slots.keys().copied());
         let spilled_groups: FxHashSet<_> = spills.filter_map(|mention| mention.group).chain(with_slots).collect();
         let mut shared = vec![false; listing.nodes.len()];

@@ -5,7 +5,6 @@ use regscope_core::model::{Bytes, Line};
 use std::borrow::Cow;
 use std::ops::Range;
 
-const PUNCTUATION: &str = "@,()[]{}=;";
 /// Words that end an argument list, and so must be quoted to be names.
 pub(super) const KEYWORDS: [&str; 2] = ["clobbers", "raises"];
 
@@ -43,8 +42,10 @@ impl std::fmt::Display for Reference {
 }
 
 fn word_length(text: &str) -> usize {
-    let ends_word = |&(index, c): &(usize, char)| {
-        c.is_whitespace() || PUNCTUATION.contains(c) || "#\"".contains(c) || starts_with_arrow(&text[index..])
+    let ends_word = |&(index, c): &(usize, char)| match c {
+        '@' | ',' | '(' | ')' | '[' | ']' | '{' | '}' | '=' | ';' | '#' | '"' => true,
+        '<' | '-' => starts_with_arrow(&text[index..]),
+        _ => c.is_whitespace(),
     };
     text.char_indices().find(ends_word).map_or(text.len(), |(index, _)| index)
 }
@@ -66,7 +67,7 @@ pub(super) fn string(text: &str) -> String {
 
 impl<'a> Tokens<'a> {
     pub fn new(line: Line, source: &'a str) -> Result<Self> {
-        let mut tokens = Vec::new();
+        let mut tokens = Vec::with_capacity(16);
         let mut rest = source.trim_start();
         while let Some(first) = rest.chars().next().filter(|&first| first != '#') {
             let (text, length, is_name) = if first == '"' {
@@ -75,13 +76,13 @@ impl<'a> Tokens<'a> {
                 let text = text.ok_or_else(|| Error(line, "this string is not closed, or has a bad escape".into()))?;
                 (Cow::Owned(text), strings.byte_offset(), true)
             } else {
-                let length = match word_length(rest) {
-                    0 if starts_with_arrow(rest) => 2,
-                    0 => 1,
-                    length => length,
+                let (length, is_word) = match word_length(rest) {
+                    0 if starts_with_arrow(rest) => (2, false),
+                    0 => (1, false),
+                    length => (length, true),
                 };
                 let word = &rest[..length];
-                (word.into(), length, word_length(word) > 0 && !KEYWORDS.contains(&word))
+                (word.into(), length, is_word && !KEYWORDS.contains(&word))
             };
             let start = source.len() - rest.len();
             tokens.push(Token { text, is_name, span: start..start + length });

@@ -1,6 +1,6 @@
 //! From regalloc2's terms to the model, with the rules that the equations cannot see.
 
-use super::program::{Action, Class, Constraint, Item, Location, Machine, Operand, Program, Register, Successor};
+use super::program::{self, Action, Class, Constraint, Item, Location, Machine, Operand, Program, Register, Successor};
 use compact_str::{CompactString, format_compact};
 use itertools::Itertools;
 use regscope_core::model::{
@@ -9,22 +9,48 @@ use regscope_core::model::{
 use regscope_core::{Finding, Rule, rule};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::borrow::Borrow;
+use std::sync::Arc;
 
 const SLOT_BYTES: u32 = 8;
 const CLASS_NAMES: [&str; 3] = ["integer", "float", "vector"];
 
 impl Program<'_> {
-    /// Without `with_text`, rows have only their effects, which is enough for a verdict.
-    pub fn lower(&self, with_text: bool) -> Function {
+    pub fn lower(&self) -> Function {
+        self.lower_blocks(true, 0, self.blocks.len(), |index| &self.blocks[index])
+    }
+
+    /// Enough for a verdict: each block is one row, with no text. The blocks are asked for one at a time, in place of
+    /// the program's own, and their values are numbered below `values`.
+    pub fn lower_bare<'a>(
+        &self,
+        values: usize,
+        blocks: usize,
+        block: impl FnMut(usize) -> program::Block<'a>,
+    ) -> Function {
+        self.lower_blocks(false, values, blocks, block)
+    }
+
+    fn lower_blocks<'a, B: Borrow<program::Block<'a>>>(
+        &self,
+        with_text: bool,
+        dense: usize,
+        count: usize,
+        mut block: impl FnMut(usize) -> B,
+    ) -> Function {
         let target = self.machine.target.map(|target| target.name().into());
         let mut function = Function { name: self.name.clone(), line: self.line, target, ..Function::default() };
+        function.spaces.add_nameless_values(dense, SLOT_BYTES);
+        function.blocks.reserve(count);
         let stack = function.spaces.add("stack", SpaceKind::Frame, Bytes::LIMIT);
         let mut lowering = Lowering {
             machine: &self.machine,
             with_text,
             function,
             stack,
+            dense: dense as u32,
             values: FxHashMap::default(),
+            clobbered: Default::default(),
             registers: [[None; 64]; 3],
             site: Site::Entry,
             line: self.line,
@@ -32,9 +58,11 @@ impl Program<'_> {
         // The model's entry is its first block.
         let id =
             |block: usize| BlockId::new(if block == self.entry { 0 } else { block + usize::from(block < self.entry) });
-        for index in (0..self.blocks.len()).sorted_by_key(|&block| id(block)) {
-            let block = &self.blocks[index];
-            let mut rows: Vec<Row> = Vec::with_capacity(block.items.len());
+        for index in [self.entry].into_iter().chain((0..count).filter(|&index| index != self.entry)).take(count) {
+            let block = block(index);
+            let block = block.borrow();
+            let mut rows: Vec<Row> = Vec::with_capacity(if with_text { block.items.len() } else { 1 });
+            let mut effects = Vec::with_capacity(if with_text { 0 } else { 3 * block.items.len() });
             let (mut has_ended, mut moves) = (false, 0);
             for item in &block.items {
                 (lowering.site, lowering.line) = (Site::Row(id(index), rows.len() as u32), item.line);
@@ -46,7 +74,16 @@ impl Program<'_> {
                 }
                 has_ended |= matches!(item.action, Action::Instruction { is_terminator: true, .. });
                 moves = if matches!(item.action, Action::Move { .. }) { moves + 1 } else { 0 };
-                rows.push(lowering.row(item, moves, &block.successors));
+                lowering.effects(item, &mut effects);
+                if with_text {
+                    rows.push(Row {
+                        effects: std::mem::take(&mut effects),
+                        ..lowering.row(item, moves, &block.successors)
+                    });
+                }
+            }
+            if !with_text {
+                rows.push(Row { effects, ..Row::default() });
             }
             let exits = block.successors.iter().map(|successor| {
                 let renames = successor
@@ -65,7 +102,7 @@ impl Program<'_> {
             });
             let exits = exits.collect();
             lowering.function.blocks.push(Block {
-                name: format_compact!("block{index}"),
+                name: if with_text { format_compact!("block{index}") } else { CompactString::default() },
                 line: block.line,
                 rows,
                 exits,
@@ -87,7 +124,11 @@ struct Lowering<'a> {
     with_text: bool,
     function: Function,
     stack: SpaceId,
+    /// A value below this is the space of its own number.
+    dense: u32,
     values: FxHashMap<u32, SpaceId>,
+    /// The last list of clobbers, which most calls repeat.
+    clobbered: (Vec<Register>, Arc<[Bytes]>),
     registers: [[Option<SpaceId>; 64]; 3],
     site: Site,
     line: regscope_core::model::Line,
@@ -105,7 +146,11 @@ impl Lowering<'_> {
         self.machine.slot_widths.map_or(1, |widths| widths[usize::from(class)])
     }
 
+    #[inline]
     fn value(&mut self, vreg: u32) -> Bytes {
+        if vreg < self.dense {
+            return Bytes::all(SpaceId(vreg));
+        }
         Bytes::all(
             *self
                 .values
@@ -160,35 +205,27 @@ impl Lowering<'_> {
     }
 
     /// `count` says which of several moves in a row it is.
-    fn row(&mut self, item: &Item, count: usize, successors: &[Successor]) -> Row {
+    fn row(&self, item: &Item, count: usize, successors: &[Successor]) -> Row {
         let mut row = Row { line: item.line, ..Row::default() };
         match item.action {
             Action::Move { is_after, from, to } => {
-                row.effects.extend(self.copy(from, to).map(|copy| Effect::Move([copy].into())));
-                if self.with_text {
-                    row.id = format_compact!("inst{}-{}", item.index, if is_after { "post" } else { "pre" });
-                    row.id += &if count > 1 { format!(".{count}") } else { String::new() };
-                    (row.operation, row.after) =
-                        ("move".into(), Some(format!("{} ← {}", self.name(to), self.name(from))));
-                }
+                row.id = format_compact!("inst{}-{}", item.index, if is_after { "post" } else { "pre" });
+                row.id += &if count > 1 { format!(".{count}") } else { String::new() };
+                (row.operation, row.after) = ("move".into(), Some(format!("{} ← {}", self.name(to), self.name(from))));
             }
             Action::Instruction { opcode, is_terminator, ref operands, ref clobbers } => {
-                row.effects = self.effects(operands, clobbers);
-                if self.with_text {
-                    let successors = if is_terminator { successors } else { &[] };
-                    (row.id, row.operation) = (format_compact!("inst{}", item.index), opcode.into());
-                    row.before = Some(self.text(opcode, operands, true) + &edges(successors));
-                    let clobbered = if clobbers.len() > 3 {
-                        format!("{} registers", clobbers.len())
-                    } else {
+                let successors = if is_terminator { successors } else { &[] };
+                (row.id, row.operation) = (format_compact!("inst{}", item.index), opcode.into());
+                row.before = Some(self.text(opcode, operands, true) + &edges(successors));
+                let clobbered = match clobbers.len() {
+                    0 => String::new(),
+                    1..=3 => format!(
+                        " clobbers {}",
                         clobbers.iter().map(|register| register.name(self.machine.target)).join(" ")
-                    };
-                    row.after = Some(
-                        self.text(opcode, operands, false)
-                            + if clobbers.is_empty() { "" } else { " clobbers " }
-                            + &clobbered,
-                    );
-                }
+                    ),
+                    count => format!(" clobbers {count} registers"),
+                };
+                row.after = Some(self.text(opcode, operands, false) + &clobbered);
             }
         }
         row
@@ -224,34 +261,54 @@ impl Lowering<'_> {
         Some(Assignment::new(self.bytes(to, class)?, self.bytes(from, class)?))
     }
 
-    /// Early defs, early uses, clobbers, late defs, late uses.
-    fn effects(&mut self, operands: &[Operand], clobbers: &[Register]) -> Vec<Effect> {
-        let mut phases: [SmallVec<[Equation; 1]>; 4] = Default::default();
+    /// An instruction's are its early defs, early uses, clobbers, late defs and late uses.
+    fn effects(&mut self, item: &Item, effects: &mut Vec<Effect>) {
+        let (operands, clobbers) = match item.action {
+            Action::Move { from, to, .. } => {
+                return effects.extend(self.copy(from, to).map(|copy| Effect::Move(SmallVec::from_buf([copy]))));
+            }
+            Action::Instruction { ref operands, ref clobbers, .. } => (operands, clobbers),
+        };
+        let start = effects.len();
+        let (mut early_defs, mut late_defs, mut late_uses) =
+            (SmallVec::new(), SmallVec::new(), SmallVec::<[_; 1]>::new());
         for operand in operands {
             self.check(operand, operands);
-            if let Some((vreg, location)) = operand.vreg.zip(self.bytes(operand.location, operand.class)) {
-                let pair = Equation::new(self.value(vreg), location);
+            let Some((vreg, location)) = operand.vreg.zip(self.bytes(operand.location, operand.class)) else {
+                continue;
+            };
+            let pair = Equation::new(self.value(vreg), location);
+            if self.with_text {
                 self.function.spaces[pair.value.space].size = self.width(operand.class) * SLOT_BYTES;
-                if operand.is_def
-                    && let Some(other) =
-                        phases[0].iter().chain(&phases[2]).find(|other| other.location.overlaps(location))
-                {
-                    let message = format!(
-                        "v{vreg} and {} are both written to {}",
-                        self.function.spaces[other.value.space].name,
-                        self.name(operand.location)
-                    );
-                    self.complain(rule::CONSTRAINT, message);
-                }
-                phases[2 * usize::from(operand.is_late) + usize::from(!operand.is_def)].push(pair);
+            }
+            let mut defs = early_defs.iter().chain(&late_defs).filter(|_| operand.is_def);
+            if let Some(other) = defs.find(|other: &&Equation| other.location.overlaps(location)) {
+                let other = &self.function.spaces[other.value.space].name;
+                self.complain(
+                    rule::CONSTRAINT,
+                    format!("v{vreg} and {other} are both written to {}", self.name(operand.location)),
+                );
+            }
+            match (operand.is_def, operand.is_late) {
+                (true, false) => early_defs.push(pair),
+                (false, false) => effects.push(Effect::Read(pair)),
+                (true, true) => late_defs.push(pair),
+                (false, true) => late_uses.push(pair),
             }
         }
-        let [early_defs, early_uses, late_defs, late_uses] = phases;
-        let write = |pairs: SmallVec<_>| (!pairs.is_empty()).then_some(Effect::Write(pairs));
-        let destroy = (!clobbers.is_empty())
-            .then(|| Effect::Destroy(clobbers.iter().map(|&register| self.register(register)).collect()));
-        let early = write(early_defs).into_iter().chain(early_uses.into_iter().map(Effect::Read));
-        early.chain(destroy).chain(write(late_defs)).chain(late_uses.into_iter().map(Effect::Read)).collect()
+        if !early_defs.is_empty() {
+            effects.insert(start, Effect::Write(early_defs));
+        }
+        if !clobbers.is_empty() {
+            if self.clobbered.0 != *clobbers {
+                self.clobbered = (clobbers.clone(), clobbers.iter().map(|&register| self.register(register)).collect());
+            }
+            effects.push(Effect::Destroy(self.clobbered.1.clone()));
+        }
+        if !late_defs.is_empty() {
+            effects.push(Effect::Write(late_defs));
+        }
+        late_uses.iter().for_each(|&pair| effects.push(Effect::Read(pair)));
     }
 
     fn check(&mut self, operand: &Operand, operands: &[Operand]) {

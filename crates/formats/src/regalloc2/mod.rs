@@ -33,7 +33,7 @@ pub(crate) static FORMAT: Format = Format {
 };
 
 fn lower(unit: &Unit) -> Result<Function, InputError> {
-    let mut function = log::read(unit)?.lower(true);
+    let mut function = log::read(unit)?.lower();
     function.unchecked.push("the allocator's input: the log shows operands only as the allocator reports them".into());
     Ok(function)
 }

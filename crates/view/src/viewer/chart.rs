@@ -6,7 +6,7 @@ use super::table::short_id;
 use crate::data::{Bar, Chart, ChartLine, ChartOutline, RowRole, Selection};
 use itertools::Itertools;
 use regscope_core::model::{BlockId, Bytes, Effect, Equation, Function, Site, SpaceId, SpaceKind};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::hash::BuildHasher;
 use std::ops::Range;
 
@@ -34,7 +34,8 @@ impl Grid {
                 run.start,
             )
         };
-        let columns = columns.unique_by(|run| (run.space, run.start)).sorted_by_key(order).collect_vec();
+        let mut seen = FxHashSet::default();
+        let columns = columns.filter(|run| seen.insert((run.space, run.start))).sorted_by_key(order).collect_vec();
         let mut by_space = FxHashMap::default();
         for (index, column) in columns.iter().enumerate() {
             by_space.entry(column.space).or_insert(index..index).end = index + 1;

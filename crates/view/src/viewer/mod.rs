@@ -56,7 +56,10 @@ pub struct Viewer {
 
 impl Viewer {
     pub fn new(unit: &Unit, bookmark: &Bookmark) -> Result<Self, InputError> {
-        let function = unit.lower()?;
+        Ok(Self::of_lowered(unit, unit.lower()?, bookmark))
+    }
+
+    pub fn of_lowered(unit: &Unit, function: Function, bookmark: &Bookmark) -> Self {
         let analysis = analyse(&function);
         let mut viewer = Self {
             unit: unit.clone(),
@@ -85,7 +88,7 @@ impl Viewer {
         }
         viewer.presence = viewer.choose_blocks(bookmark);
         viewer.lay_out();
-        Ok(viewer)
+        viewer
     }
 
     pub fn unit(&self) -> &Unit {

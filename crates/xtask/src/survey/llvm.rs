@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use xshell::Shell;
 
-const DUMP_FLAGS: [&str; 2] =
+pub const DUMP_FLAGS: [&str; 2] =
     ["-print-before=greedy,regallocfast,regallocbasic", "-print-after=virtregrewriter,regallocfast"];
 const WIDE_VECTORS: [&str; 3] = ["-march=skylake-avx512", "-march=armv8-a+sve", "-march=rv64gcv"];
 /// Register classes that only code for those three has.
@@ -62,7 +62,7 @@ pub fn run(shell: &Shell, set: Set, rounds: usize, only_wide_vectors: bool) -> R
 }
 
 /// Every clang and every llc, oldest first.
-pub(super) fn compilers(shell: &Shell) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+pub fn compilers(shell: &Shell) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let mut clangs = tools::versions_of(shell, "clang");
     clangs.extend(tools::find(shell, "clang").ok().filter(|_| clangs.is_empty()));
     ensure!(
@@ -75,7 +75,7 @@ pub(super) fn compilers(shell: &Shell) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
 }
 
 /// An llc reads only the bitcode of its own and earlier versions.
-pub(super) fn clang_for<'a>(clangs: &'a [PathBuf], llc: &Path) -> &'a Path {
+pub fn clang_for<'a>(clangs: &'a [PathBuf], llc: &Path) -> &'a Path {
     let version =
         |program: &Path| program.to_string_lossy().rsplit('-').next().and_then(|number| number.parse::<u32>().ok());
     clangs.iter().rfind(|clang| version(clang) <= version(llc)).unwrap_or(&clangs[0])

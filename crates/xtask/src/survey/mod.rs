@@ -17,7 +17,7 @@ use xshell::{Shell, cmd};
 
 /// A copy of the command, so that building in the meantime does not change what is measured. `REGSCOPE` names
 /// another build to measure.
-fn regscope(shell: &Shell) -> Result<PathBuf> {
+pub fn regscope(shell: &Shell) -> Result<PathBuf> {
     if let Some(given) = shell.var_os("REGSCOPE") {
         return Ok(given.into());
     }

@@ -94,7 +94,7 @@ impl<'a> Checker<'a> {
                 }
                 for operand in bundle.iter().flat_map(Instruction::explicit) {
                     let Operand::Mask(text) = operand else { continue };
-                    let kept = mask::may_keep(table, text);
+                    let kept = &mask::read(table, text).may_keep;
                     listed.retain(|&id| {
                         live[usize::from(id)] &= kept[usize::from(id)];
                         live[usize::from(id)]
@@ -146,7 +146,7 @@ impl<'a> Checker<'a> {
         let ending = |(at, instruction): (usize, &Instruction)| {
             let touches = |other: &&Register| self.physical(other.name).is_some_and(|other| other.overlaps(register));
             let flagged = instruction.registers().filter(touches).find(|other| other.is_killed || other.is_dead);
-            let clobbers = |operand: &Operand| matches!(operand, Operand::Mask(text) if !mask::may_keep(self.table, text)[usize::from(register.id)]);
+            let clobbers = |operand: &Operand| matches!(operand, Operand::Mask(text) if !mask::read(self.table, text).may_keep[usize::from(register.id)]);
             let verb = flagged.map(|other| if other.is_dead { "marks it dead" } else { "kills it" });
             verb.or(instruction.explicit().iter().any(clobbers).then_some("clobbers it"))
                 .map(|verb| format!("{}#{at} {verb}", own.name))

@@ -1,0 +1,77 @@
+//! Indexes that let the solver pass over effects that cannot touch its equations. They change no result.
+
+use super::buckets::{Bucket, Buckets};
+use super::{Terms, WorkingSet};
+use crate::model::{Assignment, Block, Bytes, Effect, Equation};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+/// Looking up more equations than this costs more than going through every row or copy.
+pub(super) const FEW_EQUATIONS: usize = 16;
+
+/// For each bucket, the places in some list that change it, in order.
+#[derive(Debug, Default)]
+pub(super) struct Writers(FxHashMap<Bucket, SmallVec<[u32; 2]>>);
+
+impl Writers {
+    /// Stands for every equation: control may leave there.
+    const LEAVE: Bucket = Bucket::MAX;
+
+    pub fn of_rows(block: &Block, buckets: &Buckets) -> Self {
+        let mut writers = Self::default();
+        for (row, effect) in
+            block.rows.iter().zip(0..).flat_map(|(row, index)| row.effects.iter().map(move |own| (index, own)))
+        {
+            effect.for_each_target(|run| buckets.each(run, |bucket| writers.add(bucket, row)));
+            if matches!(effect, Effect::Leave(_)) {
+                writers.add(Self::LEAVE, row);
+            }
+        }
+        writers
+    }
+
+    pub fn of_copies(copies: &[Assignment], buckets: &Buckets) -> Self {
+        let mut writers = Self::default();
+        copies.iter().zip(0..).for_each(|(copy, index)| buckets.each(copy.to, |bucket| writers.add(bucket, index)));
+        writers
+    }
+
+    fn add(&mut self, bucket: Bucket, place: u32) {
+        self.0.entry(bucket).or_default().push(place);
+    }
+
+    fn lists<'a>(&'a self, equation: &Equation, buckets: &Buckets, terms: &Terms, mut visit: impl FnMut(&'a [u32])) {
+        let leaves: [&[Bytes]; 2] = [terms.leaves(&equation.value), terms.leaves(&equation.location)];
+        for &leaf in leaves.into_iter().flatten() {
+            buckets.each(leaf, |bucket| self.0.get(&bucket).into_iter().for_each(|list| visit(list)));
+        }
+    }
+
+    /// The nearest row above `row` that may change the set.
+    pub fn previous_row(&self, row: usize, set: &WorkingSet, buckets: &Buckets, terms: &Terms) -> Option<usize> {
+        if set.extent() > FEW_EQUATIONS {
+            return row.checked_sub(1);
+        }
+        let above =
+            |rows: &[u32]| rows[..rows.partition_point(|&own| (own as usize) < row)].last().map(|&own| own as usize);
+        let mut nearest = self.0.get(&Self::LEAVE).and_then(|rows| above(rows));
+        set.iter()
+            .for_each(|held| self.lists(&held.equation, buckets, terms, |rows| nearest = nearest.max(above(rows))));
+        nearest
+    }
+
+    /// The copies that may change an equation, in their order.
+    pub fn copies(
+        &self,
+        all: &[Assignment],
+        equation: &Equation,
+        buckets: &Buckets,
+        terms: &Terms,
+    ) -> SmallVec<[Assignment; 2]> {
+        let mut places = SmallVec::<[u32; 4]>::new();
+        self.lists(equation, buckets, terms, |list| places.extend_from_slice(list));
+        places.sort_unstable();
+        places.dedup();
+        places.into_iter().map(|place| all[place as usize]).collect()
+    }
+}
