@@ -1,6 +1,7 @@
 //! Files as people bring them, and files that cannot be read.
 
 use crate::support::{check, essence, files_in, read};
+use pulldown_cmark::{Event, Tag};
 use regscope::{Options, Report};
 use regscope_formats::{Case, Source};
 use regscope_view::Viewer;
@@ -144,4 +145,81 @@ fn damage_never_panics() {
         (7..93).contains(&(100 * refused / rounds(1500))),
         "the damage should be neither all fatal nor all harmless: {refused}"
     );
+}
+
+#[test]
+fn names_stay_text_in_the_terminal_and_in_markdown() {
+    const NAME: &str = r#""\u001b]0;x\u0007\u001b[2J</details>```\n# <img src=x>[a](b)""#;
+    let text = format!("registers int r0 r1\nfunction {NAME}({NAME}@r0)\n{NAME}:\n    return {NAME}@r1\n");
+    let output = |arguments: &[&str]| {
+        let mut command = assert_cmd::cargo::cargo_bin_cmd!("regscope");
+        let output = command.env("CLICOLOR_FORCE", "1").args(arguments).arg("-").write_stdin(&*text).output().unwrap();
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    };
+    let commands: [&[&str]; 10] = [
+        &["check"],
+        &["check", "--json"],
+        &["equations"],
+        &["convert"],
+        &["graph"],
+        &["reduce"],
+        &["repair"],
+        &["report"],
+        &["explain", "--about", "0"],
+        &["check", "--function", "none"],
+    ];
+    for arguments in commands {
+        let printed = output(arguments);
+        assert!(
+            !printed.is_empty() && !["\x1b]", "\x07", "\x1b[2J"].iter().any(|escape| printed.contains(escape)),
+            "{arguments:?}"
+        );
+    }
+    let markdown = output(&["report"]);
+    for event in pulldown_cmark::Parser::new(&markdown) {
+        match event {
+            Event::Html(html) | Event::InlineHtml(html) => assert!(!html.contains("img"), "{markdown}"),
+            Event::Start(Tag::Link { dest_url, .. }) => assert!(dest_url.contains("#v=1"), "{markdown}"),
+            _ => {}
+        }
+    }
+}
+
+#[test]
+fn stray_bytes_in_a_name_change_no_verdict() {
+    for (path, name) in [
+        ("landing-pad.log", "function "),
+        ("php-call.txt", "func "),
+        ("three-loops.ra", "\nfunction "),
+        ("shared-slot.annot.dot", "digraph \""),
+    ] {
+        let clean = read(format!("web/examples/{path}"));
+        let stray =
+            clean.split(name).map(str::as_bytes).collect::<Vec<_>>().join(&[name.as_bytes(), b"\xff\xc3"].concat()[..]);
+        let verdicts = |report: Report| report.functions.iter().map(|function| function.verdict).collect::<Vec<_>>();
+        assert_eq!(
+            verdicts(regscope::check([("a \"b\" <c>", stray)], &Options::default())),
+            verdicts(check(&clean)),
+            "{path}"
+        );
+    }
+}
+
+#[test]
+fn a_dump_that_is_cut_off_keeps_the_functions_before_it() {
+    for path in ["landing-pad.log", "php-call.txt", "fex-loop.ir", "wasmtime-call.log"] {
+        let whole = read(format!("web/examples/{path}"));
+        let report = check(&[&whole, &whole[..whole.len() * 4 / 5]].concat());
+        assert_eq!(essence(&report.functions[0]), essence(&check(&whole).functions[0]), "{path}");
+        let is_told = |later: &[regscope::FunctionReport]| {
+            later.iter().all(|function| function.verdict != regscope::Verdict::Valid)
+        };
+        assert!(is_told(&report.functions[1..]) && report.errors.len() + report.functions.len() > 1, "{path}");
+    }
+}
+
+#[test]
+fn a_link_that_unpacks_past_the_limit_is_refused() {
+    let packed = regscope_view::link::compress(&vec![b' '; (64 << 20) + 1]);
+    assert!(check(&format!("#v=1&case={packed}")).errors[0].message.contains("limit of 64 MB"));
 }

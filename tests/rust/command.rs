@@ -125,3 +125,11 @@ fn compare_marks_what_differs() {
     let marked = |sign| text.lines().skip(2).filter(|line| line.starts_with(sign)).count();
     assert_eq!((marked('-'), marked('+')), (2, 2), "{text}");
 }
+
+#[test]
+fn quiet_prints_only_what_does_not_pass() {
+    assert_eq!(run(&["check", "-q", LOOPS, "--function", "retry"], ""), (0, String::new(), String::new()));
+    let (code, out, _) = run(&["check", "--quiet", LOOPS], "");
+    assert!(code == 1 && out.starts_with("count_down: invalid") && !out.contains("retry"), "{out}");
+    assert!(run(&["check", LOOPS, "--function", "retry"], "").1.ends_with("\n1 function: 1 valid\n"));
+}

@@ -12,10 +12,12 @@ mod llvm;
 mod llvm_form;
 mod oxcaml;
 mod php_ir;
+mod readers;
 #[cfg(feature = "regalloc2")]
 mod regalloc2_door;
 mod regalloc2_log;
 mod rules;
+mod run;
 mod support;
 mod v8;
 mod viewer;

@@ -3,7 +3,11 @@
 use crate::Viewer;
 use crate::data::{BlockView, Chip, Cursor, EdgeStyle, Mark, Rect, RowRole, RowView, plain_text};
 use crate::viewer::{CHIP_FONT, HEADER, LINE, ROW_FONT, ROW_PADDING};
-use html_escape::encode_safe as escape;
+
+/// XML has no way to write a control character, and a terminal would obey it.
+fn escape(text: &str) -> String {
+    html_escape::encode_safe(&text.replace(char::is_control, "\u{fffd}")).into_owned()
+}
 
 const CAPTION_LINE: f32 = 20.0;
 const MAX_CAPTIONS: usize = 5;

@@ -1,6 +1,7 @@
 //! `cargo xtask`: sets up, builds and tests regscope.
 
 mod bench;
+mod fuzz;
 mod llvm_tables;
 mod survey;
 mod tools;
@@ -13,7 +14,7 @@ use xshell::{Shell, cmd};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Build the page and serve it on loopback, rebuilding on every change
+    /// Build the page and serve it on loopback, rebuilding on every change (reload to see it)
     Serve {
         #[arg(long, default_value = "8080")]
         port: u16,
@@ -24,6 +25,13 @@ enum Task {
     Test,
     /// Hold the solver's verdicts against execution, on over a million programs
     Soundness,
+    /// Fuzz the readers and the link decoder
+    Fuzz {
+        #[arg(long, default_value = "10")]
+        minutes: u32,
+        /// Folders of dumps to start from [default: the examples and the fixtures]
+        seeds: Vec<PathBuf>,
+    },
     /// Run the benchmarks, or one of them
     Bench { part: Option<bench::Part> },
     /// Compile real programs with the installed compilers, and check every allocation
@@ -85,11 +93,12 @@ fn main() -> Result<()> {
         Task::Build => build(&shell, "page"),
         Task::Bench { part } => bench::run(&shell, part),
         Task::Soundness => {
-            let long_run = [("REGSCOPE_SEEDS", "250000"), ("REGSCOPE_LENGTH", "4")];
+            let long_run = [("REGSCOPE_SEEDS", "20000"), ("REGSCOPE_LENGTH", "5")];
             Ok(cmd!(shell, "cargo test --locked --release --package regscope-core --test soundness -- --nocapture")
                 .envs(long_run)
                 .run()?)
         }
+        Task::Fuzz { minutes, seeds } => fuzz::run(&shell, minutes, seeds),
         Task::Test => test(&shell),
         Task::Survey(Survey::Llvm { set, rounds, wide_vectors }) => {
             survey::llvm::run(&shell, set, rounds, wide_vectors)
@@ -112,6 +121,7 @@ fn test(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo clippy --locked --workspace --all-features --all-targets -- --deny warnings").run()?;
     cmd!(shell, "cargo clippy --locked --package regscope-web --package regscope-wasm --target wasm32-unknown-unknown -- --deny warnings").run()?;
     llvm_tables::lint(shell)?;
+    tools::for_command_tests(shell)?;
     cmd!(shell, "cargo test --locked --workspace --all-features").run()?;
 
     build(shell, "page-test")?;

@@ -70,6 +70,14 @@ pub fn for_page(shell: &Shell) -> Result<()> {
     Ok(())
 }
 
+/// `regscope run` is tested on the real thing.
+pub fn for_command_tests(shell: &Shell) -> Result<()> {
+    if ["llc-19", "clang-19"].iter().any(|program| find(shell, program).is_err()) {
+        debian_packages(shell, &["llvm-19", "clang-19"]).context("the tests need llc-19 and clang-19")?;
+    }
+    Ok(())
+}
+
 pub fn for_browser_tests(shell: &Shell) -> Result<()> {
     let npm = find(shell, "npm").context("the browser tests need Node.js 20 or later")?;
     cmd!(shell, "{npm} ci --no-audit --no-fund").run()?;

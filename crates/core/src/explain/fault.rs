@@ -90,16 +90,14 @@ fn finding(
     ids: &[BreakId],
 ) -> Finding {
     let id = ids[0];
-    let (broken, confirmed) = (solution.breaks().get(id), solution.breaks().confirmed_at(id));
-    let to_reads = |&id| {
-        let at = solution.breaks().get(id).at;
-        lineages.routes(function, solution, id, at, MAX_OTHER_READS + 1, |hop| matches!(hop, Hop::Read(..)))
-    };
+    let (broken, definition) = (solution.breaks().get(id), solution.breaks().definition(id));
+    let to_reads =
+        |&id| lineages.routes(function, solution, id, None, MAX_OTHER_READS + 1, |hop| matches!(hop, Hop::Read(..)));
     let routes = ids.iter().take(MAX_OTHER_READS).flat_map(to_reads).collect_vec();
     // Junk harms only a value that is defined, so the witness must come by its definition.
     let is_break = |hop: &Hop| matches!(hop, Hop::Carry { at, .. } if *at == broken.at);
     let lead_in =
-        lineages.routes(function, solution, id, confirmed, usize::from(confirmed != broken.at), is_break).concat();
+        lineages.routes(function, solution, id, definition, usize::from(definition.is_some()), is_break).concat();
 
     let plain = |site, (rule, message)| Finding::new(rule, function.line_of(site), message).at(site);
     let Some((route, &Hop::Read(read, wanted))) = routes.first().and_then(|route| Some((route, route.last()?))) else {
@@ -112,7 +110,7 @@ fn finding(
             .filter_map(|hop| if let Hop::Edge(edge, needed) = *hop { Some((edge, needed)) } else { None })
             .collect_vec()
     };
-    let first = function.block_of(if lead_in.is_empty() { broken.at.site } else { confirmed.site });
+    let first = function.block_of(definition.filter(|_| !lead_in.is_empty()).unwrap_or(broken.at).site);
     let mut approach =
         std::iter::successors(ways_in[first.index()], |&edge| ways_in[function.edge(edge).from.index()]).collect_vec();
     approach.reverse();

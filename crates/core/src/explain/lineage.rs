@@ -60,7 +60,8 @@ struct Lineage {
     /// Each hop, and the one that follows it in the block.
     hops: Vec<(Hop, Option<Tag>)>,
     at_start: FxHashMap<Equation, Vec<Tag>>,
-    at_break: FxHashMap<(BreakId, Point), Vec<Tag>>,
+    /// Where each break happens, and apart from that, each definition that its junk meets.
+    at_break: FxHashMap<(BreakId, Option<Point>), Vec<Tag>>,
 }
 
 impl Lineage {
@@ -90,8 +91,12 @@ impl Observer for Lineage {
         self.push(hop, Some(tag))
     }
 
-    fn broken(&mut self, tag: Tag, at: Point, id: BreakId) {
-        self.at_break.entry((id, at)).or_default().push(tag);
+    fn broken(&mut self, tag: Tag, _at: Point, id: BreakId) {
+        self.at_break.entry((id, None)).or_default().push(tag);
+    }
+
+    fn blamed(&mut self, tag: Tag, at: Point, id: BreakId) {
+        self.at_break.entry((id, Some(at))).or_default().push(tag);
     }
 
     fn reached(&mut self, boundary: usize, set: &WorkingSet) {
@@ -139,16 +144,17 @@ impl Lineages {
         self.of(function, solution, block).at_start.get(&equation).cloned().unwrap_or_default()
     }
 
-    /// Routes from where a break is met to hops of some kind, through the fewest blocks first.
+    /// Routes from a break, or from a definition that its junk meets, to hops of some kind, through the fewest blocks first.
     pub fn routes(
         &mut self,
         function: &Function,
         solution: &mut Solution,
         id: BreakId,
-        at: Point,
+        definition: Option<Point>,
         count: usize,
         is_goal: impl Fn(&Hop) -> bool,
     ) -> Vec<Vec<Hop>> {
+        let at = definition.unwrap_or(solution.breaks().get(id).at);
         let block = function.block_of(at.site);
         let tags = if at.site == Site::Entry {
             let mut sources = EntrySources { wanted: id, equations: Vec::new(), found: Vec::new() };
@@ -158,7 +164,7 @@ impl Lineages {
             });
             sources.found.into_iter().flat_map(|equation| self.at_start(function, solution, block, equation)).collect()
         } else {
-            self.of(function, solution, block).at_break.get(&(id, at)).cloned().unwrap_or_default()
+            self.of(function, solution, block).at_break.get(&(id, definition)).cloned().unwrap_or_default()
         };
         self.search(function, solution, vec![(block, tags)], count, is_goal)
     }

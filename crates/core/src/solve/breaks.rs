@@ -38,8 +38,8 @@ pub struct Break {
 #[derive(Clone, Copy, Debug)]
 struct Status {
     visit: u32,
-    /// Where it became a fault.
-    confirmed: Option<Point>,
+    /// Set once it is a fault: for junk, to the definition that it met.
+    confirmed: Option<Option<Point>>,
 }
 
 /// A break is a fault once its value is known to be defined on some path; until then an undefine may excuse it.
@@ -60,18 +60,18 @@ impl Breaks {
         id
     }
 
-    pub(super) fn confirm(&mut self, id: BreakId, at: Point) {
+    pub(super) fn confirm(&mut self, id: BreakId, definition: Option<Point>) {
         self.verdict = self.verdict.max(Some(if self.get(id).cause == Cause::TooDeep {
             Verdict::Inconclusive
         } else {
             Verdict::Invalid
         }));
-        self.all[id.index()].confirmed.get_or_insert(at);
+        self.all[id.index()].confirmed.get_or_insert(definition);
     }
 
-    /// For junk, the definition that made it a fault. Otherwise the break's own place.
-    pub(crate) fn confirmed_at(&self, id: BreakId) -> Point {
-        self.all[id.index()].confirmed.unwrap_or(self.get(id).at)
+    /// For junk, the definition that made it a fault. In a loop, that may be the break's own effect.
+    pub(crate) fn definition(&self, id: BreakId) -> Option<Point> {
+        self.all[id.index()].confirmed.flatten()
     }
 
     pub fn get(&self, id: BreakId) -> Break {

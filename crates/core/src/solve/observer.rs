@@ -23,6 +23,11 @@ pub trait Observer {
 
     fn broken(&mut self, _tag: Tag, _at: Point, _id: BreakId) {}
 
+    /// The junk that a break left has met a value that is defined.
+    fn blamed(&mut self, tag: Tag, at: Point, id: BreakId) {
+        self.broken(tag, at, id);
+    }
+
     /// The set just before row `boundary`. The first call is for the block's end, past its last row.
     fn reached(&mut self, _boundary: usize, _set: &WorkingSet) {}
 }

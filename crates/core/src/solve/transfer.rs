@@ -154,17 +154,17 @@ impl<O: Observer> Transfer<'_, O> {
     }
 
     fn fail(&mut self, tag: Tag, equation: Equation, cause: Cause) {
-        let id = match self.terms.get(equation.location) {
-            Some(&Term::Junk(earlier)) => self.blame(tag, earlier),
-            _ => self.record(tag, equation, cause),
-        };
-        self.breaks.confirm(id, self.at);
+        if let Some(&Term::Junk(earlier)) = self.terms.get(equation.location) {
+            return self.blame(tag, earlier);
+        }
+        let id = self.record(tag, equation, cause);
+        self.breaks.confirm(id, None);
     }
 
     /// Junk has met a real value, so the write that made the junk is the fault.
-    fn blame(&mut self, tag: Tag, earlier: BreakId) -> BreakId {
-        self.observer.broken(tag, self.at, earlier);
-        earlier
+    fn blame(&mut self, tag: Tag, earlier: BreakId) {
+        self.observer.blamed(tag, self.at, earlier);
+        self.breaks.confirm(earlier, Some(self.at));
     }
 
     fn assign(&mut self, target: Bytes, term: impl FnOnce() -> Term) {
@@ -240,10 +240,7 @@ impl<O: Observer> Transfer<'_, O> {
                     let tag = self.observer.rewritten(old.tag, self.at, old.equation, equation);
                     self.set.insert(Tagged { equation, tag }, self.terms);
                 }
-                Comparison::Junk(earlier) => {
-                    self.blame(old.tag, earlier);
-                    self.breaks.confirm(earlier, self.at);
-                }
+                Comparison::Junk(earlier) => self.blame(old.tag, earlier),
                 Comparison::Different => self.fail(old.tag, old.equation, Cause::Miscomputed { sides: equation }),
                 Comparison::TooDeep => self.fail(old.tag, old.equation, Cause::TooDeep),
             }

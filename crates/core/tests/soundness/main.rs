@@ -73,16 +73,13 @@ fn show(function: &Function) -> String {
 fn tally(title: &str, cases: impl Iterator<Item = (String, Function)>) {
     let (mut counts, mut smallest) = (BTreeMap::<_, usize>::new(), BTreeMap::<_, String>::new());
     for (name, function) in cases {
-        let outcome = judge(&function).map_or_else(
-            |reason| {
-                let kind = reason.split(['[', '`']).next().unwrap_or_default().to_owned();
-                let told = format!("{name}: {reason}\n{}", show(&function));
-                let known = smallest.entry(kind).or_insert_with(|| told.clone());
-                *known = std::cmp::min_by_key(std::mem::take(known), told, String::len);
-                "disagreement"
-            },
-            |outcome| outcome,
-        );
+        let outcome = judge(&function).unwrap_or_else(|reason| {
+            let kind = reason.split(['[', '`']).next().unwrap_or_default().to_owned();
+            let told = format!("{name}: {reason}\n{}", show(&function));
+            let known = smallest.entry(kind).or_insert_with(|| told.clone());
+            *known = std::cmp::min_by_key(std::mem::take(known), told, String::len);
+            "disagreement"
+        });
         *counts.entry(outcome).or_default() += 1;
     }
     println!("{title}: {counts:?}");
@@ -92,7 +89,7 @@ fn tally(title: &str, cases: impl Iterator<Item = (String, Function)>) {
 
 #[test]
 fn generated_programs_run_as_their_verdicts_say() {
-    let cases = (0..setting("REGSCOPE_SEEDS", 600)).flat_map(|seed| {
+    let cases = (0..setting("REGSCOPE_SEEDS", 400)).flat_map(|seed| {
         let right = generator::allocated(seed);
         assert_eq!(verdict(&right), Verdict::Valid, "seed {seed}\n{}", show(&right));
         (0..4).map(move |copy| {

@@ -3,6 +3,7 @@ use clap::{Args, Parser, Subcommand};
 use regscope_formats::FORMATS;
 use regscope_view::data::Scope;
 use regscope_view::link::{LOCAL_PAGE, PUBLIC_PAGE};
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 /// Validates register allocation from the dumps that stock compilers write.
@@ -10,11 +11,12 @@ use std::path::PathBuf;
 #[command(
     name = "regscope",
     version,
-    after_help = "Exit codes of check and equations:
+    after_help = "Exit codes of check, equations and run:
   0  every function is valid or well-formed
   1  a function is invalid or malformed
   2  some input cannot be read
-  3  a function is inconclusive"
+  3  a function is inconclusive
+If the compiler fails, run exits as it did."
 )]
 pub struct Arguments {
     #[command(subcommand)]
@@ -27,9 +29,19 @@ pub enum Command {
     Check {
         #[command(flatten)]
         input: Input,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
+        #[command(flatten)]
+        style: Style,
+    },
+    /// Run a compiler with its dump flags added, and check what it writes
+    Run {
+        /// llc, clang, rustc, node, wasmtime, ocamlopt or php, with its arguments
+        #[arg(required = true, last = true, value_name = "COMMAND")]
+        command: Vec<OsString>,
+        /// The function of this name, or else those whose names contain it
+        #[arg(long, value_name = "NAME")]
+        function: Option<String>,
+        #[command(flatten)]
+        style: Style,
     },
     /// List the code with the equations at each instruction
     Equations {
@@ -106,6 +118,16 @@ pub enum Command {
         #[arg(long, required = true, num_args = 1.., value_name = "FILE")]
         with: Vec<PathBuf>,
     },
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Style {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Print only the functions that do not pass, and no progress
+    #[arg(short, long)]
+    pub quiet: bool,
 }
 
 #[derive(Args)]

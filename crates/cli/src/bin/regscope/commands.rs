@@ -1,4 +1,4 @@
-use crate::arguments::Input;
+use crate::arguments::{Input, Style};
 use crate::input::most_interesting;
 use crate::{Finished, Outcome, listing, terminal};
 use indicatif::{ParallelProgressIterator, ProgressBar, ProgressFinish};
@@ -13,19 +13,20 @@ use std::io::{self, Write};
 use std::path::Path;
 
 /// Works on all cores, and keeps the units' order. The bar shows only on a terminal.
-fn for_each_unit<T: Send>(units: &[Unit], work: impl Fn(&Unit) -> T + Sync + Send) -> Vec<T> {
-    let progress = ProgressBar::new(units.len() as u64).with_finish(ProgressFinish::AndClear);
-    units.par_iter().progress_with(progress).map(work).collect()
+fn for_each_unit<T: Send>(units: &[Unit], is_quiet: bool, work: impl Fn(&Unit) -> T + Sync + Send) -> Vec<T> {
+    let progress = if is_quiet { ProgressBar::hidden() } else { ProgressBar::new(units.len() as u64) };
+    units.par_iter().progress_with(progress.with_finish(ProgressFinish::AndClear)).map(work).collect()
 }
 
 fn print_json(json: serde_json::Result<String>) -> io::Result<()> {
     writeln!(io::stdout(), "{}", json?)
 }
 
-pub fn check(input: &Input, json: bool) -> Finished {
+pub fn check(input: &Input, Style { json, quiet }: Style) -> Finished {
     let case = input.read();
-    let report = Report::collect(&case, for_each_unit(&case.units, FunctionReport::check));
-    let written = if json { print_json(serde_json::to_string(&report)) } else { terminal::print_report(&report) };
+    let report = Report::collect(&case, for_each_unit(&case.units, quiet, FunctionReport::check));
+    let written =
+        if json { print_json(serde_json::to_string(&report)) } else { terminal::print_report(&report, quiet) };
     terminal::complain(&report.errors);
     (Outcome::of(report.functions.iter().map(|function| function.verdict), &report.errors), written)
 }
@@ -33,7 +34,7 @@ pub fn check(input: &Input, json: bool) -> Finished {
 pub fn equations(input: &Input, json: bool, steps: bool) -> Finished {
     let mut case = input.read();
     let results =
-        for_each_unit(&case.units, |unit| unit.lower().map(|function| FunctionListing::new(&function, steps)));
+        for_each_unit(&case.units, false, |unit| unit.lower().map(|function| FunctionListing::new(&function, steps)));
     let (functions, errors): (Vec<_>, Vec<_>) = results.into_iter().partition_result();
     case.errors.extend(errors);
     let written = match json {

@@ -2,9 +2,11 @@
 
 mod arguments;
 mod commands;
+mod compilers;
 mod input;
 mod inquiries;
 mod listing;
+mod run;
 mod terminal;
 
 use arguments::{Arguments, Command};
@@ -23,6 +25,8 @@ enum Outcome {
     Inconclusive,
     Unreadable,
     Failed,
+    /// With this exit code.
+    CompilerFailed(u8),
 }
 
 impl Outcome {
@@ -41,7 +45,8 @@ type Finished = (Outcome, io::Result<()>);
 
 fn main() -> ExitCode {
     let finished = match Arguments::parse().command {
-        Command::Check { input, json } => commands::check(&input, json),
+        Command::Check { input, style } => commands::check(&input, style),
+        Command::Run { command, function, style } => run::run(&command, function, style),
         Command::Equations { input, json, steps } => commands::equations(&input, json, steps),
         Command::Graph { input, output, show } => commands::graph(&input, output.as_deref(), &show),
         Command::Reduce { input, output } => inquiries::reduce(&input, output.as_deref()),
@@ -64,5 +69,6 @@ fn main() -> ExitCode {
         Outcome::Failed => 1,
         Outcome::Unreadable => 2,
         Outcome::Inconclusive => 3,
+        Outcome::CompilerFailed(code) => code,
     })
 }

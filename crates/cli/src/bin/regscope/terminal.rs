@@ -32,9 +32,9 @@ pub fn warn(message: &str) {
     eprintln!("{}", render(&[Group::with_title(Level::WARNING.primary_title(message))]));
 }
 
-pub fn print_report(report: &Report) -> io::Result<()> {
+pub fn print_report(report: &Report, is_quiet: bool) -> io::Result<()> {
     let mut out = BufWriter::new(stdout().lock());
-    for function in &report.functions {
+    for function in report.functions.iter().filter(|function| !is_quiet || function.verdict > Verdict::WellFormed) {
         writeln!(out, "{}: {}", inert(&function.name), function.verdict)?;
         let groups = function.findings.chunk_by(|_, next| next.same_cause);
         for group in groups.clone().take(MAX_FINDINGS_SHOWN) {
@@ -44,20 +44,20 @@ pub fn print_report(report: &Report) -> io::Result<()> {
             writeln!(out, "{more} more findings in this function; --json lists them all\n")?;
         }
     }
+    if is_quiet {
+        return out.flush();
+    }
     for note in report.functions.iter().flat_map(|function| &function.notes).unique() {
         writeln!(out, "note: {}", inert(note))?;
     }
     for gap in report.functions.iter().flat_map(|function| &function.unchecked).unique() {
         writeln!(out, "not checked: {}", inert(gap))?;
     }
-    if report.functions.len() > 1 {
+    if !report.functions.is_empty() {
         let counts = report.functions.iter().map(|function| function.verdict).sorted().dedup_with_count();
-        writeln!(
-            out,
-            "{} functions: {}",
-            report.functions.len(),
-            counts.map(|(count, verdict)| format!("{count} {verdict}")).join(", ")
-        )?;
+        let (total, counts) =
+            (report.functions.len(), counts.map(|(count, verdict)| format!("{count} {verdict}")).join(", "));
+        writeln!(out, "{total} function{}: {counts}", if total == 1 { "" } else { "s" })?;
     }
     out.flush()
 }
