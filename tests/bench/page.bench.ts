@@ -127,7 +127,10 @@ test("10,000 blocks", async ({ playwright, launchOptions, baseURL, viewport }) =
     rows.push([`A ${gesture} there: the main thread's work`, `median ${median} ms, 95th percentile ${worst} ms`]);
   }
   const longest = Math.max(...(await page.evaluate<number[]>("tasks")));
-  row("10,000 blocks, 100,000 instructions", `${opening.toFixed(0)} ms, ${(await peakMegabytes(browser)).toFixed(0)} MB`);
+  row(
+    "10,000 blocks, 100,000 instructions",
+    `${opening.toFixed(0)} ms, ${(await peakMegabytes(browser)).toFixed(0)} MB`,
+  );
   for (const [work, result] of rows) row(work, result);
   row("The longest main-thread task in all that", longest ? `${longest} ms` : "under 50 ms");
   await browser.close();

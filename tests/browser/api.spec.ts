@@ -1,11 +1,52 @@
-import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
 import { expect, test } from "@playwright/test";
 
-test("the JavaScript interface returns the command's JSON", () => {
-  const { check } = createRequire(import.meta.url)("../../target/js/regscope_wasm.js");
-  const report = check([{ name: "loops.ra", text: readFileSync("web/examples/three-loops.ra", "utf8") }]);
-  expect(report.functions.map(({ verdict }) => verdict)).toEqual(["invalid", "valid", "valid"]);
-  expect(report.functions[0].findings[0]).toMatchObject({ rule: "overwritten", file: "loops.ra", line: 12 });
-  expect(() => check("not files")).toThrow();
+const files = [{ name: "ra.log", text: readFileSync("web/examples/landing-pad.log", "utf8") }];
+
+const PROGRAM = `
+import { check, equations, link, steps, svg } from "regscope";
+const files = ${JSON.stringify(files)};
+const { rule, file } = check(files).functions[0].findings[0];
+const address = link(files, { base: "https://example.org/" });
+let thrown = "";
+try { svg([{ name: "x", text: "?" }]); } catch (error) { thrown = String(error); }
+console.log(JSON.stringify({
+  file,
+  sameInLink: check([{ name: "link", text: address }]).functions[0].findings[0].rule === rule,
+  hasEquations: equations(files).functions[0].instructions.some((own) => own.equations.length > 0),
+  iteration: steps(files).functions[0].steps[0].iteration,
+  picture: svg(files).includes("<svg"),
+  missing: check(files, { function: "absent" }).errors[0].message,
+  thrown,
+}));`;
+
+test("the npm package installs from its tarball, has true types, and works in Node", () => {
+  const cwd = mkdtempSync(join(tmpdir(), "regscope-npm-"));
+  const run = (program: string, ...words: string[]) => execFileSync(program, words, { cwd, encoding: "utf8" });
+  writeFileSync(join(cwd, "package.json"), '{"type": "module"}');
+  writeFileSync(join(cwd, "main.ts"), PROGRAM);
+  run("npm", "install", "--offline", "--no-audit", "--no-fund", resolve("target/npm/regscope.tgz"));
+  run(resolve("node_modules/.bin/tsc"), "--strict", "--module", "nodenext", "main.ts");
+  expect(JSON.parse(run("node", "main.js"))).toEqual({
+    file: "ra.log",
+    sameInLink: true,
+    hasEquations: true,
+    iteration: 1,
+    picture: true,
+    missing: "no function is named `absent`",
+    thrown: "Error: x: this is not a dump that regscope knows",
+  });
+  rmSync(cwd, { recursive: true });
+});
+
+test("the npm package works in a browser", async ({ page }) => {
+  await page.goto("./");
+  const verdict = await page.evaluate(async ([path, files]) => (await import(path)).check(files).functions[0].verdict, [
+    "/target/npm/package/browser.js",
+    files,
+  ] as const);
+  expect(verdict).toBe("invalid");
 });

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal: the `regscope` crate is the stable interface.
 
+pub mod choice;
 mod compare;
 pub mod data;
 pub mod dot;

@@ -3,6 +3,7 @@
 mod bench;
 mod fuzz;
 mod llvm_tables;
+mod npm;
 mod survey;
 mod tools;
 
@@ -21,6 +22,8 @@ enum Task {
     },
     /// Write the release page to dist/
     Build,
+    /// Write the npm package to target/npm/regscope.tgz
+    Npm,
     /// Run the formatters, the linters, the Rust tests and the browser tests
     Test,
     /// Hold the solver's verdicts against execution, on over a million programs
@@ -99,6 +102,7 @@ fn main() -> Result<()> {
                 .run()?)
         }
         Task::Fuzz { minutes, seeds } => fuzz::run(&shell, minutes, seeds),
+        Task::Npm => npm::pack(&shell, "page"),
         Task::Test => test(&shell),
         Task::Survey(Survey::Llvm { set, rounds, wide_vectors }) => {
             survey::llvm::run(&shell, set, rounds, wide_vectors)
@@ -125,15 +129,7 @@ fn test(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo test --locked --workspace --all-features").run()?;
 
     build(shell, "page-test")?;
-    cmd!(shell, "cargo build --locked --profile page-test --package regscope-wasm --target wasm32-unknown-unknown")
-        .run()?;
-    cmd!(
-        shell,
-        "wasm-bindgen --target nodejs --out-dir target/js target/wasm32-unknown-unknown/page-test/regscope_wasm.wasm"
-    )
-    .run()?;
-    // The repository is ES modules by default, and this binding is not one.
-    shell.write_file("target/js/package.json", "{}")?;
+    npm::pack(shell, "page-test")?;
     tools::for_browser_tests(shell)?;
     let npm = tools::find(shell, "npm")?;
     cmd!(shell, "{npm} run lint").run()?;

@@ -1,11 +1,11 @@
 use crate::arguments::{Input, Style};
-use crate::input::most_interesting;
 use crate::{Finished, Outcome, listing, terminal};
 use indicatif::{ParallelProgressIterator, ProgressBar, ProgressFinish};
 use itertools::Itertools;
 use rayon::prelude::*;
 use regscope::{FunctionReport, InputError, Report};
 use regscope_formats::{Unit, print_ra};
+use regscope_view::choice::most_interesting;
 use regscope_view::data::{Bookmark, Density, Scope};
 use regscope_view::listing::FunctionListing;
 use regscope_view::{Viewer, dot, link, svg};

@@ -3,9 +3,8 @@
 use crate::arguments::Input;
 use itertools::Itertools;
 use regscope::InputError;
-use regscope_core::verdict;
-use regscope_formats::{Case, Format, MAX_INPUT_BYTES, Options, Source, Unit};
-use regscope_view::link;
+use regscope_formats::{Case, Format, MAX_INPUT_BYTES, Options, Source};
+use regscope_view::{choice, link};
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
@@ -15,36 +14,9 @@ impl Input {
     pub fn read(&self) -> Case {
         let options = Options { format: self.format.clone(), target: self.target.clone() };
         let mut case = link::read_case(self.files.iter().flat_map(|path| sources(path)), &options).0;
-        let Some(wanted) = self.function.as_ref().filter(|_| !case.units.is_empty()) else { return case };
-        let has_exact = case.units.iter().any(|unit| unit.name == *wanted);
-        let names = case.units.iter().map(|unit| &unit.name).unique().take(8).join(", ");
-        case.units.retain(|unit| if has_exact { unit.name == *wanted } else { unit.name.contains(wanted) });
-        if case.units.is_empty() {
-            case.errors.push(
-                InputError::new(format!("no function is named `{wanted}`"))
-                    .with_help(format!("the first are: {names}")),
-            );
-        }
+        choice::narrow(&mut case, self.function.as_deref());
         case
     }
-}
-
-/// The first function that fails, or else the first that is inconclusive, or else the first.
-pub fn most_interesting(case: &mut Case) -> Option<Unit> {
-    let mut best: Option<(&Unit, bool)> = None;
-    for unit in &case.units {
-        match unit.lower().map(|function| verdict(&function)) {
-            Ok(verdict) if verdict.is_failure() => return Some(unit.clone()),
-            Ok(verdict) => {
-                let is_inconclusive = verdict == regscope::Verdict::Inconclusive;
-                best = best
-                    .filter(|&(_, was_inconclusive)| was_inconclusive || !is_inconclusive)
-                    .or(Some((unit, is_inconclusive)));
-            }
-            Err(error) => case.errors.push(error),
-        }
-    }
-    best.map(|(unit, _)| unit.clone())
 }
 
 fn sources(path: &Path) -> Vec<Result<Source, InputError>> {
@@ -53,7 +25,7 @@ fn sources(path: &Path) -> Vec<Result<Source, InputError>> {
         return vec![Source::decode("link", name.as_bytes())];
     }
     if name == "-" {
-        return vec![decode("standard input", io::stdin())];
+        return vec![decode("standard input", io::stdin(), 0)];
     }
     if !path.is_dir() {
         return vec![read_file(path)];
@@ -73,12 +45,13 @@ fn sources(path: &Path) -> Vec<Result<Source, InputError>> {
 fn read_file(path: &Path) -> Result<Source, InputError> {
     let name = path.to_string_lossy();
     let file = File::open(path).map_err(|error| unreadable(&name, &error))?;
-    Source::check_size(&name, file.metadata().map_or(0, |metadata| metadata.len()))?;
-    decode(&name, file)
+    let size = file.metadata().map_or(0, |metadata| metadata.len());
+    Source::check_size(&name, size)?;
+    decode(&name, file, size as usize)
 }
 
-fn decode(name: &str, reader: impl Read) -> Result<Source, InputError> {
-    let mut bytes = Vec::new();
+fn decode(name: &str, reader: impl Read, likely_size: usize) -> Result<Source, InputError> {
+    let mut bytes = Vec::with_capacity(likely_size);
     reader.take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| unreadable(name, &error))?;
     Source::decode(name, &bytes)
 }
