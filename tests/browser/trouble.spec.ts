@@ -3,7 +3,7 @@ import AxeBuilder from "@axe-core/playwright";
 import { expect } from "@playwright/test";
 import { bring, button, counter, LOOPS, open, test } from "./support";
 
-const link = readFileSync("tests/fixtures/links-v1.tsv", "utf8").trim().split("\t").pop();
+const link = readFileSync("tests/fixtures/links-v1.tsv", "utf8").split("\n")[1]?.split("\t").pop();
 
 test("bad input names its line, and the open case stays open", async ({ page }) => {
   await open(page, LOOPS);

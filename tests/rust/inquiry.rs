@@ -127,6 +127,11 @@ fn the_usual_mistakes_are_named_and_repaired() {
             Some("Let entry:0 write r3 instead of r2, and entry:2 read it there."),
         ),
         (
+            "z@r2 = load|call clobbers r2|call clobbers r2|use z@r2",
+            "A caller-saved register across a call: z stays in r2 across entry:1, and is saved nowhere.",
+            Some("Let entry:0 write r3 instead of r2, and entry:3 read it there."),
+        ),
+        (
             "r2[0..4] <- w0|use x@r2",
             "A move of the wrong width: entry:0 moves only 4 of the 8 bytes of x.",
             Some("Let entry:1 read r0 instead of r2."),

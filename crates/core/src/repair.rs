@@ -208,7 +208,7 @@ impl Guesser<'_> {
         usable.sorted_by_key(|id| uses.get(id)).take(MAX_SPARES).map(|space| Bytes { space, ..like }).collect()
     }
 
-    /// The rows that use what `start` puts in `place`, as if `ignored` left it alone.
+    /// The rows that use what `start` puts in `place`, as if `ignored` and any other call left it alone.
     fn users(&self, start: Site, place: Bytes, ignored: Option<Site>) -> Vec<(Site, Mentions)> {
         let function = self.function;
         let (mut users, mut pending, mut seen) = (Vec::new(), vec![self.after(start)], FxHashSet::default());
@@ -217,8 +217,10 @@ impl Guesser<'_> {
             for (row, index) in function.block(block).rows.iter().zip(0..).skip(first as usize) {
                 let site = Site::Row(block, index);
                 let is_used = row.effects.iter().any(|effect| effect.inputs().any(|input| input.overlaps(place)));
-                let is_ended = Some(site) != ignored
-                    && row.effects.iter().flat_map(Effect::targets).any(|target| target.overlaps(place));
+                let writes =
+                    row.effects.iter().filter(|effect| ignored.is_none() || !matches!(effect, Effect::Destroy(_)));
+                let is_ended =
+                    Some(site) != ignored && writes.flat_map(Effect::targets).any(|target| target.overlaps(place));
                 users.extend(
                     is_used.then_some((site, if Some(site) == ignored { Mentions::Inputs } else { Mentions::All })),
                 );

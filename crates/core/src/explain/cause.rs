@@ -42,8 +42,19 @@ impl Teller<'_> {
         chances.max_by_key(|&(time, place, _)| (!self.is_register(place), time))
     }
 
+    pub(super) fn victim(&self) -> Option<Holder> {
+        self.witness.victim().map(|index| self.witness.holders[index]).or_else(|| self.earlier_victim())
+    }
+
+    /// The last copy, if it was lost from the very place that is read, and that place was then overwritten again.
+    fn earlier_victim(&self) -> Option<Holder> {
+        let (time, place) = *self.first_takings().first()?;
+        let last = *self.witness.holders.iter().max_by_key(|holder| holder.until.unwrap_or(Time::MAX))?;
+        (last.until? < time && last.place.overlaps(place) && !self.witness.is_number).then_some(last)
+    }
+
     pub(super) fn diagnosis(&self) -> Option<Diagnosis> {
-        let victim = self.witness.victim().map(|index| self.witness.holders[index]);
+        let victim = self.victim();
         let taken = self.missed_chance().map(|(time, ..)| time).or(self.first_takings().first().map(|&(time, _)| time));
         let edge = self.guilty_edge(taken.unwrap_or(0));
         let (name, text) = self

@@ -165,7 +165,7 @@ fn finding(
             .collect(),
         copies: witness.holders.iter().map(|holder| (witness.site(holder.since), holder.place)).collect(),
         whereabouts: witness.whereabouts(function),
-        lost: witness.victim().map(|index| witness.holders[index].place),
+        lost: teller.victim().map(|victim| victim.place),
         effects: [&witness.value, &witness.location]
             .into_iter()
             .chain(witness.right_part.iter().map(|(trail, _)| trail))
