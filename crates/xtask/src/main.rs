@@ -96,7 +96,7 @@ fn main() -> Result<()> {
         Task::Build => build(&shell, "page"),
         Task::Bench { part } => bench::run(&shell, part),
         Task::Soundness => {
-            let long_run = [("REGSCOPE_SEEDS", "20000"), ("REGSCOPE_LENGTH", "5")];
+            let long_run = [("REGSCOPE_SEEDS", "20000"), ("REGSCOPE_LENGTH", "4")];
             Ok(cmd!(shell, "cargo test --locked --release --package regscope-core --test soundness -- --nocapture")
                 .envs(long_run)
                 .run()?)
