@@ -49,7 +49,7 @@ impl Teller<'_> {
     /// The last copy, if it was lost from the very place that is read, and that place was then overwritten again.
     fn earlier_victim(&self) -> Option<Holder> {
         let (time, place) = *self.first_takings().first()?;
-        let last = *self.witness.holders.iter().max_by_key(|holder| holder.until.unwrap_or(Time::MAX))?;
+        let last = self.witness.holders[self.witness.last_holder()?];
         (last.until? < time && last.place.overlaps(place) && !self.witness.is_number).then_some(last)
     }
 

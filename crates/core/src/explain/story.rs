@@ -147,9 +147,7 @@ impl Teller<'_> {
 
     /// The holder whose fate explains the most: the one that was displaced, or was passed over, or lasted longest.
     fn protagonist(&self) -> Option<usize> {
-        let holders = &self.witness.holders;
-        let last = || (0..holders.len()).max_by_key(|&index| holders[index].until.unwrap_or(Time::MAX));
-        self.witness.victim().or(self.missed_chance().map(|(.., index)| index)).or_else(last)
+        self.witness.victim().or(self.missed_chance().map(|(.., index)| index)).or_else(|| self.witness.last_holder())
     }
 
     fn events(&self) -> BTreeMap<Time, Phrase> {

@@ -181,6 +181,11 @@ impl Witness {
         stretches
     }
 
+    /// The holder that keeps the value longest.
+    pub fn last_holder(&self) -> Option<usize> {
+        (0..self.holders.len()).max_by_key(|&index| self.holders[index].until.unwrap_or(Time::MAX))
+    }
+
     /// The last holder that the wrong content displaced on its way to the read.
     pub fn victim(&self) -> Option<usize> {
         self.wrong_steps().rev().find_map(|(time, place)| {
