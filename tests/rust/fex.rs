@@ -52,6 +52,14 @@ fn a_wrong_register_is_told_apart() {
 }
 
 #[test]
+fn a_spill_or_a_fill_without_its_slot_is_not_passed_over() {
+    for node in ["%2(GPR0) i64 = FillRegister", "(%2 i0) SpillRegister %1(GPR0) i64"] {
+        let code = format!("%1(GPR0) i64 = Constant #0x1|{node}|(%3 i0) ExitFunction %1(GPR0) i64");
+        assert_eq!(only_function(check(&named(&code))).verdict, Verdict::Inconclusive, "{node}");
+    }
+}
+
+#[test]
 fn a_pair_is_two_registers() {
     let code = "%1(GPRPair1) i64 = CPUID|%2(GPR4) i64 = Constant #0x2|(%3 i0) StoreMem %1(GPRPair1) i64";
     assert_finds(code, &[("GPR4", "GPR2", "broken pair"), ("GPR4", "GPR3", "broken pair")]);

@@ -86,6 +86,9 @@ impl Lowering<'_> {
         let mut effects: Vec<_> = inputs.iter().flat_map(pairs).map(Effect::Read).collect();
         let slot_number = node.numbers().next().unwrap_or_default();
         match (node.opcode, &inputs[..], &result) {
+            ("SpillRegister" | "FillRegister", ..) if node.numbers().next().is_none() => {
+                self.complaints.push((rule::NOT_UNDERSTOOD, phrase![Span::code(node.opcode), " names no slot"]))
+            }
             ("SpillRegister", [(value, places)], _) => {
                 self.spilled.insert(slot_number, *value);
                 effects.extend(self.names.fex_slot(node, places.len()).map(|slot| moved(&[slot], places)));
