@@ -141,3 +141,15 @@ fn one_of_todays_listings_is_never_valid() {
     let changes = [("Add r1, r2", "Add r1, r5", "undefined"), ("FillRegister #0x0", "FillRegister #0x1", "undefined")];
     assert_changes_break(&region("IR-post", POST), Verdict::Inconclusive, Verdict::Invalid, &changes);
 }
+
+#[test]
+fn a_node_that_other_output_has_run_into_is_not_passed_over() {
+    let text = named("%1(GPR0) i64 = Constant #0x1|%2(GPR0) i64 = Constant #0x2|(%3 i64) ExitFunction %1(GPR0) i64");
+    assert_eq!(
+        only_function(check(&text.replace("%2(GPR0) i64 =", "50% done\n%2(GPR0) i64 ="))).verdict,
+        Verdict::Invalid
+    );
+    for node in ["%2(GPR0)", "(%3 i64)"] {
+        assert!(check(&text.replace(node, &format!("50% done{node}"))).errors[0].message.contains("not a whole node"));
+    }
+}

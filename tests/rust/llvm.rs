@@ -256,3 +256,18 @@ fn rows_say_what_they_stand_for_and_where_they_come_from() {
         assert!(svg.contains(shown), "{shown}");
     }
 }
+
+#[test]
+fn only_dead_code_may_go_missing() {
+    let load = "dead %0:gr32 = MOV32rm $rdi, 1, $noreg, 0, $noreg";
+    assert_eq!(pair(&format!("{load}|RET 0"), "RET 0").verdict, Verdict::Valid);
+    for lost in [
+        r#"INLINEASM &"hlt" [sideeffect] [attdialect], $0:[clobber], implicit-def dead early-clobber $eflags"#,
+        &format!("{load} :: (load seq_cst (s32))"),
+        &format!("{load} :: (volatile load (s32))"),
+        "EH_LABEL <mcsymbol .Ltmp0>",
+        "CMP32ri $edi, 1, implicit-def dead $eflags",
+    ] {
+        assert_not_understood(pair(&format!("{lost}|RET 0"), "RET 0"), "nothing after allocation matches it");
+    }
+}

@@ -131,3 +131,14 @@ fn opcodes_follow_cold_blocks_and_are_left_out_in_doubt() {
     assert_eq!(opcodes("jz label1; j label2|ud2|nop|ud2|jmp label3"), "jz jmp ud2 nop ud2");
     assert_eq!(opcodes("jz label1; j label2|jmp label3|ud2|nop|retq"), "jz jmp ret op ret");
 }
+
+#[test]
+fn a_line_that_has_lost_a_part_is_not_passed_over() {
+    let log = crate::support::read("web/examples/wasmtime-call.log");
+    for (whole, damaged) in
+        [("inst2-pre: move", "move"), ("  inst2-pre:", "50% inst2-pre:"), ("[clobber: ", "[clobber: , ")]
+    {
+        let report = check(&log.replacen(whole, damaged, 1));
+        assert_eq!((report.functions.len(), report.errors.len()), (0, 1), "{damaged}");
+    }
+}

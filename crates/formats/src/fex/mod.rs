@@ -47,7 +47,7 @@ fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
 fn regions(file: &Part) -> Vec<Part> {
     let (mut regions, mut title, mut is_open) = (Vec::<Part>::new(), None, false);
     for (line, bytes, text) in file.line_spans() {
-        let is_node = text.starts_with('%') || text.starts_with("(%");
+        let is_node = region::is_node(text);
         if is_node && text.contains("0) IRHeader ") {
             let (first, start) = title.unwrap_or((line, bytes.start));
             regions.push(file.slice(first, start..bytes.end));

@@ -146,7 +146,7 @@ impl<'a> Region<'a> {
             block_ids: FxHashMap::default(),
         };
         let (mut promised, mut last) = (0, part.first_line);
-        for (line, text) in part.lines().filter(|(_, text)| text.starts_with('%') || text.starts_with("(%")) {
+        for (line, text) in part.lines().filter(|(_, text)| is_node(text) || ends_in_node(text)) {
             let node = parse_node(line, text).ok_or_else(|| part.error(line, "this is not a whole node"))?;
             last = line;
             match (node.opcode, region.blocks.last_mut()) {
@@ -192,6 +192,17 @@ impl<'a> Region<'a> {
             None => Era::Unallocated,
         }
     }
+}
+
+pub fn is_node(text: &str) -> bool {
+    text.starts_with('%') || text.starts_with("(%")
+}
+
+/// Another program's lines are passed over, but not one that has run into a node.
+fn ends_in_node(text: &str) -> bool {
+    let mut starts =
+        text.match_indices(['%', '(']).map(|(start, _)| &text[start..]).filter(|rest| is_node(rest)).take(8);
+    starts.any(|rest| parse_node(Line::default(), rest).is_some_and(|node| node.opcode.starts_with(char::is_uppercase)))
 }
 
 fn number(word: &str) -> Option<u128> {

@@ -23,10 +23,16 @@ pub(super) struct Item<'a> {
 }
 
 impl Item<'_> {
-    /// Whether nothing but its results would miss it.
+    /// Whether nothing but its results would miss it. The table cannot say that of inline asm, of an ordered access,
+    /// or of a label or a change to the stack pointer, which name no result.
     pub fn is_pure(&self) -> bool {
+        const ORDERED: [&str; 4] = ["volatile", "monotonic", "acquire", "seq_cst"];
+        let Instruction { opcode, memory, .. } = self.instruction;
         self.floater.is_some()
-            || (self.opcode.is_some_and(Opcode::is_pure) && !self.instruction.memory.contains("volatile"))
+            || (self.opcode.is_some_and(Opcode::is_pure)
+                && !opcode.starts_with("INLINEASM")
+                && self.instruction.registers().any(|register| register.is_def && !register.is_implicit)
+                && !ORDERED.iter().any(|word| memory.contains(word)))
     }
 }
 

@@ -47,6 +47,7 @@ pub(super) fn read(unit: &Unit) -> Result<Program<'_>, InputError> {
             Some((kind, number, rest)) => {
                 reader.line(line, kind, number, rest).map_err(|message| unit.error(line, message))?
             }
+            None if reader.ends_in_move(text) => return Err(unit.error(line, "this move names no instruction")),
             None => emitted.extend(text.split_once("emitting").map(|(_, text)| text.trim_start_matches([':', ' ']))),
         }
     }
@@ -101,6 +102,12 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// Other programs' lines are passed over, but a move whose start is damaged must not be.
+    fn ends_in_move(&self, text: &str) -> bool {
+        let sides = text.rsplit_once(" -> ").and_then(|(head, to)| Some([head.rsplit_once("move ")?.1, to]));
+        sides.is_some_and(|sides| sides.iter().all(|side| self.location(side).is_some()))
+    }
+
     /// Someone who edits the log may use the real names.
     fn register(&self, text: &str) -> Option<Register> {
         let own = classed(text, 'p')
@@ -122,7 +129,9 @@ impl Reader<'_> {
         let (operands, clobbers) = text
             .split_once("[clobber: ")
             .map_or(Some((text, "")), |(operands, rest)| Some((operands, rest.strip_suffix(']')?)))?;
-        let items = |list| str::trim_ascii(list).split(", ").filter(|item| !item.is_empty());
+        let items = |list| {
+            Some(str::trim_ascii(list)).filter(|list| !list.is_empty()).into_iter().flat_map(|list| list.split(", "))
+        };
         let operands = items(operands).map(|operand| self.operand(operand)).collect::<Option<_>>()?;
         let clobbers = items(clobbers).map(|register| self.register(register)).collect::<Option<_>>()?;
         Some(Action::Instruction { opcode, is_terminator: opcode != "op", operands, clobbers })
