@@ -1,6 +1,6 @@
 //! Rules on where an operand may be, which the equations cannot see.
 
-use crate::model::{Bytes, Function, Site, SpaceKind, Spaces};
+use crate::model::{Bytes, Function, Site, Spaces};
 use crate::{Finding, Phrase, Span, phrase, rule};
 use itertools::Itertools;
 use smallvec::SmallVec;
@@ -26,7 +26,7 @@ pub enum Requirement {
 
 impl Constraint {
     pub fn holds(&self, spaces: &Spaces) -> bool {
-        let is_register = |run: &Bytes| spaces[run.space].kind == SpaceKind::Register;
+        let is_register = |&run: &Bytes| spaces.is_register(run);
         match &self.requirement {
             Requirement::Register => self.location.iter().all(is_register),
             Requirement::Stack => !self.location.iter().any(is_register),

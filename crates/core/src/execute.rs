@@ -152,8 +152,11 @@ impl Runner<'_> {
             Effect::Leave(_) => {}
             Effect::Read(pair) => {
                 let sides = [self.read(pair.value), self.read(pair.location)];
-                if sides[0] != sides[1] {
-                    let misread = [self.shown(pair.value), self.shown(pair.location)];
+                // A number shows 16 bytes, so in a wider value those must be the ones that differ.
+                if let Some(lane) = sides[0].chunks(16).zip(sides[1].chunks(16)).position(|(left, right)| left != right)
+                {
+                    let rest = pair.slice(16 * lane as u32, pair.size() - 16 * lane as u32);
+                    let misread = [self.shown(rest.value), self.shown(rest.location)];
                     self.moment().misreads.push(misread);
                 }
                 self.inputs.iter_mut().zip(sides).for_each(|(inputs, content)| inputs.push(content));

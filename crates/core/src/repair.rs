@@ -1,7 +1,7 @@
 //! Small changes that might mend a fault. These are only guesses: whoever offers one must validate it first.
 
 use crate::model::{BlockId, Bytes, EdgeId, Effect, Function, Site, SpaceKind};
-use crate::{Cfg, Flow, Phrase, Span, phrase};
+use crate::{Cfg, Flow, Phrase, Span, Taking, phrase};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -75,7 +75,7 @@ impl Guesser<'_> {
     }
 
     fn is_register(&self, place: Bytes) -> bool {
-        self.function.spaces[place.space].kind == SpaceKind::Register
+        self.function.spaces.is_register(place)
     }
 
     /// A guess that adds one move, unless no machine has such a move.
@@ -130,7 +130,7 @@ impl Guesser<'_> {
     /// Puts the value where it is taken from, as soon as there is one to put.
     fn early_moves(&self, to_register: bool) -> Vec<Guess> {
         let slots = self.flow.takings.iter().filter(|taking| self.is_register(taking.from) == to_register);
-        let spill = |(taking, &(site, holder)): (&crate::Taking, &(Site, Bytes))| {
+        let spill = |(taking, &(site, holder)): (&Taking, &(Site, Bytes))| {
             self.added(self.after(site), taking.from, holder, phrase![" after ", self.place(site)])
         };
         slots.cartesian_product(&self.flow.copies).filter_map(spill).collect()
@@ -140,7 +140,7 @@ impl Guesser<'_> {
         let choices =
             self.flow.takings.iter().flat_map(|taking| taking.holders.iter().map(move |&holder| (taking, holder)));
         let alike = choices.filter(|&(taking, holder)| self.is_register(taking.from) == self.is_register(holder));
-        let guess = |(taking, holder): (&crate::Taking, Bytes)| Guess {
+        let guess = |(taking, holder): (&Taking, Bytes)| Guess {
             text: phrase![
                 "Let ",
                 self.place(taking.site),

@@ -182,12 +182,11 @@ impl Comparison<'_> {
         for (site, new) in self.after.instructions() {
             match self.originals.get(&*new.key) {
                 Some(old) if old.shape != new.shape || old.targets.len() != new.targets.len() => {
-                    self.report(
-                        rule::CHANGED,
-                        site,
-                        new,
-                        phrase![" was ", Span::code(&old.text), " before allocation"],
-                    );
+                    let complaint = match old.text == new.text {
+                        true => phrase![" has other targets or attributes than before allocation"],
+                        false => phrase![" was ", Span::code(&old.text), " before allocation"],
+                    };
+                    self.report(rule::CHANGED, site, new, complaint);
                 }
                 None if matches!(new.role, Role::Ordinary | Role::Removable) => {
                     self.report(

@@ -2,7 +2,7 @@
 
 use super::story::Teller;
 use super::witness::{Holder, Time};
-use crate::model::{Bytes, EdgeId, Effect, Point, Site, SpaceKind};
+use crate::model::{Bytes, EdgeId, Effect, Site};
 use crate::solve::Prober;
 use crate::{Diagnosis, Phrase, Span, phrase};
 
@@ -13,7 +13,7 @@ const MAX_PROBES: usize = 8;
 
 impl Teller<'_> {
     pub(super) fn is_register(&self, place: Bytes) -> bool {
-        self.names.function.spaces[place.space].kind == SpaceKind::Register
+        self.names.function.spaces.is_register(place)
     }
 
     /// A slot is not to blame for a wrong content that was spilt to it, so these end with any such spill.
@@ -42,8 +42,9 @@ impl Teller<'_> {
         chances.max_by_key(|&(time, place, _)| (!self.is_register(place), time))
     }
 
+    /// The holder whose loss is the fault.
     pub(super) fn victim(&self) -> Option<Holder> {
-        self.witness.victim().map(|index| self.witness.holders[index]).or_else(|| self.earlier_victim())
+        self.witness.displaced().map(|index| self.witness.holders[index]).or_else(|| self.earlier_victim())
     }
 
     /// The last copy, if it was lost from the very place that is read, and that place was then overwritten again.
@@ -205,6 +206,7 @@ impl Teller<'_> {
             Effect::Destroy(locations) => locations.len() >= MIN_CLOBBERS_OF_CALL || is_named_call,
             _ => matches!(effect, Effect::Scramble(_)),
         };
+        let survivor = self.witness.holders.iter().find(|holder| holder.has_it_at(time + 1));
         let text = phrase![
             "A caller-saved register across a call: ",
             self.value(),
@@ -212,7 +214,9 @@ impl Teller<'_> {
             self.location(victim.place),
             " across ",
             self.place(time),
-            ", and is saved nowhere."
+            survivor.map_or(phrase![", and is saved nowhere."], |other| {
+                phrase![", and the copy in ", self.location(other.place), " is not used."]
+            })
         ];
         is_call.then_some(("caller-saved", text))
     }
@@ -231,10 +235,9 @@ impl Teller<'_> {
                         .map(move |&other| (edge, other, needed))
                 },
             );
-        let end = |edge| Point { site: Site::Edge(edge), effect: function.edge(edge).effects.len() as u32 };
         rivals
             .take(MAX_PROBES)
-            .find(|&(_, other, needed)| prober.holds(function, self.cfg, end(other), &[needed]))
+            .find(|&(_, other, needed)| prober.holds(function, self.cfg, function.end_of(Site::Edge(other)), &[needed]))
             .map(|(edge, ..)| edge)
     }
 }

@@ -6,7 +6,7 @@ use super::headline::{headline, overwritten};
 use super::lineage::{Hop, Lineages, stretches};
 use super::story::Teller;
 use super::witness::{Run, Time, Witness};
-use crate::model::{BlockId, Bytes, EdgeId, Function, Point, Site};
+use crate::model::{BlockId, Bytes, EdgeId, Function, Site};
 use crate::solve::{BreakId, Cause, Prober, Solution};
 use crate::{Cfg, Finding, Flow, Taking};
 use itertools::Itertools;
@@ -194,7 +194,7 @@ fn last_rightful_move(
     let mut rightful = moves.filter(|&&(time, copy)| {
         let site @ Site::Row(block, row) = witness.site(time) else { return false };
         let needed = solution.sets(function, block, |_| usize::MAX, row as usize + 1..=row as usize + 1).concat();
-        let end = Point { site, effect: function.effects(site).len() as u32 };
+        let end = function.end_of(site);
         let mut there =
             needed.into_iter().filter(|&needed| solution.terms().is_plain(needed) && needed.location.overlaps(copy.to));
         there.any(|needed| prober.get_or_insert_with(|| Prober::new(function)).holds(function, cfg, end, &[needed]))

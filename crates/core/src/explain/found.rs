@@ -1,6 +1,6 @@
 //! What a read that suffers finds in its location, taking all paths together.
 
-use crate::model::{BlockId, Bytes, Effect, Equation, Function, Point, Site, SpaceId, SpaceKind};
+use crate::model::{BlockId, Bytes, Effect, Equation, Function, Point, Site, SpaceId};
 use crate::{Cfg, Found};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -25,7 +25,7 @@ pub(super) fn found(function: &Function, cfg: &Cfg, read: Point, wanted: Equatio
     if function.effects(read.site).iter().filter_map(other_half).any(|half| origins(function, cfg, read, half) != own) {
         return Found::BrokenPair;
     }
-    let is_slot = function.spaces[wanted.location.space].kind != SpaceKind::Register;
+    let is_slot = !function.spaces.is_register(wanted.location);
     match own.iter().exactly_one() {
         Ok(Origin::Nothing) => Found::Uninitialised,
         Ok(Origin::Junk) => Found::Junk,
@@ -38,7 +38,7 @@ pub(super) fn found(function: &Function, cfg: &Cfg, read: Point, wanted: Equatio
 
 /// Follows the first byte of `place` backward through moves, on every path.
 fn origins(function: &Function, cfg: &Cfg, before: Point, place: Bytes) -> BTreeSet<Origin> {
-    let end_of = |site| Point { site, effect: function.effects(site).len() as u32 };
+    let end_of = |site| function.end_of(site);
     let (mut origins, mut seen, mut open) = (BTreeSet::new(), FxHashSet::default(), vec![(before, place.slice(0, 1))]);
     // The places just before the first `rows` rows of a block have run.
     let above = |block: BlockId, rows: u32| match rows.checked_sub(1) {

@@ -17,6 +17,10 @@ pub(super) fn headline(names: Names, broken: Break, alias: Option<Span>) -> (Rul
     match broken.cause {
         Cause::Overwritten { .. } => overwritten(value, location, None),
         Cause::Destroyed => (rule::DESTROYED, phrase![location, " is destroyed while ", value, " is still needed"]),
+        Cause::Misplaced { written } if written.contains(needed) => {
+            let clash = if broken.at.site == Site::Entry { "another parameter" } else { "another result" };
+            (rule::MISPLACED, phrase![value, " shares ", location, " with ", clash])
+        }
         Cause::Misplaced { written } => {
             let verb = if broken.at.site == Site::Entry { " arrives in " } else { " is written to " };
             let is_same = written.value.contains(needed.value) && written.value.start == needed.value.start;

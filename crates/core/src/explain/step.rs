@@ -1,7 +1,7 @@
 //! What one step of the solver does, and the rule behind it.
 
 use super::Names;
-use crate::model::{Effect, Equation, Function, Point, Site};
+use crate::model::{EdgeId, Effect, Equation, Function, Point, Site};
 use crate::solve::{Action, BreakId, Cause, Observer, Solution, Step, Tag, Trace, WorkingSet};
 use crate::{Phrase, Span, phrase};
 use itertools::Itertools;
@@ -39,12 +39,7 @@ struct Recorder<'a> {
 
 impl Recorder<'_> {
     fn record(&mut self, at: Point, event: Event) {
-        let action = match at.site {
-            Site::Entry => Action::Entry,
-            Site::Row(_, row) => Action::Row(row),
-            Site::Edge(edge) => self.function.edge(edge).row.map_or(Action::Join, Action::Row),
-        };
-        if action == self.action {
+        if Action::of(self.function, at.site) == self.action {
             self.events.push((at, event));
         }
     }
@@ -158,7 +153,7 @@ impl Narrator<'_> {
         (title, phrase![sentence, "."])
     }
 
-    fn union(&self, edges: impl Iterator<Item = crate::model::EdgeId>) -> Phrase {
+    fn union(&self, edges: impl Iterator<Item = EdgeId>) -> Phrase {
         let function = self.names.function;
         let targets = edges.map(|edge| function.edge(edge).to).unique();
         let names = Phrase::list(targets.map(|block| Span::code(&function.block(block).name)));
@@ -206,9 +201,7 @@ impl Narrator<'_> {
         }
         if let Action::Row(row) = self.step.action {
             let effects = function.effects(Site::Row(self.step.block, row));
-            let edges =
-                effects.iter().filter_map(|effect| if let Effect::Leave(edge) = effect { Some(*edge) } else { None });
-            let edges = edges.collect_vec();
+            let edges = effects.iter().filter_map(Effect::edge).collect_vec();
             if !edges.is_empty() {
                 clauses
                     .push(("Control may leave", phrase!["control may leave here, so ", self.union(edges.into_iter())]));
@@ -229,6 +222,9 @@ impl Narrator<'_> {
             }
             Cause::Overwritten { by } => phrase![names.bytes(by), " is written to ", location],
             Cause::Destroyed => phrase![location, " is destroyed"],
+            Cause::Misplaced { written } if written.contains(broken.equation) => {
+                phrase![location, " is given two values at once"]
+            }
             Cause::Misplaced { written } => phrase![names.value(written), " is put in ", names.location(written)],
             Cause::Miscomputed { sides } => phrase![names.value(sides), " is not ", names.location(sides)],
             Cause::Undefined => phrase!["no parameter settles it"],

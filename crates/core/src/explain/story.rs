@@ -38,15 +38,11 @@ impl Teller<'_> {
     /// The last name that the value had by then, or the first that it gets.
     fn value_at(&self, time: Time) -> Span {
         let (trail, wanted) = (&self.witness.value, self.witness.wanted.value);
-        let names = trail
-            .first
-            .map(|first| (0, first))
-            .into_iter()
-            .chain(trail.copies.iter().map(|&(time, copy)| (time, copy.to)));
+        let names = [(0, trail.first)].into_iter().chain(trail.copies.iter().map(|&(time, copy)| (time, copy.to)));
         let telling = names.filter(|&(_, name)| !self.is_twin(name)).collect_vec();
         let name =
             telling.iter().rfind(|&&(since, _)| since <= time).or(telling.first()).map_or(wanted, |&(_, name)| name);
-        self.names.bytes(if name.len < wanted.len { self.names.function.spaces.whole(name.space) } else { name })
+        self.names.bytes(self.witness.widened(self.names.function, name))
     }
 
     pub fn value(&self) -> Span {
@@ -61,7 +57,7 @@ impl Teller<'_> {
 
     /// The move, later than the break, that overwrites the right value.
     pub fn culprit(&self) -> Option<(Site, Span, Span)> {
-        let Holder { place, until, .. } = self.witness.holders[self.witness.victim()?];
+        let Holder { place, until, .. } = self.witness.holders[self.witness.displaced()?];
         let time = until.filter(|&time| time > self.break_time && self.witness.site(time) != self.broken.at.site)?;
         Some((self.witness.site(time), self.value_at(time), self.location(place)))
     }
@@ -77,7 +73,7 @@ impl Teller<'_> {
             self.location(copy.from),
             ", which holds something else"
         ];
-        (self.innocent_until > self.break_time && self.witness.victim().is_none())
+        (self.innocent_until > self.break_time && self.witness.displaced().is_none())
             .then_some((self.witness.site(time), message))
     }
 
@@ -87,7 +83,8 @@ impl Teller<'_> {
                 phrase!["The exception raised at ", self.place(time)]
             }
             Site::Edge(_) => phrase!["The edge from ", self.place(time)],
-            _ => phrase![self.place(time)],
+            Site::Entry => phrase![Span::Place(Site::Entry, "The entry".into())],
+            Site::Row(..) => phrase![self.place(time)],
         }
     }
 
@@ -111,7 +108,7 @@ impl Teller<'_> {
                 phrase![subject, self.verb(holder.place, from), value, " from ", self.location(from), " to ", place]
             }
             _ if self.witness.site(holder.since) == Site::Entry => {
-                phrase![value, " arrives in ", place, " at ", subject]
+                phrase![value, " arrives in ", place, " at ", self.place(holder.since)]
             }
             (None, Effect::Recreate(_)) => phrase![subject, " recomputes ", value, " in ", place],
             (None, _) => phrase![subject, " makes ", value, " in ", place],
@@ -147,7 +144,10 @@ impl Teller<'_> {
 
     /// The holder whose fate explains the most: the one that was displaced, or was passed over, or lasted longest.
     fn protagonist(&self) -> Option<usize> {
-        self.witness.victim().or(self.missed_chance().map(|(.., index)| index)).or_else(|| self.witness.last_holder())
+        self.witness
+            .displaced()
+            .or(self.missed_chance().map(|(.., index)| index))
+            .or_else(|| self.witness.last_holder())
     }
 
     fn events(&self) -> BTreeMap<Time, Phrase> {

@@ -4,7 +4,7 @@
 use super::lineage::{self, Hop, Stretch};
 use crate::Phrase;
 use crate::forward::machine::{Content, Machine, State, first_difference};
-use crate::model::{Assignment, BlockId, Bytes, EdgeId, Effect, Equation, Function, Point, Site};
+use crate::model::{Assignment, BlockId, Bytes, EdgeId, Effect, Equation, Function, Point, Site, SpaceKind};
 
 /// An index into a run's effects.
 pub(crate) type Time = usize;
@@ -47,11 +47,10 @@ impl Run {
 }
 
 /// How some bytes got their content.
-#[derive(Default)]
 pub(super) struct Trail {
     /// The effect that made the content, unless it was there from the start.
     pub origin: Option<Time>,
-    pub first: Option<Bytes>,
+    pub first: Bytes,
     /// In execution order.
     pub copies: Vec<(Time, Assignment)>,
 }
@@ -59,7 +58,7 @@ pub(super) struct Trail {
 impl Trail {
     /// Follows the byte at `offset` backward, with as much of the run around it as goes the same way.
     fn new(function: &Function, run: &Run, mut bytes: Bytes, offset: u32) -> Self {
-        let (mut trail, mut byte) = (Self::default(), bytes.slice(offset, 1));
+        let (mut trail, mut byte) = (Self { origin: None, first: bytes, copies: Vec::new() }, bytes.slice(offset, 1));
         for time in (0..run.points.len()).rev() {
             let effect = run.effect(function, time);
             let Some(target) = effect.targets().find(|target| target.overlaps(byte)) else { continue };
@@ -76,7 +75,7 @@ impl Trail {
             }
         }
         trail.copies.reverse();
-        Self { first: Some(bytes), ..trail }
+        Self { first: bytes, ..trail }
     }
 }
 
@@ -157,17 +156,19 @@ impl Witness {
     /// Each step that the wrong content took, from its origin on: the time, and where it then was.
     pub fn wrong_steps(&self) -> impl DoubleEndedIterator<Item = (Time, Bytes)> {
         let Trail { origin, first, copies } = &self.location;
-        origin.zip(*first).into_iter().chain(copies.iter().map(|&(time, copy)| (time, copy.to)))
+        origin.map(|time| (time, *first)).into_iter().chain(copies.iter().map(|&(time, copy)| (time, copy.to)))
+    }
+
+    /// A name from the value's trail, which may have followed only some of the bytes that are wanted.
+    pub fn widened(&self, function: &Function, name: Bytes) -> Bytes {
+        if name.len < self.wanted.size() { function.spaces.whole(name.space) } else { name }
     }
 
     /// For each holder, the boundaries that the run passes while it has the value.
     pub fn whereabouts(&self, function: &Function) -> Vec<Stretch> {
         let mut stretches = Vec::new();
         for holder in &self.holders {
-            let equation = Equation::new(
-                self.value.first.map_or(self.wanted.value, |first| function.spaces.whole(first.space)),
-                holder.place,
-            );
+            let equation = Equation::new(self.widened(function, self.value.first), holder.place);
             let (start, end) = (self.site(holder.since), self.site(holder.until.unwrap_or(self.end())));
             let taken = self.run.edges.iter().filter(|&&(time, edge)| {
                 (holder.since < time || start == Site::Edge(edge))
@@ -187,7 +188,7 @@ impl Witness {
     }
 
     /// The last holder that the wrong content displaced on its way to the read.
-    pub fn victim(&self) -> Option<usize> {
+    pub fn displaced(&self) -> Option<usize> {
         self.wrong_steps().rev().find_map(|(time, place)| {
             self.holders.iter().position(|holder| holder.until == Some(time) && holder.place.overlaps(place))
         })
@@ -216,7 +217,7 @@ fn holders(function: &Function, run: &Run, machine: &mut Machine, right: &Conten
             }
             open.retain(|&index| holders[index].until.is_none());
             // A value may be completed by a write to its upper part.
-            let is_frame = function.spaces[target.space].kind == crate::model::SpaceKind::Frame;
+            let is_frame = function.spaces[target.space].kind == SpaceKind::Frame;
             for place in state.find(if is_frame { target } else { Bytes::new(target.space, 0, target.end()) }, right) {
                 if open.iter().all(|&index| holders[index].place != place) {
                     let copies = if let Effect::Move(copies) = effect { &copies[..] } else { &[] };

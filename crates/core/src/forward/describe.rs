@@ -90,7 +90,9 @@ impl Forward {
             } else {
                 Bytes { len: function.spaces[run.space].size.max(run.end()) - run.start, ..run }
             };
-            if described.is_some_and(|described| described.overlaps(run)) {
+            let is_upper = !is_frame && described.is_some_and(|described| described.space == run.space);
+            // A number is kept byte by byte, and its upper bytes may equal another number by chance.
+            if described.is_some_and(|described| described.overlaps(run)) || (is_upper && token.is_uniform()) {
                 continue;
             }
             let held = values
@@ -106,7 +108,7 @@ impl Forward {
                 described = Some(place);
             }
             // The bytes above a narrow value are rarely of interest.
-            if held.is_empty() && (is_frame || described.is_none_or(|described| described.space != run.space)) {
+            if held.is_empty() && !is_upper {
                 let paths = match *self.machine.token(token) {
                     Token::Merged { block, sample } => self.paths(function, cfg, block, bytes_at(sample, run.len)),
                     _ => Vec::new(),

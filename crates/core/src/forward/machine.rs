@@ -179,6 +179,17 @@ impl Machine {
                 for pair in pairs {
                     [pair.value, pair.location].into_iter().for_each(|side| state.write(side, &own(token, pair.value)));
                 }
+                // Two results in one place leave neither.
+                for pair in pairs.iter().rev().skip(1) {
+                    let mut inset = 0;
+                    for piece in state.read(pair.location) {
+                        let part = pair.slice(inset, piece.len);
+                        if [piece] != own(token, part.value) {
+                            state.write(part.location, &own(made(true), part.location));
+                        }
+                        inset += piece.len;
+                    }
+                }
             }
             Effect::Destroy(locations) => {
                 let token = made(true);

@@ -78,6 +78,11 @@ impl Equation {
         })
     }
 
+    /// Whether `other` is this equation, or a slice of it.
+    pub fn contains(self, other: Self) -> bool {
+        self.value.contains(other.value) && self.value.project(other.value, self.location) == other.location
+    }
+
     pub fn size(self) -> u32 {
         self.value.len
     }

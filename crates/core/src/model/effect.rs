@@ -57,6 +57,11 @@ pub enum Expression {
 }
 
 impl Effect {
+    /// The edge that it may leave by.
+    pub fn edge(&self) -> Option<EdgeId> {
+        if let Self::Leave(edge) = self { Some(*edge) } else { None }
+    }
+
     /// The values and locations that it changes.
     pub fn targets(&self) -> impl Iterator<Item = Bytes> + '_ {
         let (pairs, runs, copies): (&[Equation], &[Bytes], &[Assignment]) = match self {

@@ -185,6 +185,11 @@ impl Function {
         self.entry.iter().chain(rows).chain(self.edges.iter().flat_map(|edge| &edge.effects))
     }
 
+    /// Just past a site's last effect.
+    pub fn end_of(&self, site: Site) -> Point {
+        Point { site, effect: self.effects(site).len() as u32 }
+    }
+
     pub fn block_of(&self, site: Site) -> BlockId {
         match site {
             Site::Entry => BlockId(0),

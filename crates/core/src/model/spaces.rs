@@ -71,6 +71,10 @@ impl Spaces {
         self[bytes.space].kind == SpaceKind::Value
     }
 
+    pub fn is_register(&self, bytes: Bytes) -> bool {
+        self[bytes.space].kind == SpaceKind::Register
+    }
+
     /// Whether a value is named after a location, as a fixed register is before allocation.
     pub fn is_twin(&self, value: Bytes) -> bool {
         self.0.iter().any(|space| space.kind != SpaceKind::Value && space.name == self[value.space].name)

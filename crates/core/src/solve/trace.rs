@@ -12,6 +12,17 @@ pub enum Action {
     Entry,
 }
 
+impl Action {
+    /// The one that undoes a site's effects.
+    pub(crate) fn of(function: &Function, site: Site) -> Self {
+        match site {
+            Site::Entry => Self::Entry,
+            Site::Row(_, row) => Self::Row(row),
+            Site::Edge(edge) => function.edge(edge).row.map_or(Self::Join, Self::Row),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Step {
     /// One past the last visit for the entry check.
@@ -79,12 +90,7 @@ impl Trace {
 
     /// The step at which the solver first met a break.
     pub fn step_of_break(&self, function: &Function, solution: &Solution, id: BreakId) -> usize {
-        let action = match solution.breaks().get(id).at.site {
-            Site::Entry => Action::Entry,
-            Site::Row(_, row) => Action::Row(row),
-            Site::Edge(edge) => function.edge(edge).row.map_or(Action::Join, Action::Row),
-        };
-        self.number(solution.breaks().visit_of(id), action)
+        self.number(solution.breaks().visit_of(id), Action::of(function, solution.breaks().get(id).at.site))
     }
 
     /// The block's last visit before visit number `visit`.

@@ -107,7 +107,7 @@ pub(super) fn legible(line: &str) -> String {
 /// A copy, a spill or a reload, as MIR.
 pub(super) fn spell_move(function: &Function, Assignment { to, from }: Assignment) -> Option<String> {
     let (target, spaces) = (Target::named(function.target.as_deref()?)?, &function.spaces);
-    let is_slot = |place: Bytes| spaces[place.space].kind != SpaceKind::Register;
+    let is_slot = |place: Bytes| !spaces.is_register(place);
     let (register, slot) = if is_slot(to) { (from, to) } else { (to, from) };
     let name = spaces.holder_name(register);
     if !is_slot(slot) {

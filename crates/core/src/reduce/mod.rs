@@ -1,11 +1,11 @@
 //! Cuts a function down while one fault stays the same.
 
-use crate::model::{
-    Block, BlockId, Edge, EdgeId, EdgeKind, Effect, Equation, Expression, Function, Point, Row, Site, SpaceId,
-};
-use crate::{Cfg, Finding, analyse};
-use itertools::Itertools;
+mod tidy;
+
+use crate::model::{Block, BlockId, EdgeId, Effect, Equation, Expression, Function, Point, Row, Site, Spaces};
+use crate::{Finding, analyse};
 use rustc_hash::FxHashSet;
+use tidy::{compact, drop_unused_names};
 
 /// What must stay: the rule, the two ends, the usual mistake, and that the right value exists.
 #[derive(PartialEq)]
@@ -183,7 +183,7 @@ fn remove_entries(function: &mut Function, gone: std::ops::Range<usize>) {
 }
 
 /// What both programs compute in one row becomes an ordinary instruction, whose inputs can then be cut.
-fn make_opaque(row: &mut Row, spaces: &crate::model::Spaces) {
+fn make_opaque(row: &mut Row, spaces: &Spaces) {
     let first = |is_value: bool| {
         row.effects.iter().find_map(|effect| match effect {
             Effect::Compute(target, expression) if spaces.is_value(*target) == is_value => {
@@ -207,107 +207,4 @@ fn make_opaque(row: &mut Row, spaces: &crate::model::Spaces) {
         .chain([Effect::Write([Equation::new(value, location)].into())])
         .chain(leaves)
         .collect();
-}
-
-/// Drops rows that do nothing and blocks that nothing needs, and joins blocks that always run together.
-fn compact(function: &mut Function) {
-    for block in &mut function.blocks {
-        block.rows.retain(|row| !row.effects.is_empty());
-        while let Some(&Effect::Leave(edge)) = block.rows.last().and_then(|row| row.effects.last())
-            && function.edges[edge.index()].kind == EdgeKind::Branch
-        {
-            block.exits.push(edge);
-            block.rows.last_mut().map(|row| row.effects.pop());
-            block.rows.pop_if(|row| row.effects.is_empty());
-        }
-    }
-    renumber(function);
-    let cfg = Cfg::new(function);
-    let mut incoming =
-        function.block_ids().map(|block| cfg.incoming(block).len() + usize::from(block == BlockId(0))).collect_vec();
-    for id in cfg.postorder().iter().rev().map(|block| block.index()) {
-        while let [exit] = function.blocks[id].exits[..]
-            && let Edge { to, ref effects, .. } = *function.edge(exit)
-            && effects.is_empty()
-            && incoming[to.index()] == 1
-            && to.index() != id
-        {
-            let (next, block) = (std::mem::take(&mut function.blocks[to.index()]), &mut function.blocks[id]);
-            if block.rows.is_empty() {
-                block.name = next.name;
-            }
-            block.rows.extend(next.rows);
-            (block.exits, incoming[to.index()]) = (next.exits, 0);
-        }
-    }
-    let is_detour = |block: &Block| block.rows.is_empty() && block.exits.len() == 1;
-    for index in 0..function.edges.len() {
-        let through = function.block(function.edges[index].to);
-        if let Some(onward) = through
-            .exits
-            .first()
-            .map(|&edge| function.edge(edge))
-            .filter(|edge| is_detour(through) && edge.effects.is_empty())
-        {
-            function.edges[index].to = onward.to;
-        }
-    }
-    renumber(function);
-}
-
-/// Keeps the edges that blocks still name, and the blocks that the entry reaches or that have code.
-fn renumber(function: &mut Function) {
-    let named = |block: &Block| {
-        let leaves = block
-            .rows
-            .iter()
-            .flat_map(|row| &row.effects)
-            .filter_map(|effect| if let Effect::Leave(edge) = effect { Some(*edge) } else { None });
-        leaves.chain(block.exits.iter().copied()).collect_vec()
-    };
-    let mut pending = function
-        .block_ids()
-        .filter(|&block| block == BlockId(0) || !function.block(block).rows.is_empty())
-        .collect_vec();
-    let mut kept: FxHashSet<_> = pending.iter().copied().collect();
-    while let Some(block) = pending.pop() {
-        pending.extend(
-            named(function.block(block)).into_iter().map(|edge| function.edge(edge).to).filter(|&to| kept.insert(to)),
-        );
-    }
-    let kept = kept.into_iter().sorted().collect_vec();
-    let (mut blocks, edges) = (std::mem::take(&mut function.blocks), std::mem::take(&mut function.edges));
-    for (from, old) in kept.iter().enumerate() {
-        let mut block = std::mem::take(&mut blocks[old.index()]);
-        let mut carry_over = |edge: &mut EdgeId, row| {
-            let old = &edges[edge.index()];
-            *edge = function.add_edge(Edge {
-                from: BlockId::new(from),
-                row,
-                to: BlockId::new(kept.partition_point(|&block| block < old.to)),
-                ..old.clone()
-            });
-        };
-        for (row, index) in block.rows.iter_mut().zip(0..) {
-            row.effects.iter_mut().for_each(|effect| {
-                if let Effect::Leave(edge) = effect {
-                    carry_over(edge, Some(index))
-                }
-            });
-        }
-        block.exits.iter_mut().for_each(|edge| carry_over(edge, None));
-        function.blocks.push(block);
-    }
-}
-
-fn drop_unused_names(function: &mut Function) {
-    let used = function.all_effects().flat_map(|effect| effect.targets().chain(effect.operands())).collect_vec();
-    for id in (0..function.spaces.count()).map(SpaceId::new) {
-        let names = used
-            .iter()
-            .filter(|&&run| run.space == id && !function.spaces.is_whole(run))
-            .map(|&run| function.spaces.holder_name(run))
-            .collect_vec();
-        function.spaces[id].parts.retain(|(.., name)| names.iter().any(|used| used == name));
-    }
 }
