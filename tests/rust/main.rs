@@ -10,6 +10,7 @@ mod lessons;
 mod links;
 mod llvm;
 mod llvm_form;
+mod open;
 mod oxcaml;
 mod php_ir;
 mod readers;

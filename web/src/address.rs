@@ -1,6 +1,7 @@
 //! The address bar, which always names the case and the user's place in it.
 
 use gloo::utils::{history, window};
+use regscope_formats::Options;
 use regscope_view::data::Bookmark;
 use regscope_view::link;
 use std::cell::RefCell;
@@ -30,6 +31,8 @@ pub enum Origin {
     Lesson(String),
     /// A teacher's lesson, compressed.
     Handout(String),
+    /// The files of a `regscope open`, by its secret.
+    Served(String),
 }
 
 fn digest(packed: &str) -> String {
@@ -45,6 +48,7 @@ impl Origin {
             Self::Link { packed, .. } => format!("link {}", digest(packed)),
             Self::Lesson(name) => format!("lesson {name} {function}"),
             Self::Handout(packed) => format!("handout {} {function}", digest(packed)),
+            Self::Served(secret) => format!("served {secret} {function}"),
         }
     }
 }
@@ -52,7 +56,7 @@ impl Origin {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Address {
     pub origin: Origin,
-    pub target: Option<String>,
+    pub options: Options,
     /// `None` opens the first function that fails.
     pub function: Option<usize>,
     pub bookmark: Bookmark,
@@ -60,7 +64,7 @@ pub struct Address {
 
 impl Address {
     pub fn new(origin: Origin) -> Self {
-        Self { origin, target: None, function: None, bookmark: Bookmark::default() }
+        Self { origin, options: Options::default(), function: None, bookmark: Bookmark::default() }
     }
 
     /// `None` is the first-visit screen.
@@ -75,10 +79,11 @@ impl Address {
             (Some(version), ..) => Origin::Link { version, packed: get("case").unwrap_or_default() },
             (_, Some(id), _) => Origin::Example(id),
             (.., Some(name)) => Origin::Lesson(name),
-            _ => Origin::Local(get("local")?.parse().ok()?),
+            _ => get("served").map(Origin::Served).or_else(|| Some(Origin::Local(get("local")?.parse().ok()?)))?,
         };
         let function = get("function").and_then(|index| index.parse().ok());
-        Some(Self { origin, target: get("target"), function, bookmark: Bookmark::from_query(fragment) })
+        let options = Options { format: get("format"), target: get("target") };
+        Some(Self { origin, options, function, bookmark: Bookmark::from_query(fragment) })
     }
 
     pub fn fragment(&self) -> String {
@@ -89,8 +94,10 @@ impl Address {
             Origin::Link { version, .. } => query.append_pair("v", version),
             Origin::Lesson(name) => query.append_pair("lesson", name),
             Origin::Handout(_) => query.append_pair("v", link::VERSION),
+            Origin::Served(secret) => query.append_pair("served", secret),
         };
-        query.extend_pairs(self.target.iter().map(|target| ("target", target)));
+        query.extend_pairs(self.options.format.iter().map(|format| ("format", format)));
+        query.extend_pairs(self.options.target.iter().map(|target| ("target", target)));
         let (index, case) = match &self.origin {
             Origin::Link { packed, .. } => (None, format!("case={packed}")),
             Origin::Handout(packed) => (self.function, format!("lesson={packed}")),

@@ -9,6 +9,7 @@ mod course;
 mod examples;
 mod folders;
 mod protocol;
+mod served;
 mod storage;
 mod tutor;
 mod ui;

@@ -1,7 +1,7 @@
 //! What the page and the worker say to each other.
 
 use regscope_core::Verdict;
-use regscope_formats::{InputError, Source};
+use regscope_formats::{InputError, Options, Source};
 use regscope_view::Draft;
 use regscope_view::data::{
     Bookmark, Comparison, Cursor, Feedback, Frame, Match, Overview, RepairView, RunLine, Selection, SourceLine,
@@ -73,7 +73,7 @@ pub enum Request {
     Open {
         ticket: u32,
         files: Vec<FileHandle>,
-        target: Option<String>,
+        options: Options,
     },
     /// Without a draft, the function that is on show keeps its edits.
     Show {

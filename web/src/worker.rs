@@ -34,7 +34,7 @@ pub enum Event {
     Answer(HandlerId, Box<Reply>),
 }
 
-async fn read_case(files: Vec<FileHandle>, target: Option<String>) -> (Case, Option<Bookmark>) {
+async fn read_case(files: Vec<FileHandle>, options: &Options) -> (Case, Option<Bookmark>) {
     let mut sources = Vec::new();
     for file in files {
         sources.push(file.read().await);
@@ -45,7 +45,7 @@ async fn read_case(files: Vec<FileHandle>, target: Option<String>) -> (Case, Opt
     if sources.is_empty() {
         sources.push(Err(InputError::new("this folder holds no dump")));
     }
-    let (case, bookmark) = link::read_case(sources, &Options { format: None, target });
+    let (case, bookmark) = link::read_case(sources, options);
     // A table that cannot be had leaves its functions inconclusive, and their finding says so.
     for name in BTreeSet::from_iter(case.units.iter().filter_map(Unit::missing_table)) {
         if let Some(text) = assets::table(name).await {
@@ -92,10 +92,10 @@ impl Worker for Checker {
 
     fn received(&mut self, scope: &WorkerScope<Self>, request: Request, page: HandlerId) {
         let reply = match (request, &mut self.viewer) {
-            (Request::Open { ticket, files, target }, _) => {
+            (Request::Open { ticket, files, options }, _) => {
                 self.latest_ticket = ticket;
                 return scope.send_future(async move {
-                    let (case, bookmark) = read_case(files, target).await;
+                    let (case, bookmark) = read_case(files, &options).await;
                     Event::Read { page, ticket, case: Box::new(case), bookmark }
                 });
             }
@@ -134,7 +134,7 @@ impl Worker for Checker {
             (Request::Compare(Rival::Files(files)), Some(viewer)) => {
                 let unit = viewer.unit().clone();
                 return scope.send_future(async move {
-                    let (case, _) = read_case(files, None).await;
+                    let (case, _) = read_case(files, &Options::default()).await;
                     Event::Answer(page, Box::new(comparison(&unit, &case.units, &case.errors)))
                 });
             }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub const MAX_INPUT_BYTES: usize = 512 << 20;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Source {
     pub name: String,
     pub text: String,

@@ -9,7 +9,7 @@ use regscope_formats::{Unit, print_ra};
 const MAX_LINK: usize = 55_000;
 
 /// More backquotes than the text has in a row.
-fn fence(text: &str, least: usize) -> String {
+pub fn fence(text: &str, least: usize) -> String {
     "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).max().unwrap_or(0).max(least))
 }
 

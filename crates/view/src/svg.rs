@@ -78,9 +78,7 @@ fn rect(Rect { x, y, width, height }: Rect, attributes: &str) -> String {
 }
 
 fn text(x: f32, y: f32, attributes: &str, content: &str) -> String {
-    // XML has no way to write most control characters.
-    let content = content.replace(char::is_control, "\u{fffd}");
-    format!("<text x=\"{x}\" y=\"{y}\" {attributes}>{}</text>\n", escape(&content))
+    format!("<text x=\"{x}\" y=\"{y}\" {attributes}>{}</text>\n", escape(content))
 }
 
 fn block(block: &BlockView) -> String {

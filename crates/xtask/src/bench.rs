@@ -32,7 +32,7 @@ pub fn run(shell: &Shell, only: Option<Part>) -> Result<()> {
             Part::Llvm => beside_llc(shell)?,
             Part::Scaling => program("scaling").run()?,
             Part::Page => {
-                crate::build(shell, "page")?;
+                crate::page::build(shell, "page")?;
                 tools::for_browser_tests(shell)?;
                 program("scaling").arg(shell.create_dir("target/bench")?.join("large.ra")).run()?;
                 let npm = tools::find(shell, "npm")?;

@@ -1,20 +1,60 @@
-//! Fuzzes the readers and the link decoder, starting from the examples and the fixtures.
+//! Fuzzes each parser in turn. `replay` then gives what was kept to the WebAssembly build.
 
-use anyhow::Result;
+use crate::{npm, tools};
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
 use std::path::PathBuf;
 use xshell::{Shell, cmd};
 
-const SEEDS: [&str; 3] = ["web/examples", "tests/cases", "tests/fixtures/samples"];
+const KEPT: &str = "target/fuzz/kept";
 
-pub fn run(shell: &Shell, minutes: u32, mut seeds: Vec<PathBuf>) -> Result<()> {
-    if cmd!(shell, "cargo fuzz --version").quiet().ignore_stderr().read().is_err() {
-        cmd!(shell, "cargo install cargo-fuzz").run()?;
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Parser {
+    Llvm,
+    V8,
+    Regalloc2,
+    Oxcaml,
+    PhpIr,
+    Fex,
+    Ra,
+    Link,
+    Lesson,
+}
+
+pub fn run(shell: &Shell, parsers: &[Parser], minutes: u32, more_seeds: &[PathBuf]) -> Result<()> {
+    tools::cargo_subcommand(shell, "fuzz")?;
+    let mut failed = Vec::new();
+    for parser in if parsers.is_empty() { Parser::value_variants() } else { parsers } {
+        let name = parser.to_possible_value().expect("none is hidden").get_name().to_owned();
+        let (target, seeds): (_, &[&str]) = match parser {
+            Parser::Link => ("link", &["fuzz/seeds"]),
+            Parser::Lesson => ("lesson", &["web/lessons"]),
+            _ => ("dump", &["web/examples", "tests/cases", "tests/fixtures"]),
+        };
+        let more_seeds = if target == "dump" { more_seeds } else { &[] };
+        let kept = shell.create_dir(format!("{KEPT}/{name}"))?;
+        let flags = [
+            format!("-max_total_time={}", 60 * minutes),
+            // A whole trace of V8's is seldom shorter, and one that is cut is not JSON.
+            format!("-max_len={}", if name == "v8" { 30_000 } else { 10_000 }),
+            format!("-artifact_prefix=target/fuzz/{name}-"),
+            "-entropic_scale_per_exec_time=1".into(),
+            "-timeout=10".into(),
+            "-rss_limit_mb=2000".into(),
+        ];
+        // There is no unsafe code for a sanitiser to watch, and without one stable Rust will do.
+        let fuzz = cmd!(shell, "cargo fuzz run --sanitizer none --codegen-units 16 --target-dir target/fuzz {target}");
+        let fuzz = fuzz.arg(kept).args(seeds).args(more_seeds).arg("--").args(flags);
+        if fuzz.env("REGSCOPE_FORMAT", &name).run().is_err() {
+            failed.push(name);
+        }
     }
-    if seeds.is_empty() {
-        seeds = SEEDS.map(PathBuf::from).into();
-    }
-    let (corpus, time) = (shell.create_dir("target/fuzz/corpus")?, format!("-max_total_time={}", 60 * minutes));
-    let limits = ["-max_len=8000", "-timeout=10", "-rss_limit_mb=2000", "-artifact_prefix=target/fuzz/"];
-    // There is no unsafe code for a sanitiser to watch, and without one stable Rust will do.
-    Ok(cmd!(shell, "cargo fuzz run --sanitizer none --codegen-units 16 --target-dir target/fuzz readers {corpus} {seeds...} -- {time} {limits...}").run()?)
+    ensure!(failed.is_empty(), "fuzzing stopped early for: {}", failed.join(", "));
+    Ok(())
+}
+
+/// WebAssembly has 32-bit sizes and a small stack.
+pub fn replay(shell: &Shell) -> Result<()> {
+    npm::pack(shell, "page-test")?;
+    Ok(cmd!(shell, "node fuzz/replay.mjs {KEPT}").run()?)
 }

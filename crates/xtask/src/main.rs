@@ -1,9 +1,12 @@
 //! `cargo xtask`: sets up, builds and tests regscope.
 
 mod bench;
+mod dist;
 mod fuzz;
 mod llvm_tables;
+mod mutants;
 mod npm;
+mod page;
 mod survey;
 mod tools;
 
@@ -21,20 +24,37 @@ enum Task {
         port: u16,
     },
     /// Write the release page to dist/
-    Build,
+    Build {
+        /// Or to this folder
+        #[arg(long)]
+        out: Option<PathBuf>,
+    },
+    /// Write an archive of the command, with the page inside, to target/dist/
+    Dist,
     /// Write the npm package to target/npm/regscope.tgz
     Npm,
     /// Run the formatters, the linters, the Rust tests and the browser tests
     Test,
     /// Hold the solver's verdicts against execution, on over a million programs
     Soundness,
-    /// Fuzz the readers and the link decoder
+    /// Change the core in small ways, and see that its own tests notice
+    Mutants {
+        /// Try only those that the last run missed
+        #[arg(long)]
+        again: bool,
+    },
+    /// Fuzz each parser, or those named
     Fuzz {
+        parsers: Vec<fuzz::Parser>,
+        /// For each
         #[arg(long, default_value = "10")]
         minutes: u32,
-        /// Folders of dumps to start from [default: the examples and the fixtures]
+        /// A folder of dumps to start from, besides the examples and the fixtures
+        #[arg(long)]
         seeds: Vec<PathBuf>,
     },
+    /// Give the inputs that fuzzing kept to the WebAssembly build
+    Replay,
     /// Run the benchmarks, or one of them
     Bench { part: Option<bench::Part> },
     /// Compile real programs with the installed compilers, and check every allocation
@@ -71,6 +91,14 @@ enum Survey {
         #[arg(long, default_value = "15")]
         edits: usize,
     },
+    /// With llc and this machine, which run the edits of allocated code that stay valid
+    LlvmRun {
+        #[arg(long, default_value = "40")]
+        programs: u64,
+        /// How many edits to make to each
+        #[arg(long, default_value = "100")]
+        edits: usize,
+    },
     /// With php 8.4 or later
     Php {
         /// Scripts to run, and folders to compile
@@ -89,34 +117,34 @@ fn main() -> Result<()> {
     shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("the crate is in the workspace"));
     match Task::parse() {
         Task::Serve { port } => {
-            tools::for_page(&shell)?;
+            tools::for_serving(&shell)?;
             let port = port.to_string();
             Ok(cmd!(shell, "trunk serve --port {port}").run()?)
         }
-        Task::Build => build(&shell, "page"),
+        Task::Build { out: None } => page::build(&shell, "page"),
+        Task::Build { out: Some(out) } => page::build_in(&shell, "page", &out),
+        Task::Dist => dist::archive(&shell),
         Task::Bench { part } => bench::run(&shell, part),
         Task::Soundness => {
-            let long_run = [("REGSCOPE_SEEDS", "20000"), ("REGSCOPE_LENGTH", "4")];
+            let long_run = [("REGSCOPE_SEEDS", "250000"), ("REGSCOPE_LENGTH", "4")];
             Ok(cmd!(shell, "cargo test --locked --release --package regscope-core --test soundness -- --nocapture")
                 .envs(long_run)
                 .run()?)
         }
-        Task::Fuzz { minutes, seeds } => fuzz::run(&shell, minutes, seeds),
+        Task::Fuzz { parsers, minutes, seeds } => fuzz::run(&shell, &parsers, minutes, &seeds),
+        Task::Mutants { again } => mutants::run(&shell, again),
+        Task::Replay => fuzz::replay(&shell),
         Task::Npm => npm::pack(&shell, "page"),
         Task::Test => test(&shell),
         Task::Survey(Survey::Llvm { set, rounds, wide_vectors }) => {
             survey::llvm::run(&shell, set, rounds, wide_vectors)
         }
         Task::Survey(Survey::LlvmForm { set, files, edits }) => survey::llvm_form::run(&shell, set, files, edits),
+        Task::Survey(Survey::LlvmRun { programs, edits }) => survey::llvm_run::run(&shell, programs, edits),
         Task::Survey(Survey::Php { paths }) => survey::php::run(&shell, &paths),
         Task::Survey(Survey::V8 { nodes }) => survey::v8::run(&shell, nodes),
         Task::LlvmTables { configs } => llvm_tables::generate(&shell, configs),
     }
-}
-
-fn build(shell: &Shell, profile: &str) -> Result<()> {
-    tools::for_page(shell)?;
-    Ok(cmd!(shell, "trunk build --locked --cargo-profile {profile}").run()?)
 }
 
 fn test(shell: &Shell) -> Result<()> {
@@ -126,9 +154,9 @@ fn test(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo clippy --locked --package regscope-web --package regscope-wasm --target wasm32-unknown-unknown -- --deny warnings").run()?;
     llvm_tables::lint(shell)?;
     tools::for_command_tests(shell)?;
+    page::build(shell, "page-test")?;
     cmd!(shell, "cargo test --locked --workspace --all-features").run()?;
 
-    build(shell, "page-test")?;
     npm::pack(shell, "page-test")?;
     tools::for_browser_tests(shell)?;
     let npm = tools::find(shell, "npm")?;

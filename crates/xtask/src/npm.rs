@@ -1,18 +1,15 @@
 //! Packs `crates/wasm` for npm.
 
-use crate::tools;
+use crate::{page, tools};
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
 const FOLDER: &str = "target/npm/package";
 
 pub fn pack(shell: &Shell, profile: &str) -> Result<()> {
-    tools::for_page(shell)?;
-    cmd!(shell, "cargo build --locked --profile {profile} --package regscope-wasm --target wasm32-unknown-unknown")
-        .run()?;
+    let module = page::compile(shell, "regscope-wasm", profile)?.join("regscope_wasm.wasm");
     shell.remove_path(FOLDER)?;
-    let module = format!("target/wasm32-unknown-unknown/{profile}/regscope_wasm.wasm");
-    cmd!(shell, "wasm-bindgen --target web --no-typescript --out-dir {FOLDER} {module}").run()?;
+    page::bind(&module, false, &shell.create_dir(FOLDER)?)?;
     for file in shell.read_dir("crates/wasm/package")?.into_iter().chain(["LICENSE".into()]) {
         shell.copy_file(file, FOLDER)?;
     }

@@ -5,7 +5,7 @@ use std::env;
 use std::path::PathBuf;
 use xshell::{Shell, cmd};
 
-const WASM_TARGET: &str = "wasm32-unknown-unknown";
+pub const WASM_TARGET: &str = "wasm32-unknown-unknown";
 const TRUNK: &str = "0.21.14";
 
 pub fn find(shell: &Shell, program: &str) -> Result<PathBuf> {
@@ -22,7 +22,14 @@ pub fn for_lints(shell: &Shell) -> Result<()> {
     wasm_target(shell)
 }
 
-fn wasm_target(shell: &Shell) -> Result<()> {
+pub fn cargo_subcommand(shell: &Shell, name: &str) -> Result<()> {
+    if cmd!(shell, "cargo {name} --version").quiet().ignore_stderr().read().is_err() {
+        cmd!(shell, "cargo install --locked cargo-{name}").run()?;
+    }
+    Ok(())
+}
+
+pub fn wasm_target(shell: &Shell) -> Result<()> {
     let libraries = cmd!(shell, "rustc --print target-libdir --target {WASM_TARGET}").read()?;
     if !shell.path_exists(libraries) {
         cmd!(shell, "rustup target add {WASM_TARGET}").run()?;
@@ -30,7 +37,7 @@ fn wasm_target(shell: &Shell) -> Result<()> {
     Ok(())
 }
 
-pub fn for_page(shell: &Shell) -> Result<()> {
+pub fn for_serving(shell: &Shell) -> Result<()> {
     wasm_target(shell)?;
     let own_tools = shell.current_dir().join("target/tools");
     let path = env::split_paths(&shell.var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
@@ -81,14 +88,16 @@ pub fn for_command_tests(shell: &Shell) -> Result<()> {
 pub fn for_browser_tests(shell: &Shell) -> Result<()> {
     let npm = find(shell, "npm").context("the browser tests need Node.js 20 or later")?;
     cmd!(shell, "{npm} ci --no-audit --no-fund").run()?;
-    let chromium =
-        || ["chromium", "chromium-browser", "google-chrome"].into_iter().find_map(|name| find(shell, name).ok());
-    if shell.var_os("CHROMIUM").is_none() {
-        if chromium().is_none() {
-            debian_packages(shell, &["chromium"])
-                .context("no Chromium was found; set CHROMIUM to the path of one, or install it")?;
+    // The first name is that of Debian's package.
+    let browsers: [(_, &[_]); 2] =
+        [("CHROMIUM", &["chromium", "chromium-browser", "google-chrome"]), ("FIREFOX", &["firefox-esr", "firefox"])];
+    for (variable, names) in browsers.into_iter().filter(|(variable, _)| shell.var_os(variable).is_none()) {
+        let browser = || names.iter().find_map(|name| find(shell, name).ok());
+        let absent = || format!("{} was not found; install it, or set {variable} to its path", names[0]);
+        if browser().is_none() {
+            debian_packages(shell, &names[..1]).with_context(absent)?;
         }
-        shell.set_var("CHROMIUM", chromium().context("Chromium did not install")?);
+        shell.set_var(variable, browser().with_context(absent)?);
     }
     Ok(())
 }

@@ -1,16 +1,19 @@
 //! The page's state, and the messages that change it.
 
+mod acting;
 mod editing;
 mod learning;
 mod listeners;
 mod opening;
 mod sharing;
 mod viewing;
+mod watching;
 
+pub use acting::Action;
 pub use editing::{Edit, Editor};
 pub use learning::{Learn, OpenLesson, Practice};
 pub use opening::{Entry, OpenCase};
-pub use viewing::{Action, Shown};
+pub use viewing::Shown;
 
 use crate::address::{self, Address};
 use crate::camera::Camera;
@@ -53,6 +56,7 @@ pub enum Msg {
     DroppedFolders(Vec<web_sys::FileSystemEntry>),
     /// A case's files are to hand, or could not be had.
     Fetched(u32, Option<Vec<FileHandle>>),
+    Served(watching::Answer),
     Retarget(String),
     Choose(usize),
     Cancel,
@@ -78,6 +82,8 @@ pub struct App {
     worker: LazyWorker,
     /// Numbers the requests to open a case, so that a late answer to an old one is ignored.
     ticket: u32,
+    /// That of the last request for a served case.
+    served_ticket: u32,
     /// How often the worker has died since the user last brought files.
     revivals: u32,
     pub opening: Option<Opening>,
@@ -138,6 +144,7 @@ impl Component for App {
             _listeners: listeners::install(&link),
             link,
             ticket: 0,
+            served_ticket: 0,
             revivals: 0,
             opening: None,
             case: None,
@@ -173,6 +180,11 @@ impl Component for App {
                 self.link.send_future(async { Msg::Dropped(crate::folders::files(entries).await) })
             }
             Msg::Fetched(ticket, files) => self.fetched(ticket, files),
+            Msg::Served(answer) => {
+                if !self.served(answer) {
+                    return false;
+                }
+            }
             Msg::Retarget(target) => self.retarget(target),
             Msg::Choose(function) => self.choose(function),
             Msg::Cancel => self.cancel(),

@@ -1,6 +1,6 @@
 //! Opening a case, choosing one of its functions, and keeping the address true.
 
-use super::{App, Learn, Msg, Practice, spawn_worker};
+use super::{App, Learn, Msg, Practice, spawn_worker, watching};
 use crate::address::{Address, Origin};
 use crate::protocol::{FileHandle, Request, Rival};
 use crate::{course, examples, storage};
@@ -50,7 +50,7 @@ impl App {
             return self.errors.clear();
         };
         if let (Some(case), Some(function)) = (&self.case, address.function)
-            && (&case.address.origin, &case.address.target) == (&address.origin, &address.target)
+            && (&case.address.origin, &case.address.options) == (&address.origin, &address.options)
         {
             self.case.iter_mut().for_each(|case| case.follows_failures = false);
             return self.request(function, address.bookmark);
@@ -58,11 +58,15 @@ impl App {
         self.ticket += 1;
         let (ticket, origin, fragment) = (self.ticket, address.origin.clone(), address.fragment());
         self.opening = Some(Opening { address, files: Vec::new(), is_new: false });
+        if matches!(origin, Origin::Served(_)) {
+            self.served_ticket = ticket;
+        }
         self.link.send_future(async move {
             let files = match origin {
                 Origin::Lesson(_) | Origin::Handout(_) => {
                     return Msg::Learn(Learn::Loaded(ticket, course::load(&origin).await));
                 }
+                Origin::Served(secret) => return watching::ask(ticket, secret, None, true).await,
                 Origin::Example(id) => examples::fetch(&id).await,
                 Origin::Local(key) => storage::load(key).await,
                 Origin::Link { .. } => Some(vec![FileHandle::from_text("link", &format!("#{fragment}"))]),
@@ -101,7 +105,7 @@ impl App {
         self.worker.send(Request::Open {
             ticket: self.ticket,
             files: opening.files.clone(),
-            target: opening.address.target.clone(),
+            options: opening.address.options.clone(),
         });
         self.opening = Some(opening);
     }
@@ -126,8 +130,22 @@ impl App {
         self.open(Opening { address, files: case.files.clone(), is_new: false });
     }
 
+    /// The case's files have changed. A function that the user chose stays on show.
+    pub(super) fn rewritten(&mut self, files: Vec<FileHandle>) {
+        let awaited = self.opening.take().map(|opening| opening.address);
+        let Some(mut address) = awaited.or(self.own_address()).or(self.case.as_ref().map(|case| case.address.clone()))
+        else {
+            return;
+        };
+        if self.case.as_ref().is_some_and(|case| case.follows_failures) {
+            let Bookmark { density, pane, .. } = address.bookmark;
+            (address.function, address.bookmark) = (None, Bookmark { density, pane, ..Bookmark::default() });
+        }
+        self.open(Opening { address, files, is_new: false });
+    }
+
     pub(super) fn retarget(&mut self, target: String) {
-        self.reopen(|address| (address.target, address.bookmark) = (Some(target), Bookmark::default()));
+        self.reopen(|address| (address.options.target, address.bookmark) = (Some(target), Bookmark::default()));
     }
 
     pub(super) fn refused(&mut self, ticket: u32, errors: Vec<InputError>) {
@@ -161,6 +179,13 @@ impl App {
         // A worker's death is still news once the case is open again.
         self.errors.retain(|error| error.message.starts_with(DEATH) && !is_new);
         self.errors.extend(errors);
+        // Files that are read again may have their functions in another order.
+        if let Some(old) = self.case.as_ref().filter(|old| old.address.origin == address.origin)
+            && let Some((index, entry)) = address.function.and_then(|index| Some((index, old.entries.get(index)?)))
+            && functions.get(index).is_none_or(|name| *name != *entry.name)
+        {
+            address.function = functions.iter().position(|name| *name == *entry.name);
+        }
         address.function = address.function.filter(|&function| function < functions.len());
         let entries = functions.into_iter().map(|name| Entry { name: name.into(), verdict: None }).collect();
         let title = match &names[..] {
@@ -277,9 +302,11 @@ impl App {
     pub fn address(&self) -> Option<Address> {
         let own = self.own_address()?;
         Some(match self.shown.as_ref()?.packed.clone() {
-            Some(packed) => {
-                Address { origin: Origin::Link { version: link::VERSION.into(), packed }, target: None, ..own }
-            }
+            Some(packed) => Address {
+                origin: Origin::Link { version: link::VERSION.into(), packed },
+                options: Default::default(),
+                ..own
+            },
             None => own,
         })
     }

@@ -2,10 +2,12 @@
 
 mod bookmark;
 mod panes;
+mod served;
 mod side;
 
 pub use bookmark::*;
 pub use panes::*;
+pub use served::ServedCase;
 pub use side::*;
 
 use crate::Timeline;

@@ -27,7 +27,7 @@ impl Grid {
         let name = |run: &Bytes| &spaces[run.space].name;
         let order = |run: &Bytes| {
             (
-                spaces[run.space].kind != SpaceKind::Register,
+                !spaces.is_register(*run),
                 name(run).trim_end_matches(|c: char| !c.is_alphabetic()),
                 name(run).len(),
                 name(run),
@@ -58,9 +58,7 @@ impl Grid {
     pub fn outline(&self, function: &Function) -> ChartOutline {
         ChartOutline {
             columns: self.columns.iter().map(|&column| function.spaces.name(column)).collect(),
-            register_count: self
-                .columns
-                .partition_point(|column| function.spaces[column.space].kind == SpaceKind::Register),
+            register_count: self.columns.partition_point(|&column| function.spaces.is_register(column)),
             line_count: self.first_lines[self.first_lines.len() - 1],
         }
     }
@@ -81,7 +79,7 @@ impl Viewer {
             let sets = self.solution.sets(&self.function, block, |_| usize::MAX, boundaries.clone());
             let sets = boundaries.zip(sets).collect_vec();
             chart.lines.extend(self.chart_lines(block, &sets, finding, moment));
-            let flow = self.report.findings.get(finding).and_then(|finding| finding.flow.as_deref());
+            let flow = self.flow(finding);
             let whereabouts =
                 flow.iter().flat_map(|flow| &flow.whereabouts).filter(|stretch| stretch.block == block).collect_vec();
             let idle = |(boundary, needed): &(usize, Vec<Equation>)| {
@@ -116,7 +114,7 @@ impl Viewer {
         moment: &Moment,
     ) -> Vec<ChartLine> {
         let (block, spaces) = (self.function.block(id), &self.function.spaces);
-        let flow = self.report.findings.get(finding).and_then(|finding| finding.flow.as_deref());
+        let flow = self.flow(finding);
         let conflict = flow.and_then(|flow| {
             let broken = self.solution.breaks().get(flow.broken).equation;
             let column = flow.lost.and_then(|lost| self.grid.column(lost)).or(self.columns_of(&broken).next())?;
@@ -140,9 +138,7 @@ impl Viewer {
                     |row| self.selection_of(Site::Row(id, row)),
                 ),
                 role: moment.roles.get(&(id, row)).copied().unwrap_or(RowRole::Plain),
-                pressure: held
-                    .filter(|&column| spaces[self.grid.columns[column].space].kind == SpaceKind::Register)
-                    .count(),
+                pressure: held.filter(|&column| spaces.is_register(self.grid.columns[column])).count(),
                 moves: copies
                     .filter_map(|copy| self.grid.column(copy.from).zip(self.grid.column(copy.to)))
                     .filter(|(from, to)| from != to)

@@ -43,7 +43,7 @@ impl Viewer {
         let number = self.trace.step_count().checked_sub(1).map(|last| cursor.step.min(last));
         let step = number.map(|number| self.trace.step(number));
         let account = step.map(|step| explain::account(&self.function, &mut self.solution, &self.trace, step));
-        let flow = self.report.findings.get(cursor.finding).and_then(|finding| finding.flow.as_deref());
+        let flow = self.flow(cursor.finding);
         let changes =
             |side: fn(&explain::StepAccount) -> &Vec<Equation>| account.as_ref().map(side).cloned().unwrap_or_default();
         let moment = Moment {
@@ -74,7 +74,7 @@ impl Viewer {
     }
 
     fn roles(&self, current: usize) -> FxHashMap<(BlockId, Option<u32>), RowRole> {
-        let flow = self.report.findings.get(current).and_then(|finding| finding.flow.as_deref());
+        let flow = self.flow(current);
         let involved =
             flow.iter().flat_map(|flow| &flow.story).map(|beat| beat.site).filter(|site| matches!(site, Site::Row(..)));
         let guilty = self.report.findings.iter().filter_map(|finding| finding.site).chain(flow.map(|flow| flow.harm));
@@ -168,14 +168,13 @@ impl Viewer {
             .enumerate()
             .filter_map(|(index, route)| Some((EdgeId::new(index), route.as_ref()?)));
         let view = |(id, route): (EdgeId, &crate::layout::Route)| {
-            let (edge, style) = (self.function.edge(id), self.edge_style(id));
+            let style = self.edge_style(id);
             let kind = match style {
                 EdgeStyle::Branch => "branch",
                 EdgeStyle::Back => "back edge",
                 EdgeStyle::Exception => "exception",
             };
-            let title =
-                format!("{kind} {} → {}", self.function.block(edge.from).name, self.function.block(edge.to).name);
+            let title = format!("{kind} {}", self.function.edge_label(id));
             EdgeView { index: id.0, path: route.path(), style, is_on_path: moment.path.contains(&id), title }
         };
         // The fault's path is drawn last, over the lanes that it shares.

@@ -97,7 +97,7 @@ impl Viewer {
 
     /// Each has been read again and found valid.
     pub fn repairs(&self, finding: usize) -> Vec<RepairView> {
-        let flow = self.report.findings.get(finding).and_then(|finding| finding.flow.as_deref());
+        let flow = self.flow(finding);
         let repairs = flow.into_iter().flat_map(|flow| repair::repairs(&self.unit, &self.function, flow));
         repairs
             .map(|repair| RepairView {

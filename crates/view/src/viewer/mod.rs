@@ -22,7 +22,7 @@ use itertools::Itertools;
 use regscope_core::forward::Forward;
 use regscope_core::model::{BlockId, EdgeId, EdgeKind, Function, Line, Site};
 use regscope_core::solve::{Action, Solution, Trace};
-use regscope_core::{Cfg, Finding, Report, analyse};
+use regscope_core::{Cfg, Finding, Flow, Report, analyse};
 use regscope_formats::{InputError, Unit};
 use rustc_hash::FxHashMap;
 use scope::Presence;
@@ -101,6 +101,10 @@ impl Viewer {
 
     pub fn layout(&self) -> &Layout {
         &self.layout
+    }
+
+    fn flow(&self, finding: usize) -> Option<&Flow> {
+        self.report.findings.get(finding)?.flow.as_deref()
     }
 
     fn fitting_density(&mut self) -> Density {

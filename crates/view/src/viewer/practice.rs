@@ -16,7 +16,7 @@ impl Viewer {
     /// A lesson that has this function as its one exercise.
     pub fn exercise(&self) -> String {
         let text = self.unit.ra_text().unwrap_or_else(|| print_ra(&self.function));
-        let fence = "`".repeat(3 + text.matches('`').count());
+        let fence = crate::markdown::fence(&text, 3);
         let case = |name| format!("{fence}case {name} {}\n{}\n{fence}\n\n", self.report.verdict, text.trim_end());
         let mut lesson = format!("# An exercise\n\n{}```find\nWhich instruction is guilty?\n```\n", case("find"));
         // The judge of repairs takes only the ordinary forms.
@@ -61,7 +61,7 @@ impl Viewer {
 
     /// Empty for a finding that is not about value flow.
     pub fn run(&self, finding: usize) -> Vec<RunLine> {
-        let flow = self.report.findings.get(finding).and_then(|finding| finding.flow.as_deref());
+        let flow = self.flow(finding);
         let moments = flow.map(|flow| execute(&self.function, flow)).unwrap_or_default();
         let shown = |(name, number): &(String, Option<i128>)| match number {
             Some(number) if number.unsigned_abs() < 1 << 24 => format!("{name} = {number}"),

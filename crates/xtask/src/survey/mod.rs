@@ -2,6 +2,7 @@
 
 pub mod llvm;
 pub mod llvm_form;
+pub mod llvm_run;
 mod mir_edit;
 pub mod php;
 pub mod programs;
@@ -13,7 +14,7 @@ use serde_json::Value;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use xshell::{Shell, cmd};
+use xshell::Shell;
 
 /// A copy of the command, so that building in the meantime does not change what is measured. `REGSCOPE` names
 /// another build to measure.
@@ -21,9 +22,8 @@ pub fn regscope(shell: &Shell) -> Result<PathBuf> {
     if let Some(given) = shell.var_os("REGSCOPE") {
         return Ok(given.into());
     }
-    cmd!(shell, "cargo build --locked --release --package regscope").run()?;
     let copy = shell.create_dir("target/survey")?.join(format!("regscope-{}", std::process::id()));
-    shell.copy_file("target/release/regscope", &copy)?;
+    shell.copy_file(crate::dist::build_command(shell)?, &copy)?;
     Ok(copy)
 }
 

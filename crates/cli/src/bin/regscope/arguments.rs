@@ -32,6 +32,17 @@ pub enum Command {
         #[command(flatten)]
         style: Style,
     },
+    /// Show dumps in the browser, from a page that is served on loopback
+    #[command(mut_arg("files", |files| files.required(false)))]
+    Open {
+        #[command(flatten)]
+        input: Input,
+        /// Show the files again whenever they change
+        #[arg(long, requires = "files")]
+        watch: bool,
+        #[command(flatten)]
+        serving: Serving,
+    },
     /// Run a compiler with its dump flags added, and check what it writes
     Run {
         /// llc, clang, rustc, node, wasmtime, ocamlopt or php, with its arguments
@@ -42,6 +53,11 @@ pub enum Command {
         function: Option<String>,
         #[command(flatten)]
         style: Style,
+        /// Show the first failure in the browser
+        #[arg(long)]
+        open: bool,
+        #[command(flatten)]
+        serving: Serving,
     },
     /// List the code with the equations at each instruction
     Equations {
@@ -128,6 +144,16 @@ pub struct Style {
     /// Print only the functions that do not pass, and no progress
     #[arg(short, long)]
     pub quiet: bool,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Serving {
+    /// The page's port [default: 8080, or else any that is free]
+    #[arg(long, value_name = "N")]
+    pub port: Option<u16>,
+    /// Only print the page's address
+    #[arg(long)]
+    pub no_browser: bool,
 }
 
 #[derive(Args)]

@@ -12,10 +12,18 @@ use std::path::Path;
 impl Input {
     /// The case, with only the functions that were asked for.
     pub fn read(&self) -> Case {
-        let options = Options { format: self.format.clone(), target: self.target.clone() };
-        let mut case = link::read_case(self.files.iter().flat_map(|path| sources(path)), &options).0;
+        let mut case = self.case(self.sources());
         choice::narrow(&mut case, self.function.as_deref());
         case
+    }
+
+    pub fn sources(&self) -> Vec<Result<Source, InputError>> {
+        self.files.iter().flat_map(|path| sources(path)).collect()
+    }
+
+    /// With every function.
+    pub fn case(&self, sources: impl IntoIterator<Item = Result<Source, InputError>>) -> Case {
+        link::read_case(sources, &Options { format: self.format.clone(), target: self.target.clone() }).0
     }
 }
 

@@ -6,7 +6,9 @@ mod compilers;
 mod input;
 mod inquiries;
 mod listing;
+mod open;
 mod run;
+mod server;
 mod terminal;
 
 use arguments::{Arguments, Command};
@@ -43,10 +45,18 @@ impl Outcome {
 /// A command's outcome stands even if its output could not all be written.
 type Finished = (Outcome, io::Result<()>);
 
+fn refuse(error: InputError) -> Finished {
+    terminal::complain(&[error]);
+    (Outcome::Unreadable, Ok(()))
+}
+
 fn main() -> ExitCode {
     let finished = match Arguments::parse().command {
         Command::Check { input, style } => commands::check(&input, style),
-        Command::Run { command, function, style } => run::run(&command, function, style),
+        Command::Open { input, watch, serving } => open::open(input, serving, watch),
+        Command::Run { command, function, style, open, serving } => {
+            run::run(&command, function, style, open.then_some(serving))
+        }
         Command::Equations { input, json, steps } => commands::equations(&input, json, steps),
         Command::Graph { input, output, show } => commands::graph(&input, output.as_deref(), &show),
         Command::Reduce { input, output } => inquiries::reduce(&input, output.as_deref()),
@@ -59,8 +69,7 @@ fn main() -> ExitCode {
     };
     let outcome = match finished {
         (_, Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => {
-            terminal::complain(&[InputError::new(format!("cannot write the output: {error}"))]);
-            Outcome::Unreadable
+            refuse(InputError::new(format!("cannot write the output: {error}"))).0
         }
         (outcome, _) => outcome,
     };

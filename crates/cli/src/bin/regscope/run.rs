@@ -1,8 +1,8 @@
 //! `regscope run`: runs a compiler with its dump flags, and checks what it writes.
 
-use crate::arguments::{Input, Style};
+use crate::arguments::{Input, Serving, Style};
 use crate::compilers::{Compiler, NAMES};
-use crate::{Finished, Outcome, commands, terminal};
+use crate::{Finished, Outcome, commands, open, refuse, terminal};
 use itertools::Itertools;
 use regscope::InputError;
 use std::ffi::OsString;
@@ -69,12 +69,8 @@ fn compile(compiler: Compiler, program: &Path, arguments: &[OsString], folder: &
     Ok(status)
 }
 
-pub fn run(command: &[OsString], function: Option<String>, style: Style) -> Finished {
+pub fn run(command: &[OsString], function: Option<String>, style: Style, serving: Option<Serving>) -> Finished {
     let (program, arguments) = (Path::new(&command[0]), &command[1..]);
-    let refuse = |error: InputError| {
-        terminal::complain(&[error]);
-        (Outcome::Unreadable, Ok(()))
-    };
     let Some(compiler) = Compiler::of(program) else {
         let error = InputError::new(format!("regscope does not know how to ask `{}` for a dump", program.display()));
         return refuse(error.with_help(format!("it knows {}", NAMES.iter().map(|(name, _)| name).join(", "))));
@@ -100,9 +96,11 @@ pub fn run(command: &[OsString], function: Option<String>, style: Style) -> Fini
         }
         (Outcome::Inconclusive, Ok(()))
     } else {
-        let finished = commands::check(&Input { files, function, format: None, target: None }, style);
+        let input = Input { files, function, format: None, target: None };
+        let finished = commands::check(&input, style);
         if finished.0 != Outcome::Passed {
             eprintln!("The dumps are kept in {}", folder.keep().display());
+            _ = serving.map(|serving| open::open(input, serving, false));
         }
         finished
     };

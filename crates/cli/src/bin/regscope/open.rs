@@ -1,0 +1,96 @@
+//! `regscope open`: reads the files, and shows them in the page.
+
+use crate::arguments::{Input, Serving};
+use crate::server::{self, Server};
+use crate::{Finished, Outcome, refuse, terminal};
+use itertools::Itertools;
+use regscope::InputError;
+use regscope_formats::{Case, Unit};
+use regscope_view::choice::{most_interesting, narrow};
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+const WATCH_INTERVAL: Duration = Duration::from_millis(250);
+
+/// Returns only if it cannot serve.
+pub fn open(input: Input, serving: Serving, is_watched: bool) -> Finished {
+    if !server::has_page() {
+        let help = match cfg!(debug_assertions) {
+            true => "run `cargo xtask build`",
+            false => "run `rustup target add wasm32-unknown-unknown`, and install it again from its repository",
+        };
+        return refuse(InputError::new("this regscope was built without its page").with_help(help));
+    }
+    let (stamps, files) = (stamps(&input), input.sources());
+    let mut case = input.case(files.iter().cloned());
+    let function = input.function.as_deref().and_then(|name| choose(&mut case, name));
+    terminal::complain(&case.errors);
+    if case.units.is_empty() && !input.files.is_empty() {
+        return (Outcome::Unreadable, Ok(()));
+    }
+    drop(case);
+
+    let serve = || {
+        let server = Server::bind(serving.port, files.into_iter().flatten().collect(), is_watched)?;
+        let choices = [
+            ("format", input.format.clone()),
+            ("target", input.target.clone()),
+            ("function", function.map(|index| index.to_string())),
+        ];
+        let choices = choices.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        let address = form_urlencoded::Serializer::new(server.address()?).extend_pairs(choices).finish();
+        _ = writeln!(io::stdout(), "{address}");
+        eprintln!("The page is served at that address until you press Ctrl-C.");
+        if !serving.no_browser {
+            // Some browsers do not return until they are closed.
+            std::thread::spawn(|| open::that(address).map_err(|_| terminal::warn("no browser could be started")));
+        }
+        if is_watched {
+            let server = server.clone();
+            std::thread::spawn(move || watch(&input, &server, stamps));
+        }
+        server.serve()
+    };
+    match serve() {
+        Ok(()) => (Outcome::Passed, Ok(())),
+        Err(error) => {
+            refuse(InputError::new(format!("cannot serve the page: {error}")).with_help("try another --port"))
+        }
+    }
+}
+
+/// The function's index in the page, which lists them all.
+fn choose(case: &mut Case, name: &str) -> Option<usize> {
+    let start = |unit: &Unit| unit.parts.last().map(|part| (Arc::as_ptr(&part.source), part.first_line));
+    let starts = case.units.iter().map(start).collect_vec();
+    narrow(case, Some(name));
+    let chosen = start(&most_interesting(case)?);
+    starts.iter().position(|&start| start == chosen)
+}
+
+type Stamps = Vec<(u64, Option<SystemTime>)>;
+
+fn stamps(input: &Input) -> Stamps {
+    let members = input.files.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    let paths = input.files.iter().cloned().chain(members).sorted();
+    paths.flat_map(std::fs::metadata).map(|about| (about.len(), about.modified().ok())).collect()
+}
+
+/// Polls, because a compiler may replace a file or write to it over a network, and few notifiers see both.
+fn watch(input: &Input, server: &Server, mut served: Stamps) {
+    let mut last = served.clone();
+    loop {
+        std::thread::sleep(WATCH_INTERVAL);
+        let earlier = std::mem::replace(&mut last, stamps(input));
+        // A file that still changes is still being written.
+        if last == earlier && last != served {
+            served.clone_from(&last);
+            let files = input.sources();
+            // `2> dump` empties the file long before the compiler writes to it. The page keeps what it has.
+            if !input.case(files.iter().cloned()).units.is_empty() {
+                server.replace(files.into_iter().flatten().collect());
+            }
+        }
+    }
+}

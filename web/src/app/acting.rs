@@ -1,0 +1,154 @@
+//! Stepping, selecting and moving about in the function that is shown.
+
+use super::viewing::Errand;
+use super::{App, Msg, Popover};
+use crate::protocol::{Export, Request};
+use gloo::timers::callback::Interval;
+use regscope_view::Stride;
+use regscope_view::data::{Density, Pane, Rect, Scope, Selection, SourceLine};
+use std::ops::Range;
+
+const PLAY_MILLISECONDS: u32 = 550;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    GoTo(usize),
+    Forward,
+    Back,
+    Play,
+    Tick,
+    SetStride(Stride),
+    SetDensity(Density),
+    Finding(usize),
+    NextFinding,
+    /// Selects without moving the view.
+    Select(Option<Selection>),
+    /// Selects, and brings a place into view.
+    Reveal(Selection, Option<Rect>),
+    Walk {
+        down: bool,
+    },
+    Leap {
+        down: bool,
+    },
+    SetScope(Scope),
+    SetPane(Pane),
+    /// The lines of the Locations pane that are in view.
+    Chart(Range<usize>),
+    Locate(SourceLine),
+    Repair,
+    Centre(f32, f32),
+    Search(String),
+    Export(Export),
+    Pan(f32, f32),
+    /// About a point of the pane, or else its middle.
+    Zoom(f32, Option<(f32, f32)>),
+    Fit,
+}
+
+impl App {
+    pub(super) fn act(&mut self, action: Action) {
+        let (Some(shown), Some(case)) = (&mut self.shown, &mut self.case) else { return };
+        case.follows_failures &= matches!(action, Action::Chart(_));
+        let overview = shown.overview.clone();
+        let timeline = &overview.timeline;
+        if matches!(action, Action::GoTo(_) | Action::Forward | Action::Back | Action::Finding(_)) {
+            self.player = None;
+        }
+        match action {
+            Action::GoTo(step) => shown.go_to(step),
+            Action::Forward => shown.go_to(timeline.forward(shown.step, self.stride)),
+            Action::Back => shown.go_to(timeline.back(shown.step, self.stride)),
+            Action::Play if self.player.take().is_some() => {}
+            Action::Play => {
+                if shown.step == timeline.last_step() {
+                    shown.go_to(0);
+                }
+                let link = self.link.clone();
+                self.player = Some(Interval::new(PLAY_MILLISECONDS, move || link.send_message(Msg::Act(Action::Tick))));
+            }
+            Action::Tick => {
+                // Play pauses at each fault, and at the end.
+                let next = timeline.forward(shown.step, self.stride);
+                let fault = timeline.faults.iter().copied().find(|&fault| shown.step < fault && fault <= next);
+                shown.go_to(fault.unwrap_or(next));
+                self.player.take_if(|_| fault.is_some() || next == timeline.last_step());
+            }
+            Action::SetStride(stride) => self.stride = stride,
+            Action::SetDensity(density) => {
+                shown.lay_out_again(&self.worker, |bookmark| bookmark.density = Some(density))
+            }
+            Action::SetScope(scope) => {
+                shown.lay_out_again(&self.worker, |bookmark| (bookmark.scope, bookmark.selection) = (scope, None))
+            }
+            Action::SetPane(pane) => {
+                shown.pane = pane;
+                shown.errand = shown.frame.selected.as_ref().map(|_| Errand::Selection);
+                if pane == Pane::Compare {
+                    self.compare(None);
+                }
+                self.save_address(false);
+            }
+            Action::Chart(lines) => shown.chart = lines,
+            Action::Locate(line) => self.worker.send(Request::Locate(line)),
+            Action::Repair => shown.look_for_repairs(&self.worker),
+            Action::Finding(index) if index < overview.findings.len() => {
+                (shown.finding, shown.step, shown.errand) =
+                    (index, overview.findings[index].step.unwrap_or(shown.step), None);
+                (shown.repairs, shown.is_repairing) = (None, false);
+                if shown.scope != Scope::All {
+                    shown.lay_out_again(&self.worker, |bookmark| (bookmark.step, bookmark.selection) = (None, None));
+                }
+                self.look_at_finding(None);
+            }
+            Action::Finding(_) => {}
+            Action::NextFinding => {
+                let is_at_current = overview
+                    .findings
+                    .get(shown.finding)
+                    .is_some_and(|finding| finding.step.is_none_or(|step| step == shown.step));
+                let next = (shown.finding + usize::from(is_at_current)) % overview.findings.len().max(1);
+                self.act(Action::Finding(next));
+            }
+            Action::Select(selection) => {
+                shown.selection = selection.filter(|new| shown.selection.as_ref() != Some(new))
+            }
+            Action::Reveal(selection, rect) => {
+                let is_place = matches!(selection, Selection::Instruction(..) | Selection::Block(_));
+                (shown.selection, shown.errand) = (Some(selection), Some(Errand::Selection));
+                self.popover.take_if(|popover| *popover == Popover::Search);
+                if !self.camera.is_legible() && (is_place || rect.is_some()) {
+                    self.camera.zoom = 1.0;
+                }
+                rect.into_iter().for_each(|rect| self.camera.follow(rect));
+            }
+            Action::Walk { down } => {
+                let next = match &shown.frame.selected {
+                    Some(selected) => if down { &selected.next } else { &selected.previous }.clone(),
+                    None => overview
+                        .findings
+                        .get(shown.finding)
+                        .and_then(|finding| finding.place.clone()?.pick)
+                        .or(Some(overview.first.clone())),
+                };
+                next.into_iter().for_each(|next| self.act(Action::Reveal(next, None)));
+            }
+            Action::Leap { down } => {
+                let next = shown.frame.selected.as_ref().map(|selected| selected.neighbours[usize::from(down)].clone());
+                match next {
+                    Some(next) => next.into_iter().for_each(|next| self.act(Action::Reveal(next, None))),
+                    None => self.act(Action::Walk { down }),
+                }
+            }
+            Action::Centre(x, y) => self.camera.centre(Rect { x, y, width: 0.0, height: 0.0 }),
+            Action::Search(query) => self.worker.send(Request::Search(query)),
+            Action::Export(kind) => self.export(kind),
+            Action::Pan(right, down) => self.camera.pan(right, down),
+            Action::Zoom(factor, about) => {
+                let (left, top) = about.unwrap_or((self.camera.width / 2.0, self.camera.height / 2.0));
+                self.camera.zoom_at(factor, left, top);
+            }
+            Action::Fit => self.camera.fit(overview.bounds),
+        }
+    }
+}
