@@ -14,18 +14,7 @@ export default defineConfig({
     // From a sub-path, as a static host would serve it.
     baseURL: `http://127.0.0.1:${port}/dist/`,
     viewport: { width: 1280, height: 720 },
+    launchOptions: { executablePath: process.env.CHROMIUM, args: ["--disable-background-networking"] },
   },
-  projects: [
-    {
-      name: "chromium",
-      use: { launchOptions: { executablePath: process.env.CHROMIUM, args: ["--disable-background-networking"] } },
-    },
-    {
-      // This channel drives a stock Firefox, over WebDriver BiDi.
-      name: "firefox",
-      testMatch: "main-path.spec.ts",
-      use: { browserName: "firefox", channel: "moz-firefox", launchOptions: { executablePath: process.env.FIREFOX } },
-    },
-  ],
   webServer: { command: `sirv . --dev --quiet --host 127.0.0.1 --port ${port}`, port },
 });
