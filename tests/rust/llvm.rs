@@ -271,3 +271,10 @@ fn only_dead_code_may_go_missing() {
         assert_not_understood(pair(&format!("{lost}|RET 0"), "RET 0"), "nothing after allocation matches it");
     }
 }
+
+/// Found by fuzzing: the two stages of reading disagreed on what a blank is.
+#[test]
+fn a_key_after_a_form_feed_starts_no_function() {
+    let report = check("name: f\nbody: |\n  bb.0:\n\x0cname: g\nbody: |\n  bb.0:\n");
+    assert_eq!(report.functions.len() + report.errors.len(), 1);
+}

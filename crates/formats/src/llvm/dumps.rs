@@ -146,7 +146,7 @@ fn mir_halves(file: &Part) -> Vec<Half<Extra>> {
     let (mut functions, mut triple) = (Vec::<(&str, Part)>::new(), None);
     let mut is_open = false;
     for (line, span, text) in file.line_spans() {
-        let is_outermost = !file.source.text[span.clone()].starts_with([' ', '\t']);
+        let is_outermost = file.source.text[span.clone()].starts_with(text);
         if let Some(name) = text.strip_prefix("name:").filter(|_| is_outermost) {
             functions.push((name.trim_ascii().trim_matches(['\'', '"']), file.slice(line, span)));
             is_open = true;
