@@ -9,7 +9,7 @@ pub fn run(shell: &Shell, again: bool) -> Result<()> {
     let mutants = || cmd!(shell, "cargo mutants --package regscope-core --profile mutants --output target");
     // The transcripts catch most, in a fraction of the time. What they miss fails this run, and is left for the next.
     if !again {
-        mutants().args(["--timeout=4", "--cargo-arg=--test=transcripts"]).ignore_status().run()?;
+        mutants().args(["--timeout=15", "--cargo-arg=--test=transcripts"]).ignore_status().run()?;
     }
     Ok(mutants().args(["--iterate", "--cargo-arg=--tests"]).run()?)
 }

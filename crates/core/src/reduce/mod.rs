@@ -20,7 +20,7 @@ fn signature(function: &Function, finding: &Finding) -> Option<Signature> {
     let flow = finding.flow.as_ref()?;
     Some(Signature {
         rule: finding.rule.name.to_string(),
-        ends: [flow.harm, flow.read].map(|site| function.row(site).map(|row| row.id.to_string())),
+        ends: [flow.harm, flow.read].map(|site| identity(function, site)),
         diagnosis: flow.diagnosis.as_ref().map(|diagnosis| diagnosis.name),
         has_value: !flow.copies.is_empty(),
     })
@@ -207,4 +207,12 @@ fn make_opaque(row: &mut Row, spaces: &Spaces) {
         .chain([Effect::Write([Equation::new(value, location)].into())])
         .chain(leaves)
         .collect();
+}
+
+/// An edge from a block's end is not known by the block's last row, which may do nothing and so be dropped.
+fn identity(function: &Function, site: Site) -> Option<String> {
+    match site {
+        Site::Edge(edge) if function.edge(edge).row.is_none() => Some(String::new()),
+        _ => function.row(site).map(|row| row.id.to_string()),
+    }
 }

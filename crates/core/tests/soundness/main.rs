@@ -8,7 +8,7 @@ use interpreter::Machine;
 use itertools::{Itertools, iproduct};
 use regscope_core::forward::Forward;
 use regscope_core::model::*;
-use regscope_core::{Verdict, analyse, verdict};
+use regscope_core::{Finding, Verdict, analyse, reduce, verdict};
 use std::collections::BTreeMap;
 
 const PATHS: u64 = 12;
@@ -145,4 +145,48 @@ fn all_small_programs_run_as_their_verdicts_say() {
         ("a small program".to_owned(), function)
     });
     tally("enumerated", cases);
+}
+
+/// No single read or computation of a reduced case can go, unless the fault changes or another comes in.
+#[test]
+fn reduced_cases_are_minimal() {
+    let faults = |function: &Function| {
+        let essence = |finding: Finding| {
+            let flow = finding.flow?;
+            let ends = [flow.harm, flow.read]
+                .map(|site| function.row(site).filter(|_| matches!(site, Site::Row(..))).map(|row| row.id.clone()));
+            Some((finding.rule.name, ends, flow.diagnosis.map(|cause| cause.name), flow.copies.is_empty()))
+        };
+        analyse(function).report.findings.into_iter().map(essence).collect_vec()
+    };
+    let mut count = 0;
+    for seed in 10..70 {
+        let mut function = generator::allocated(seed);
+        generator::damage(&mut function, &mut fastrand::Rng::with_seed(seed));
+        function
+            .blocks
+            .iter_mut()
+            .flat_map(|block| &mut block.rows)
+            .zip(0..)
+            .for_each(|(row, id)| row.id = format!("{id}").into());
+        let Some(first) = analyse(&function).report.findings.into_iter().find(|finding| finding.flow.is_some()) else {
+            continue;
+        };
+        let (wanted, reduced) =
+            (faults(&function).into_iter().find(Option::is_some).unwrap(), reduce(&function, &first));
+        let own = faults(&reduced);
+        assert!(own.contains(&wanted), "seed {seed}");
+        for (site, row) in reduced.rows() {
+            let Site::Row(block, index) = site else { unreachable!() };
+            for effect in row.effects.iter().positions(|effect| matches!(effect, Effect::Read(_) | Effect::Compute(..)))
+            {
+                let mut smaller = reduced.clone();
+                smaller.blocks[block.index()].rows[index as usize].effects.remove(effect);
+                let left = faults(&smaller);
+                assert!(left.len() > own.len() || !left.contains(&wanted), "seed {seed}\n{}", show(&reduced));
+            }
+        }
+        count += 1;
+    }
+    assert!(count > 15);
 }

@@ -3,6 +3,8 @@
 
 mod faults;
 mod forward;
+mod parts;
+mod scale;
 mod steps;
 
 use itertools::Itertools;
@@ -13,15 +15,19 @@ use std::path::Path;
 /// `path` starts from this folder.
 fn functions(path: &str) -> Vec<Function> {
     let bytes = std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/transcripts").join(path)).unwrap();
-    let case = Case::read(vec![Source::decode(path, &bytes).unwrap()], &Default::default());
+    read(&bytes)
+}
+
+fn read(bytes: &[u8]) -> Vec<Function> {
+    let case = Case::read(vec![Source::decode("case", bytes).unwrap()], &Default::default());
     assert_eq!(case.errors, []);
     case.units.iter().map(|unit| unit.lower().unwrap()).collect()
 }
 
 fn assert_transcript(cases: &str, expected: &str, tell: fn(&Function) -> Vec<String>) {
     let told = functions(cases).into_iter().map(|function| (tell(&function), function.name));
-    let mut told = told.filter(|(lines, _)| !lines.is_empty());
-    let text = told.by_ref().map(|(lines, name)| format!("# {name}\n{}\n", lines.join("\n"))).join("\n");
+    let told = told.filter(|(lines, _)| !lines.is_empty());
+    let text = told.map(|(lines, name)| format!("# {name}\n{}\n", lines.join("\n"))).join("\n");
     expect_test::expect_file![format!("expected/{expected}.txt")].assert_eq(&text);
 }
 
