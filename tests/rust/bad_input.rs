@@ -217,9 +217,3 @@ fn a_dump_that_is_cut_off_keeps_the_functions_before_it() {
         assert!(is_told(&report.functions[1..]) && report.errors.len() + report.functions.len() > 1, "{path}");
     }
 }
-
-#[test]
-fn a_link_that_unpacks_past_the_limit_is_refused() {
-    let packed = regscope_view::link::compress(&vec![b' '; (64 << 20) + 1]);
-    assert!(check(&format!("#v=1&case={packed}")).errors[0].message.contains("limit of 64 MB"));
-}

@@ -7,6 +7,7 @@ mod corpus;
 mod fex;
 mod inquiry;
 mod lessons;
+mod limits;
 mod links;
 mod llvm;
 mod llvm_form;
