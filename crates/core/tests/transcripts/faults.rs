@@ -2,7 +2,7 @@ use itertools::Itertools;
 use regscope_core::explain::{Names, Stretch};
 use regscope_core::model::{Bytes, Function, Site};
 use regscope_core::repair::{Change, Guess, guesses};
-use regscope_core::{Finding, Flow, analyse, execute, is_valid, reduce, verdict};
+use regscope_core::{Finding, Flow, Span, analyse, execute, is_valid, reduce, verdict};
 
 fn heading(function: &Function, finding: &Finding) -> String {
     let place = finding.site.map_or(String::new(), |site| format!(" at {}", function.label(site)));
@@ -33,6 +33,10 @@ pub fn stories(function: &Function) -> Vec<String> {
     for finding in &analysis.report.findings {
         lines.push(heading(function, finding));
         let Some(flow) = &finding.flow else { continue };
+        for span in flow.story.iter().flat_map(|beat| &beat.text.0) {
+            let leads_nowhere = matches!(*span, Span::Place(Site::Row(block, row), _) if function.block(block).rows.len() <= row as usize);
+            assert!(!leads_nowhere, "{span:?}");
+        }
         lines.extend(flow.story.iter().map(|beat| format!("  [{}] {}", function.label(beat.site), beat.text)));
         lines.extend(flow.diagnosis.iter().map(|cause| format!("  {}: {}", cause.name, cause.text)));
         lines.push(format!("  harm at {}; found: {}", function.label(flow.harm), flow.found.as_str()));

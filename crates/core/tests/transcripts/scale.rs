@@ -93,3 +93,9 @@ fn every_overlap_on_the_stack_is_seen() {
         assert_eq!((verdict(byte), verdict(start + len)), (Verdict::Invalid, Verdict::Valid), "{place} {byte}");
     }
 }
+
+#[test]
+fn twelve_other_reads_are_listed() {
+    let finding = report("x@r0", &format!("z@r0 = load{}", "|use x@r0".repeat(20))).findings.remove(0);
+    assert_eq!(finding.flow.unwrap().other_reads.len(), 12);
+}
