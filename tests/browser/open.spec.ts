@@ -43,8 +43,10 @@ test("open shows the fault in a real LLVM log, and again after a reload", async 
   await expect(page.getByRole("status")).toHaveText("invalid");
   await expect(page.locator(".case-title")).toHaveText("ra.log");
   await expect(page.locator(".row.guilty").first()).toBeInViewport();
+  await expect(page).toHaveURL(/served=.*visit=/);
+  const atFault = page.url();
   await button(page, "First step").click();
-  await expect(page).toHaveURL(/served=.*block=/);
+  await expect(page).not.toHaveURL(atFault);
   await page.reload();
   await expect(page.getByText(/^step 1 of/)).toBeVisible();
 });

@@ -61,7 +61,8 @@ fn place(shell: &Shell, link: &str, modules: &Path, out: &Path) -> Result<String
             let (name, is_worker) = (attribute("data-bin")?, link.contains("data-loader-shim"));
             bind(&modules.join(format!("{name}.wasm")), is_worker, out)?;
             if is_worker {
-                let loader = format!(r#"importScripts("./{name}.js");wasm_bindgen("./{name}_bg.wasm");"#);
+                let loader =
+                    format!(r#"importScripts("./{name}.js");wasm_bindgen({{module_or_path:"./{name}_bg.wasm"}});"#);
                 shell.write_file(out.join(format!("{name}_loader.js")), loader)?;
                 return Ok(String::new());
             }
