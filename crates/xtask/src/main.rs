@@ -93,7 +93,7 @@ enum Survey {
     },
     /// With llc and this machine, which run the edits of allocated code that stay valid
     LlvmRun {
-        #[arg(long, default_value = "40")]
+        #[arg(long, default_value = "20")]
         programs: u64,
         /// How many edits to make to each
         #[arg(long, default_value = "100")]

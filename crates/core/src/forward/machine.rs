@@ -233,3 +233,28 @@ impl Machine {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn piece(token: u32, offset: u64, len: u32) -> Piece {
+        Piece { token: TokenId(token), offset, len }
+    }
+
+    #[test]
+    fn contents_are_compared_across_the_ends_of_pieces() {
+        let wanted = [piece(TokenId::UNDEFINED.0, 0, 4), piece(300, 4, 12)];
+        assert_eq!(first_difference(&wanted, &[piece(300, 0, 16)]), None);
+        assert_eq!(first_difference(&wanted, &[piece(300, 0, 12), piece(301, 0, 4)]), Some(12));
+    }
+
+    #[test]
+    fn content_is_found_wherever_it_starts_but_a_number_only_at_the_start() {
+        let (mut state, run) = (State::default(), |start, len| Bytes::new(SpaceId(0), start, len));
+        state.write(run(0, 24), &[piece(7, 0, 2), piece(301, 0, 2), piece(300, 0, 16), piece(7, 0, 4)]);
+        assert_eq!(state.find(run(0, 24), &[piece(300, 8, 4)])[..], [run(12, 4)]);
+        assert_eq!(state.find(run(4, 8), &[piece(300, 8, 4)])[..], []);
+        assert_eq!(state.find(run(0, 24), &[piece(7, 0, 2)])[..], [run(0, 2)]);
+    }
+}

@@ -115,4 +115,11 @@ mod tests {
             .collect();
         assert_eq!(pieces, [(run(0, 0, 4), run(2, 0, 4)), (run(1, 0, 4), run(2, 4, 4)), (run(1, 4, 8), run(3, 8, 8))]);
     }
+
+    #[test]
+    fn zip_ends_with_the_shorter_side() {
+        let sizes: Vec<_> =
+            Equation::zip(&[run(0, 0, 12)], &[run(1, 0, 8), run(2, 0, 8)]).map(Equation::size).collect();
+        assert_eq!(sizes, [8, 4]);
+    }
 }

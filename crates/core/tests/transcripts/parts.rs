@@ -94,3 +94,10 @@ fn an_equation_is_named_as_its_dump_would() {
         assert_eq!((&*value, &*location), names);
     }
 }
+
+#[test]
+fn a_set_has_each_equation_once() {
+    let function =
+        &crate::read(b"registers int r0 r1\nfunction f()\nentry:\nuse x@r0\nuse x@r1\nuse y@r0\nuse x@r0")[0];
+    assert_eq!(analyse(function).solution.sets(function, BlockId(0), |_| 0, 0..=0)[0].len(), 3);
+}

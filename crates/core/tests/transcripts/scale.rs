@@ -88,7 +88,11 @@ fn every_overlap_on_the_stack_is_seen() {
     for (start, len, harm) in itertools::iproduct!([0, 7, 52, 60, 1001], [1, 9, 30, 200], [0, 1, 2]) {
         let (place, byte) = (format!("stack[{start}..{}]", start + len), start + (len - 1) * harm / 2);
         let verdict = |byte| {
-            report(&format!("x@{place}"), &format!("call f clobbers stack[{byte}..{}]|use x@{place}", byte + 1)).verdict
+            report(
+                &format!("x@{place}"),
+                &format!("call f clobbers stack[{byte}..{}] -> next|next:|use x@{place}", byte + 1),
+            )
+            .verdict
         };
         assert_eq!((verdict(byte), verdict(start + len)), (Verdict::Invalid, Verdict::Valid), "{place} {byte}");
     }

@@ -21,6 +21,8 @@ const REGISTERS: [&str; 4] = [
 ];
 const SAME: &str = "`valid`, and prints the same";
 const DIFFERENT: &str = "`valid`, but does not print the same";
+/// A dump does not say which callee-saved registers are reserved, so we let an implicit operand read any of them.
+const UNLOADED: &str = "`valid`, but llc does not load it, as it reads a register that is not live";
 
 struct Tools<'a> {
     regscope: &'a Path,
@@ -59,7 +61,7 @@ impl Tools<'_> {
         cmd!(shell, "{llc} -relocation-model=pic -stop-before=greedy a.ll -o before.mir").quiet().run()?;
         let mir = cmd!(shell, "{llc} -relocation-model=pic -stop-after=virtregrewriter a.ll -o -").read()?;
         let is_valid = |mir: &str| -> Result<bool> {
-            shell.write_file("after.mir", mir)?;
+            shell.write_file("after.mir", format!("{mir}\n"))?;
             Ok(cmd!(shell, "{regscope} check --quiet before.mir after.mir").ignore_status().output()?.status.success())
         };
         ensure!(is_valid(&mir)?, "{} is not valid as it is", folder.display());
@@ -70,6 +72,9 @@ impl Tools<'_> {
             let is_same = || self.output(&shell).as_ref() == Some(&right);
             outcomes.push(match is_valid(&edited)? {
                 true if is_same() => SAME,
+                true if self.compile(&shell).is_err_and(|log| log.contains("Using an undefined physical register")) => {
+                    UNLOADED
+                }
                 true => {
                     println!("{DIFFERENT}: {}/{index}.mir", folder.display());
                     shell.write_file(format!("{index}.mir"), edited)?;
@@ -83,11 +88,22 @@ impl Tools<'_> {
         Ok(outcomes)
     }
 
+    /// The error is what llc says.
+    fn compile(&self, shell: &Shell) -> Result<(), String> {
+        let llc = self.llc;
+        let compile = cmd!(shell, "{llc} -relocation-model=pic -start-after=virtregrewriter -filetype=obj after.mir");
+        let output = compile
+            .env("LLVM_DISABLE_SYMBOLIZATION", "1")
+            .ignore_status()
+            .output()
+            .map_err(|error| error.to_string())?;
+        if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
+    }
+
     /// What `after.mir` prints, if it compiles and ends.
     fn output(&self, shell: &Shell) -> Option<String> {
-        let Self { clang, llc, .. } = self;
-        let compile = cmd!(shell, "{llc} -relocation-model=pic -start-after=virtregrewriter -filetype=obj after.mir");
-        compile.quiet().ignore_stderr().run().ok()?;
+        let clang = self.clang;
+        self.compile(shell).ok()?;
         cmd!(shell, "{clang} after.o -o program").quiet().run().ok()?;
         cmd!(shell, "timeout 2 ./program").ignore_stderr().read().ok()
     }
