@@ -115,8 +115,6 @@ fn finding(
         std::iter::successors(ways_in[first.index()], |&edge| ways_in[function.edge(edge).from.index()]).collect_vec();
     approach.reverse();
     approach.extend(edges(&lead_in).into_iter().map(|(edge, _)| edge));
-    // A break on an edge has that edge on its own route.
-    approach.pop_if(|&mut last| !lead_in.is_empty() && broken.at.site == Site::Edge(last));
     let path = edges(route).into_iter().map(|(edge, _)| edge).collect_vec();
     let run = Run::new(function, &[&approach[..], &path].concat(), read);
     let since = approach.len().checked_sub(1).map_or(0, |last| run.edges[last].0);
