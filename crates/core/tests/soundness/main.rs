@@ -13,6 +13,8 @@ use std::collections::BTreeMap;
 
 const PATHS: u64 = 12;
 const MAX_EDGES: usize = 10;
+/// Seeds that a long run has found a disagreement on.
+const ONCE_WRONG: [u64; 1] = [187_649];
 
 fn setting(name: &str, usual: u64) -> u64 {
     std::env::var(name).map_or(usual, |number| number.parse().expect("a setting is a number"))
@@ -74,6 +76,7 @@ fn tally(title: &str, cases: impl Iterator<Item = (String, Function)>) {
     let (mut counts, mut smallest) = (BTreeMap::<_, usize>::new(), BTreeMap::<_, String>::new());
     for (name, function) in cases {
         let outcome = judge(&function).unwrap_or_else(|reason| {
+            println!("{name}: {reason:.100}");
             let kind = reason.split(['[', '`']).next().unwrap_or_default().to_owned();
             let told = format!("{name}: {reason}\n{}", show(&function));
             let known = smallest.entry(kind).or_insert_with(|| told.clone());
@@ -89,7 +92,8 @@ fn tally(title: &str, cases: impl Iterator<Item = (String, Function)>) {
 
 #[test]
 fn generated_programs_run_as_their_verdicts_say() {
-    let cases = (0..setting("REGSCOPE_SEEDS", 400)).flat_map(|seed| {
+    let first = setting("REGSCOPE_FIRST_SEED", 0);
+    let cases = (first..first + setting("REGSCOPE_SEEDS", 400)).chain(ONCE_WRONG).flat_map(|seed| {
         let right = generator::allocated(seed);
         assert_eq!(verdict(&right), Verdict::Valid, "seed {seed}\n{}", show(&right));
         (0..4).map(move |copy| {
