@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 const PATHS: u64 = 12;
 const MAX_EDGES: usize = 10;
 /// Seeds that a long run has found a disagreement on.
-const ONCE_WRONG: [u64; 1] = [187_649];
+const ONCE_WRONG: [u64; 3] = [81_887, 128_150, 187_649];
 
 fn setting(name: &str, usual: u64) -> u64 {
     std::env::var(name).map_or(usual, |number| number.parse().expect("a setting is a number"))
