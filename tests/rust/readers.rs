@@ -163,6 +163,7 @@ fn no_lost_instruction_is_overlooked() {
     let losses: Changes = |row, text, _, _| Vec::from_iter(row.before_line.map(|_| (0, text.trim_end(), "")));
     assert_none_overlooked(losses, |format, row, _, has_changed| match (format, &*row.operation) {
         ("fex", "GuestOpcode") => Some("a marker, which makes no code"),
+        ("llvm", "KILL" | "IMPLICIT_DEF") if !has_changed => Some("a marker, which makes no code"),
         ("llvm", "COPY") if !has_changed => Some("a copy of a place to itself"),
         _ => {
             let is_result = |effect: &Effect| {
