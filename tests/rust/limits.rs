@@ -60,9 +60,18 @@ fn deep_nesting_overflows_no_stack() {
 }
 
 #[test]
-fn the_solver_stops_at_its_limit() {
+fn the_solver_stops_at_its_limit_on_equations() {
     let values: Vec<_> = (0..5_000).map(|index| format!("v{index}@stack[{}]", 8 * index)).collect();
     let blocks: String = (0..4_100).map(|index| format!("-> b{index}|b{index}:|")).collect();
     let values = values.join(", ");
     assert_ends(&function(&values, &format!("{blocks}use {values}")), 3, "stopped after 20000000 equations");
+}
+
+/// Each trip round the loop brings one more equation, which then passes every row.
+#[test]
+fn the_solver_stops_at_its_limit_on_steps() {
+    let shift: Vec<_> = (0..4_000).map(|index| format!("stack[{}] <- stack[{}]", 8 * index, 8 * index + 8)).collect();
+    let blocks: String = (0..2_000).map(|index| format!("-> b{index}|b{index}:|{}", "nop|".repeat(30))).collect();
+    let body = format!("{blocks}{}|branch -> b0, done|done:|use x@stack[0]", shift.join(", "));
+    assert_ends(&function("x@stack[0]", &body), 3, "stopped after 200000000 steps");
 }

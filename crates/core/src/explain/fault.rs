@@ -95,7 +95,9 @@ fn finding(
         |&id| lineages.routes(function, solution, id, None, MAX_OTHER_READS + 1, |hop| matches!(hop, Hop::Read(..)));
     let routes = ids.iter().take(MAX_OTHER_READS).flat_map(to_reads).collect_vec();
     // Junk harms only a value that is defined, so the witness must come by its definition.
-    let is_break = |hop: &Hop| matches!(hop, Hop::Carry { at, .. } if *at == broken.at);
+    // In a loop, one effect may spoil another input of the same term on an earlier trip.
+    let is_break =
+        |hop: &Hop| matches!(*hop, Hop::Carry { at, after, .. } if (at, after) == (broken.at, broken.equation));
     let lead_in =
         lineages.routes(function, solution, id, definition, usize::from(definition.is_some()), is_break).concat();
 

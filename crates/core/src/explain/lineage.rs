@@ -13,6 +13,7 @@ pub(super) enum Hop {
     Carry {
         at: Point,
         before: Equation,
+        after: Equation,
     },
     Edge(EdgeId, Equation),
     Read(Point, Equation),
@@ -87,8 +88,8 @@ impl Observer for Lineage {
     fn rewritten(&mut self, tag: Tag, at: Point, from: Equation, to: Equation) -> Tag {
         let is_plain = |equation: Equation| equation.value.space.0.max(equation.location.space.0) < self.first_term;
         // An instruction that is followed as a term is still the one that reads its inputs.
-        let hop = if is_plain(to) && !is_plain(from) { Hop::Read(at, to) } else { Hop::Carry { at, before: to } };
-        self.push(hop, Some(tag))
+        let is_read = is_plain(to) && !is_plain(from);
+        self.push(if is_read { Hop::Read(at, to) } else { Hop::Carry { at, before: to, after: from } }, Some(tag))
     }
 
     fn broken(&mut self, tag: Tag, _at: Point, id: BreakId) {

@@ -3,32 +3,35 @@
 mod tidy;
 
 use crate::model::{Block, BlockId, EdgeId, Effect, Equation, Expression, Function, Point, Row, Site, Spaces};
-use crate::{Finding, analyse};
+use crate::{Analysis, Cfg, Finding, Report, analyse};
 use rustc_hash::FxHashSet;
 use tidy::{compact, drop_unused_names};
 
-/// What must stay: the rule, the two ends, the usual mistake, and that the right value exists.
+/// What must stay: the rule, the two ends, the usual mistake, that the right value exists, and that it can all happen.
 #[derive(PartialEq)]
 struct Signature {
     rule: String,
     ends: [Option<String>; 2],
     diagnosis: Option<&'static str>,
     has_value: bool,
+    is_reachable: bool,
 }
 
-fn signature(function: &Function, finding: &Finding) -> Option<Signature> {
+fn signature(function: &Function, cfg: &Cfg, finding: &Finding) -> Option<Signature> {
     let flow = finding.flow.as_ref()?;
+    let start = flow.approach.iter().chain(&flow.path).next().map_or(flow.read, |&edge| Site::Edge(edge));
     Some(Signature {
         rule: finding.rule.name.to_string(),
         ends: [flow.harm, flow.read].map(|site| identity(function, site)),
         diagnosis: flow.diagnosis.as_ref().map(|diagnosis| diagnosis.name),
         has_value: !flow.copies.is_empty(),
+        is_reachable: cfg.is_reachable(function.block_of(start)),
     })
 }
 
 pub fn reduce(function: &Function, finding: &Finding) -> Function {
     let mut bare = Function { findings: Vec::new(), unchecked: Vec::new(), notes: Vec::new(), ..function.clone() };
-    let (Some(flow), Some(wanted)) = (&finding.flow, signature(function, finding)) else {
+    let (Some(flow), Some(wanted)) = (&finding.flow, signature(function, &Cfg::new(function), finding)) else {
         let rows = finding.site.and_then(|site| function.row(site)).map(|row| Row {
             effects: Vec::new(),
             constraints: Vec::new(),
@@ -85,9 +88,9 @@ impl Reducer {
         let mut trial = self.best.clone();
         cut(&mut trial);
         compact(&mut trial);
-        let findings = analyse(&trial).report.findings;
+        let Analysis { report: Report { findings, .. }, cfg, .. } = analyse(&trial);
         let stays = findings.len() <= self.findings
-            && findings.iter().any(|finding| signature(&trial, finding).as_ref() == Some(&self.wanted));
+            && findings.iter().any(|finding| signature(&trial, &cfg, finding).as_ref() == Some(&self.wanted));
         if stays {
             (self.best, self.findings) = (trial, findings.len());
         }

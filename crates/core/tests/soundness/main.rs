@@ -5,10 +5,12 @@ mod interpreter;
 
 use generator::{apply, row};
 use interpreter::Machine;
-use itertools::{Itertools, iproduct};
+use itertools::{Either, Itertools, iproduct};
+use rayon::prelude::*;
 use regscope_core::forward::Forward;
 use regscope_core::model::*;
-use regscope_core::{Finding, Verdict, analyse, reduce, verdict};
+use regscope_core::{Cfg, Finding, Verdict, analyse, reduce, verdict};
+use regscope_formats::{Case, Source};
 use std::collections::BTreeMap;
 
 const PATHS: u64 = 12;
@@ -72,28 +74,27 @@ fn show(function: &Function) -> String {
     text.replace("Bytes { space: SpaceId", "").replace(", start: ", "+").replace(", len: ", ":")
 }
 
-fn tally(title: &str, cases: impl Iterator<Item = (String, Function)>) {
-    let (mut counts, mut smallest) = (BTreeMap::<_, usize>::new(), BTreeMap::<_, String>::new());
-    for (name, function) in cases {
-        let outcome = judge(&function).unwrap_or_else(|reason| {
+fn tally(title: &str, cases: impl ParallelIterator<Item = (String, Function)>) {
+    let told = |(name, function): (String, Function)| {
+        judge(&function).map_err(|reason| {
             println!("{name}: {reason:.100}");
-            let kind = reason.split(['[', '`']).next().unwrap_or_default().to_owned();
-            let told = format!("{name}: {reason}\n{}", show(&function));
-            let known = smallest.entry(kind).or_insert_with(|| told.clone());
-            *known = std::cmp::min_by_key(std::mem::take(known), told, String::len);
-            "disagreement"
-        });
-        *counts.entry(outcome).or_default() += 1;
+            format!("{name}: {reason}\n{}", show(&function))
+        })
+    };
+    let (outcomes, disagreements): (Vec<_>, Vec<_>) = cases.partition_map(|case| Either::from(told(case)).flip());
+    let counts = BTreeMap::from_iter(outcomes.into_iter().counts());
+    println!("{title}: {counts:?}, and {} disagreements", disagreements.len());
+    if let Some(smallest) = disagreements.iter().min_by_key(|told| told.len()) {
+        panic!("{smallest}");
     }
-    println!("{title}: {counts:?}");
-    assert!(smallest.is_empty(), "{}", smallest.values().join("\n\n"));
     assert!(counts["valid"] > 0 && counts["invalid"] > 0);
 }
 
 #[test]
 fn generated_programs_run_as_their_verdicts_say() {
     let first = setting("REGSCOPE_FIRST_SEED", 0);
-    let cases = (first..first + setting("REGSCOPE_SEEDS", 400)).chain(ONCE_WRONG).flat_map(|seed| {
+    let seeds = (first..first + setting("REGSCOPE_SEEDS", 400)).chain(ONCE_WRONG).unique();
+    let cases = seeds.par_bridge().flat_map_iter(|seed| {
         let right = generator::allocated(seed);
         assert_eq!(verdict(&right), Verdict::Valid, "seed {seed}\n{}", show(&right));
         (0..4).map(move |copy| {
@@ -103,6 +104,23 @@ fn generated_programs_run_as_their_verdicts_say() {
         })
     });
     tally("generated", cases);
+}
+
+/// What went wrong on seed 138,407, whose program is too large for a short run. `v` is defined only after two trips, and
+/// each trip spoils one input of `f`.
+#[test]
+fn a_story_takes_every_trip_when_one_effect_spoils_a_term_twice() {
+    let text = "registers int r0 r1 r2
+        function f(a@r0, b@r1)
+        entry:
+            !do _ _ undefine v[0..8] w[0..8]; compute u = f(a, b) -> loop
+        loop:
+            !do _ _ rename v[0..8] <- w[0..8], w[0..8] <- u[0..8]; move r1 <- r0; destroy r0 -> loop, done
+        done:
+            !do _ _ recompute r2 = f(r0, r1)
+            use v@r2";
+    let case = Case::read(vec![Source::decode("case.ra", text.as_bytes()).unwrap()], &Default::default());
+    assert_eq!(judge(&case.units[0].lower().unwrap()), Ok("invalid"));
 }
 
 /// Two values and two registers of one byte, and each effect on them.
@@ -133,7 +151,7 @@ fn all_small_programs_run_as_their_verdicts_say() {
     let (empty, alphabet) = alphabet();
     let words = (0..setting("REGSCOPE_LENGTH", 3)).map(|_| &alphabet).multi_cartesian_product();
     let words = words.filter(|word| matches!(word.last(), Some(Effect::Read(_))));
-    let cases = iproduct!(words, SHAPES).map(|(word, shape)| {
+    let cases = iproduct!(words, SHAPES).par_bridge().map(|(word, shape)| {
         let mut function = empty.clone();
         for (index, effects) in [&word[..1], &word[1..word.len() - 1], &word[word.len() - 1..]].into_iter().enumerate()
         {
@@ -180,6 +198,8 @@ fn reduced_cases_are_minimal() {
             (faults(&function).into_iter().find(Option::is_some).unwrap(), reduce(&function, &first));
         let own = faults(&reduced);
         assert!(own.contains(&wanted), "seed {seed}");
+        let cfg = Cfg::new(&reduced);
+        assert!(reduced.block_ids().all(|block| cfg.is_reachable(block)), "seed {seed}\n{}", show(&reduced));
         for (site, row) in reduced.rows() {
             let Site::Row(block, index) = site else { unreachable!() };
             for effect in row.effects.iter().positions(|effect| matches!(effect, Effect::Read(_) | Effect::Compute(..)))
