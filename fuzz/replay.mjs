@@ -2,25 +2,17 @@
 
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { deflateSync } from "node:zlib";
-import { check, svg } from "../target/npm/package/node.js";
+import { buttons, dump, initSync, lesson, link } from "../target/fuzz/wasm/regscope_fuzz.js";
 
-/** As the target `link` does. */
-function asLink(text) {
-  const end = text.indexOf("\n");
-  return end < 0 ? text : text.slice(0, end) + deflateSync(text.slice(end + 1)).toString("base64url");
-}
+initSync({ module: readFileSync("target/fuzz/wasm/regscope_fuzz_bg.wasm") });
+const targets = { buttons, lesson: (bytes) => lesson(`${bytes}`), link: (bytes) => link(`${bytes}`) };
 
 const kept = process.argv[2];
-// The package has no reader of lessons.
-for (const parser of readdirSync(kept).filter((name) => name !== "lesson")) {
+for (const parser of readdirSync(kept)) {
   const names = readdirSync(join(kept, parser));
-  for (const name of names) {
-    const path = join(kept, parser, name);
-    const text = readFileSync(path, "utf8");
-    const files = [{ name, text: parser === "link" ? asLink(text) : text }];
+  for (const path of names.map((name) => join(kept, parser, name))) {
     try {
-      if (check(files).functions.length > 0) svg(files);
+      (targets[parser] ?? dump)(readFileSync(path), parser);
     } catch (cause) {
       throw new Error(`${path} stops the module`, { cause });
     }

@@ -1,12 +1,13 @@
 //! Fuzzes each parser in turn. `replay` then gives what was kept to the WebAssembly build.
 
-use crate::{npm, tools};
+use crate::{page, tools};
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use std::path::PathBuf;
 use xshell::{Shell, cmd};
 
 const KEPT: &str = "target/fuzz/kept";
+const DUMPS: [&str; 3] = ["web/examples", "tests/cases", "tests/fixtures"];
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Parser {
@@ -19,6 +20,8 @@ pub enum Parser {
     Ra,
     Link,
     Lesson,
+    /// No parser, but what the page does with a function when asked
+    Buttons,
 }
 
 pub fn run(shell: &Shell, parsers: &[Parser], minutes: u32, more_seeds: &[PathBuf]) -> Result<()> {
@@ -29,9 +32,10 @@ pub fn run(shell: &Shell, parsers: &[Parser], minutes: u32, more_seeds: &[PathBu
         let (target, seeds): (_, &[&str]) = match parser {
             Parser::Link => ("link", &["fuzz/seeds"]),
             Parser::Lesson => ("lesson", &["web/lessons"]),
-            _ => ("dump", &["web/examples", "tests/cases", "tests/fixtures"]),
+            Parser::Buttons => ("buttons", &DUMPS),
+            _ => ("dump", &DUMPS),
         };
-        let more_seeds = if target == "dump" { more_seeds } else { &[] };
+        let more_seeds = if seeds == DUMPS { more_seeds } else { &[] };
         let kept = shell.create_dir(format!("{KEPT}/{name}"))?;
         let flags = [
             format!("-max_total_time={}", 60 * minutes),
@@ -55,6 +59,9 @@ pub fn run(shell: &Shell, parsers: &[Parser], minutes: u32, more_seeds: &[PathBu
 
 /// WebAssembly has 32-bit sizes and a small stack.
 pub fn replay(shell: &Shell) -> Result<()> {
-    npm::pack(shell, "page-test")?;
+    let module = page::compile(shell, "regscope-fuzz", "page-test")?.join("regscope_fuzz.wasm");
+    let folder = shell.create_dir("target/fuzz/wasm")?;
+    page::bind(&module, false, &folder)?;
+    shell.write_file(folder.join("package.json"), r#"{"type": "module"}"#)?;
     Ok(cmd!(shell, "node fuzz/replay.mjs {KEPT}").run()?)
 }

@@ -150,8 +150,9 @@ fn main() -> Result<()> {
 fn test(shell: &Shell) -> Result<()> {
     tools::for_lints(shell)?;
     cmd!(shell, "cargo fmt --all --check").run()?;
+    cmd!(shell, "cargo fmt --manifest-path fuzz/Cargo.toml --check").run()?;
     cmd!(shell, "cargo clippy --locked --workspace --all-features --all-targets -- --deny warnings").run()?;
-    cmd!(shell, "cargo clippy --locked --package regscope-web --package regscope-wasm --target wasm32-unknown-unknown -- --deny warnings").run()?;
+    cmd!(shell, "cargo clippy --locked --package regscope-web --package regscope-wasm --package regscope-fuzz --target wasm32-unknown-unknown -- --deny warnings").run()?;
     llvm_tables::lint(shell)?;
     tools::for_command_tests(shell)?;
     page::build(shell, "page-test")?;
