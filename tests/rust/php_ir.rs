@@ -269,6 +269,6 @@ fn stages_are_functions_and_other_output_is_skipped() {
     );
     let staged = check(&SOURCE.replace("{\n", "# (after load)\n{\n"));
     assert_eq!(only_function(staged).name, "f (after load)");
-    let cut = check(&text[..text.len() - 30]);
-    assert_eq!((cut.functions.len(), cut.errors[0].message.as_str()), (0, "this `{` is not closed"));
+    let cut = only_function(check(&text[..text.len() - 30]));
+    assert_eq!((cut.verdict, cut.findings[0].rule.as_str()), (Verdict::Inconclusive, "truncated"));
 }

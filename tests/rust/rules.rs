@@ -19,6 +19,8 @@ fn cases() -> Vec<String> {
     vec![
         safepoint(""),
         safepoint(" 5 6"),
+        trace("v0(R) = ArchNop", "[rsp|R|t] = ArchNop"),
+        php_ir::SOURCE.replace("}", ""),
         trace("ArchRet v-1(R)", "ArchRet [rax|R|t]"),
         trace("ArchRet", "[rcx|R|t] = [stack:7|t] > ArchRet"),
         llvm(DIAMOND, "JMP_1 %bb.3", "JMP_1 %bb.2"),

@@ -41,6 +41,7 @@ rules! {
     MISCOMPUTED = "miscomputed", Invalid;
 
     CONSTRAINT = "constraint", Invalid;
+    RESERVED = "reserved", Invalid;
     UNALLOCATED = "unallocated", Invalid;
     ILLEGAL_MOVE = "illegal-move", Invalid;
     ILLEGAL_REMAT = "illegal-remat", Invalid;
@@ -83,5 +84,6 @@ rules! {
 
     NOT_UNDERSTOOD = "not-understood", Inconclusive;
     MISSING_LISTING = "missing-listing", Inconclusive;
+    TRUNCATED = "truncated", Inconclusive;
     LIMIT = "limit", Inconclusive;
 }

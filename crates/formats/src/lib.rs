@@ -7,6 +7,7 @@
 #![doc(hidden)]
 
 mod case;
+mod cut;
 mod error;
 mod fex;
 mod halves;

@@ -13,7 +13,7 @@ mod storage;
 mod target;
 mod tokens;
 
-use crate::{Format, InputError, Part, Unit};
+use crate::{Format, InputError, Part, Unit, cut};
 use graph::Graph;
 use listing::Listing;
 use ranges::Ranges;
@@ -81,7 +81,12 @@ fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
                 is_listing |= inner.contains('=') && inner.contains(';');
             }
             let Some((_, end, _)) = lines.next_if(|&(_, _, last)| closes(last)) else {
-                if is_listing || opens_ranges(text) {
+                if is_listing && !opens_ranges(text) && lines.peek().is_none() {
+                    let name = name(title.as_ref(), subtitle.as_ref());
+                    let above = title.iter().filter(|_| !is_header).cloned().chain(subtitle.take());
+                    let body = file.slice(line, bytes.start..file.bytes.end);
+                    units.push(Unit::new(&name, &FORMAT, above.chain([body]).collect()));
+                } else if is_listing || opens_ranges(text) {
                     errors
                         .push(file.error(line, "this `{` is not closed").with_help("the dump may have been cut short"));
                     // Without its live ranges the listing would pass for a whole dump.
@@ -119,6 +124,11 @@ fn name(title: Option<&Part>, subtitle: Option<&Part>) -> String {
 fn lower(unit: &Unit) -> Result<Function, InputError> {
     let ranges = unit.parts.last().filter(|last| opens_ranges(first_line(last)));
     let body = &unit.parts[unit.parts.len() - 1 - usize::from(ranges.is_some())];
+    if let Some((line, last)) = body.lines().last()
+        && !closes(last)
+    {
+        return Ok(cut::truncated(unit, line, "the listing stops before its closing `}`"));
+    }
     let listing = Listing::read(first_line(&unit.parts[0]).trim_end_matches('{'), body)?;
     if listing.nodes.is_empty() {
         return Err(body.error(body.first_line, "this listing has no nodes"));

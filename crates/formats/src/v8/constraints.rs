@@ -124,6 +124,12 @@ impl<'a> Definitions<'a> {
     }
 }
 
+/// The stack and frame pointers hold no values.
+pub(super) fn reserved<'a>(locations: impl Iterator<Item = Location<'a>>) -> impl Iterator<Item = Complaint> {
+    let reserved = locations.filter(|location| matches!(location.name, "rsp" | "rbp"));
+    reserved.map(|location| (rule::RESERVED, format!("{} is not one of V8's allocatable registers", location.name)))
+}
+
 /// What the allocator's input breaks.
 pub(super) fn of_input(instruction: &Instruction) -> Vec<Complaint> {
     let fault = |role: &str, operand: Operand| match (role, operand) {

@@ -189,7 +189,7 @@ impl<'a> Lowering<'a> {
         let site = Site::Row(BlockId::new(block), self.function.blocks[block].rows.len() as u32);
         for (rule, message) in complaints.into_iter().unique_by(|(_, message)| message.clone()) {
             // These leave some operand without a value or a location.
-            if rule != rule::CONSTRAINT && rule != rule::ILLEGAL_MOVE {
+            if ![rule::CONSTRAINT, rule::ILLEGAL_MOVE, rule::RESERVED].contains(&rule) {
                 self.function.stage = Stage::Opaque;
             }
             let line =
@@ -288,6 +288,7 @@ impl<'a> Lowering<'a> {
         complaints.extend(constraints::of_input(old));
         if complaints.is_empty() {
             complaints = self.definitions.of_output(old, new);
+            complaints.extend(constraints::reserved(locations(new)));
         }
         let constant = if let [Operand::Constant(vreg)] = new.outputs[..] { self.constants.get(&vreg) } else { None };
         let row = Row {
