@@ -133,3 +133,13 @@ fn quiet_prints_only_what_does_not_pass() {
     assert!(code == 1 && out.starts_with("count_down: invalid") && !out.contains("retry"), "{out}");
     assert!(run(&["check", LOOPS, "--function", "retry"], "").1.ends_with("\n1 function: 1 valid\n"));
 }
+
+#[test]
+fn a_verdict_comes_with_its_scope() {
+    let case = "registers int r0\nfunction f(a@r0)\n!scope \"compared A with B\"\nentry:\n    return a@r0\n";
+    assert!(run(&["check", "-"], case).1.starts_with("f: valid\n  compared A with B\n"));
+    let report: Value = serde_json::from_str(&run(&["check", "--json", "-"], case).1).unwrap();
+    assert_eq!(report["functions"][0]["scope"], "compared A with B");
+    assert!(run(&["graph", "-"], case).1.contains("<title>f: valid; compared A with B</title>"));
+    assert!(run(&["report", "-"], case).1.contains("It compared A with B."));
+}

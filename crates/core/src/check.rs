@@ -41,7 +41,7 @@ pub fn analyse(function: &Function) -> Analysis {
     // The finding that decides the verdict comes first, and one with a story is the best to start from.
     findings.sort_by_key(|finding| (std::cmp::Reverse(finding.rule.verdict), finding.flow.is_none()));
     let verdict = findings.first().map_or(best, |finding| finding.rule.verdict);
-    Analysis { report: Report { verdict, findings, unchecked, notes }, cfg, solution }
+    Analysis { report: Report { verdict, scope: function.scope.clone(), findings, unchecked, notes }, cfg, solution }
 }
 
 /// The verdict of [`analyse`], without the cost of telling any story.

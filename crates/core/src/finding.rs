@@ -50,6 +50,7 @@ impl fmt::Display for Verdict {
 #[derive(Clone, Debug)]
 pub struct Report {
     pub verdict: Verdict,
+    pub scope: Option<String>,
     pub findings: Vec<Finding>,
     pub unchecked: Vec<String>,
     pub notes: Vec<String>,

@@ -27,7 +27,8 @@ fn strip(equations: &[NamedEquation]) -> String {
 pub fn render(function: &Function) -> String {
     let (report, cfg, listing) = (analyse(function).report, Cfg::new(function), FunctionListing::new(function, false));
     let messages = report.findings.iter().take(5).map(|finding| escape(&finding.message.to_string()));
-    let caption = [escape(&format!("{}: {}", function.name, report.verdict))].into_iter().chain(messages).join("<br/>");
+    let heading = crate::svg::heading(&function.name, report.verdict, report.scope.as_deref());
+    let caption = [escape(&heading)].into_iter().chain(messages).join("<br/>");
     let mut dot =
         format!("digraph {{\n  label=<{caption}>\n  labelloc=t\n  node [shape=plain fontname=monospace fontsize=11]\n");
     let mut instructions = listing.instructions.iter();

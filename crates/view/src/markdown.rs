@@ -19,12 +19,16 @@ fn code(text: &str) -> String {
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
-fn prose(phrase: &Phrase) -> String {
+fn words(text: &str) -> String {
     let escaped = |c: char| {
         if "\\`*_[]<>#|&~@!$".contains(c) { format!("\\{c}") } else { c.to_string().replace(char::is_control, " ") }
     };
+    text.chars().map(escaped).collect()
+}
+
+fn prose(phrase: &Phrase) -> String {
     let span = |span: &Span| match span {
-        Span::Words(words) => words.chars().map(escaped).collect(),
+        Span::Words(text) => words(text),
         Span::Place(regscope_core::model::Site::Entry, words) => words.clone(),
         _ => code(&span.to_string()),
     };
@@ -39,6 +43,9 @@ pub fn render(unit: &Unit, function: &Function, report: &Report, finding: usize,
         report.verdict,
         unit.format.title
     )];
+    if let Some(scope) = &report.scope {
+        parts.push(format!("It {}.", words(scope)));
+    }
     if let Some(finding) = report.findings.get(finding) {
         parts.insert(0, format!("### {}", prose(&finding.message)));
         let quote = |line| format!("  \n   {}", code(&unit.quote(line)));

@@ -23,6 +23,8 @@ pub struct FunctionReport {
     /// The target that the code was taken to be for, where the format has targets.
     pub target: Option<String>,
     pub verdict: Verdict,
+    /// Which listings the verdict is about, where the compiler has other stages that it says nothing of.
+    pub scope: Option<String>,
     /// The one that decides the verdict comes first.
     pub findings: Vec<Finding>,
     /// What this kind of dump cannot show.
@@ -120,8 +122,17 @@ impl Report {
 impl FunctionReport {
     /// For a function that has no text, and no finding to point into it.
     pub fn valid(function: Function, format: &str) -> Self {
-        let Function { name, target, unchecked, notes, .. } = function;
-        Self { name, format: format.into(), target, verdict: Verdict::Valid, findings: Vec::new(), unchecked, notes }
+        let Function { name, target, scope, unchecked, notes, .. } = function;
+        Self {
+            name,
+            format: format.into(),
+            target,
+            verdict: Verdict::Valid,
+            scope,
+            findings: Vec::new(),
+            unchecked,
+            notes,
+        }
     }
 
     pub fn check(unit: &Unit) -> Result<Self, InputError> {
@@ -132,6 +143,7 @@ impl FunctionReport {
             format: unit.format.name.into(),
             target: function.target.clone(),
             verdict: report.verdict,
+            scope: report.scope,
             findings: report.findings.iter().map(|finding| Finding::new(unit, &function, finding)).collect(),
             unchecked: report.unchecked,
             notes: report.notes,

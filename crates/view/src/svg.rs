@@ -3,6 +3,7 @@
 use crate::Viewer;
 use crate::data::{BlockView, Chip, Cursor, EdgeStyle, Mark, Rect, RowRole, RowView, plain_text};
 use crate::viewer::{CHIP_FONT, HEADER, LINE, ROW_FONT, ROW_PADDING};
+use regscope_core::Verdict;
 
 /// XML has no way to write a control character, and a terminal would obey it.
 fn escape(text: &str) -> String {
@@ -18,6 +19,13 @@ const STYLE: &str = "text{font-family:'DejaVu Sans Mono',Menlo,Consolas,monospac
 .edge{fill:none;stroke:#7c869b;stroke-width:1.5;marker-end:url(#arrow)}.back{stroke:#3451d1}\
 .exception{stroke:#9b3fb5;stroke-dasharray:6 4}.taken{stroke:#d58400;stroke-width:2.5}";
 
+pub(crate) fn heading(name: &str, verdict: Verdict, scope: Option<&str>) -> String {
+    match scope {
+        Some(scope) => format!("{name}: {verdict}; {scope}"),
+        None => format!("{name}: {verdict}"),
+    }
+}
+
 pub fn render(viewer: &mut Viewer) -> String {
     let overview = viewer.overview();
     let frame = viewer.frame(&Cursor {
@@ -32,8 +40,8 @@ pub fn render(viewer: &mut Viewer) -> String {
         let title = plain_text(&finding.title);
         finding.place.as_ref().map_or_else(|| title.clone(), |place| format!("{}: {title}", place.text))
     });
-    let captions: Vec<String> =
-        [format!("{}: {}", overview.name, overview.verdict)].into_iter().chain(titles).collect();
+    let heading = heading(&overview.name, overview.verdict, overview.scope.as_deref());
+    let captions: Vec<String> = [heading].into_iter().chain(titles).collect();
     let caption_width = captions.iter().map(|caption| caption.chars().count()).max().unwrap_or(0) as f32 * 8.0 + 36.0;
     let Rect { x, y, width, height } = overview.bounds;
     let room = (captions.len() as f32 + 0.5) * CAPTION_LINE;

@@ -51,6 +51,8 @@ export interface FunctionReport {
   format: string;
   target: string | null;
   verdict: Verdict;
+  /** Which listings the verdict is about, where the compiler has other stages that it says nothing of. */
+  scope: string | null;
   findings: Finding[];
   /** What this kind of dump cannot show. */
   unchecked: string[];

@@ -19,6 +19,7 @@ pub fn sections(app: &App, shown: &Shown, picker: &Picker) -> Html {
                 }
                 if let Some(cause) = &finding.cause { <p class="cause">{picker.text(cause)}</p> }
                 if let Some(help) = &finding.help { <p class="advice">{with_code(help)}</p> }
+                {scope(&shown.overview)}
                 <p class="quiet">
                     {format!("{} · ", finding.rule)}
                     if let Some(found) = &finding.found { {format!("at the read: {found} · ")} }
@@ -41,15 +42,24 @@ pub fn sections(app: &App, shown: &Shown, picker: &Picker) -> Html {
     }
 }
 
+fn scope(overview: &Overview) -> Html {
+    html! { if let Some(scope) = &overview.scope { <p class="scope">{with_code(&format!("regscope {scope}."))}</p> } }
+}
+
 fn clean_bill(overview: &Overview) -> Html {
     let (title, meaning) = match overview.verdict {
         Verdict::WellFormed => ("There is no allocation to check", "The listing obeys its compiler's rules."),
+        _ if overview.scope.is_some() => (
+            "Between the two dumps compared, every read gets the right value",
+            "That holds on every path through the function. It says nothing of the passes before or after them.",
+        ),
         _ => ("Every read gets the right value", "That holds on every path through the function."),
     };
     let count = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     html! {
         <section class={classes!("finding", overview.verdict.as_str())}>
             <h2 class="headline">{title}</h2>
+            {scope(overview)}
             <p>{meaning}</p>
             <p class="quiet">{format!("{}, {}", count(overview.block_count, "block"), count(overview.row_count, "instruction"))}</p>
         </section>

@@ -87,6 +87,8 @@ pub struct Function {
     pub edges: Vec<Edge>,
     /// What the reader found: faults of structure and form, and what it did not understand.
     pub findings: Vec<Finding>,
+    /// Which listings the verdict is about, where the compiler has other stages: a clause that starts with `compared`.
+    pub scope: Option<String>,
     /// What this kind of dump cannot show, each as `topic: reason`.
     pub unchecked: Vec<String>,
     /// What the reader had to assume, or advises.

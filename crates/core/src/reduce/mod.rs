@@ -30,7 +30,8 @@ fn signature(function: &Function, cfg: &Cfg, finding: &Finding) -> Option<Signat
 }
 
 pub fn reduce(function: &Function, finding: &Finding) -> Function {
-    let mut bare = Function { findings: Vec::new(), unchecked: Vec::new(), notes: Vec::new(), ..function.clone() };
+    let mut bare =
+        Function { findings: Vec::new(), scope: None, unchecked: Vec::new(), notes: Vec::new(), ..function.clone() };
     let (Some(flow), Some(wanted)) = (&finding.flow, signature(function, &Cfg::new(function), finding)) else {
         let rows = finding.site.and_then(|site| function.row(site)).map(|row| Row {
             effects: Vec::new(),

@@ -103,6 +103,7 @@ impl<'a> Printer<'a> {
             Stage::Unallocated => self.lines.push("!unallocated".into()),
             Stage::Opaque => self.lines.push("!opaque".into()),
         }
+        self.lines.extend(function.scope.iter().map(|text| format!("!scope {}", string(text))));
         self.lines.extend(function.unchecked.iter().map(|text| format!("!unchecked {}", string(text))));
         self.lines.extend(function.notes.iter().map(|text| format!("!note {}", string(text))));
         let has_no_row = |finding: &&Finding| finding.site.and_then(|site| function.row(site)).is_none();

@@ -126,6 +126,7 @@ impl Lowering<'_> {
                 let effects = self.effects(tokens)?;
                 self.function.entry.extend(effects);
             }
+            "!scope" => self.function.scope = Some(tokens.name("text")?),
             "!unchecked" => self.function.unchecked.push(tokens.name("text")?),
             "!note" => self.function.notes.push(tokens.name("text")?),
             "!unallocated" => self.function.stage = Stage::Unallocated,

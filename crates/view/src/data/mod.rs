@@ -74,6 +74,8 @@ pub fn plain_text(text: &[Piece]) -> String {
 pub struct Overview {
     pub name: String,
     pub verdict: Verdict,
+    /// Which listings the verdict is about.
+    pub scope: Option<String>,
     pub target: Option<String>,
     pub targets: Vec<String>,
     pub findings: Vec<FindingView>,

@@ -203,6 +203,7 @@ impl Viewer {
         Overview {
             name: self.function.name.clone(),
             verdict: self.report.verdict,
+            scope: self.report.scope.clone(),
             target: self.function.target.clone(),
             targets: self.unit.format.targets.iter().filter(is_same_architecture).map(ToString::to_string).collect(),
             timeline: Timeline { step_count: self.trace.step_count(), visits: visits.collect(), faults },

@@ -36,6 +36,9 @@ pub fn print_report(report: &Report, is_quiet: bool) -> io::Result<()> {
     let mut out = BufWriter::new(stdout().lock());
     for function in report.functions.iter().filter(|function| !is_quiet || function.verdict > Verdict::WellFormed) {
         writeln!(out, "{}: {}", inert(&function.name), function.verdict)?;
+        if let Some(scope) = &function.scope {
+            writeln!(out, "  {}", inert(scope))?;
+        }
         let groups = function.findings.chunk_by(|_, next| next.same_cause);
         for group in groups.clone().take(MAX_FINDINGS_SHOWN) {
             writeln!(out, "{}\n", render(&describe(function, &group[0], &group[1..])))?;
