@@ -213,6 +213,9 @@ impl Narrator<'_> {
     fn complaint(&self, at: Point, id: BreakId) -> Phrase {
         let (names, broken) = (self.names, self.solution.breaks().get(id));
         let (equation, location) = (names.equation(broken.equation), names.location(broken.equation));
+        if broken.at != at && matches!(names.function.effect(broken.at), Some(Effect::Recreate(_))) {
+            return phrase!["the value is no copy of the one that ", names.place(broken.at.site), " recreates"];
+        }
         if broken.at != at {
             return phrase!["the value is defined, so the junk left by ", names.place(broken.at.site), " is a fault"];
         }

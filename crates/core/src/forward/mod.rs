@@ -9,9 +9,9 @@ pub(crate) mod machine;
 pub use describe::Holding;
 
 use crate::Cfg;
-use crate::model::{BlockId, Bytes, EdgeId, Effect, Equation, Function, Point, Site};
+use crate::model::{BlockId, Bytes, EdgeId, Effect, Equation, Function, Point, Site, SpaceId};
 use itertools::Itertools;
-use machine::{Machine, Piece, State, Token, addresses, bytes_at, first_difference};
+use machine::{Machine, Piece, State, Token, TokenId, addresses, bytes_at, first_difference};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const MAX_STEPS: usize = 5_000_000;
@@ -25,13 +25,18 @@ pub struct Forward {
     starts: Vec<Option<State>>,
     /// The state in which each edge arrives.
     arrivals: Vec<Option<State>>,
+    /// The values that the allocator can make again.
+    recreated: FxHashSet<SpaceId>,
 }
 
 impl Forward {
     /// `None` if it does not settle within its limit.
     pub fn new(function: &Function, cfg: &Cfg) -> Option<Self> {
         let (starts, arrivals) = (vec![None; function.blocks.len()], vec![None; function.edges.len()]);
-        let mut forward = Self { machine: Machine::new(), starts, arrivals };
+        let recreated = function
+            .all_effects()
+            .filter_map(|effect| if let Effect::Recreate(pair) = effect { Some(pair.value.space) } else { None });
+        let mut forward = Self { machine: Machine::new(), starts, arrivals, recreated: recreated.collect() };
         let mut entry = State::default();
         forward.run_site(function, &mut entry, Site::Entry);
         let mut is_stale: Vec<_> = function.block_ids().map(|block| block == BlockId(0)).collect();
@@ -82,8 +87,13 @@ impl Forward {
     fn leave(&mut self, function: &Function, edge: EdgeId, mut state: State) {
         self.run_site(function, &mut state, Site::Edge(edge));
         // A value that no location holds, and that none can compute again, need not be carried on.
-        let (values, locations): (Vec<_>, Vec<_>) = state.runs().partition(|&(run, _)| function.spaces.is_value(run));
-        let held: FxHashSet<_> = locations.into_iter().map(|(_, token)| token).collect();
+        let is_source = |run: Bytes| !function.spaces.is_value(run) || self.recreated.contains(&run.space);
+        let (sources, values): (Vec<_>, Vec<_>) = state.runs().partition(|&(run, _)| is_source(run));
+        let mut held: FxHashSet<_> = sources.into_iter().map(|(_, token)| token).collect();
+        if !self.recreated.is_empty() {
+            // A constant may have no definition.
+            held.insert(TokenId::INITIAL);
+        }
         for (value, token) in values {
             if !held.contains(&token) && !matches!(self.machine.token(token), Token::Byte(_) | Token::Applied(..)) {
                 state.forget(value);

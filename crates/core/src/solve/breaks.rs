@@ -42,7 +42,7 @@ struct Status {
     confirmed: Option<Option<Point>>,
 }
 
-/// A break is a fault once its value is known to be defined on some path; until then an undefine may excuse it.
+/// A break is a fault once its value is known to be defined on some path; until then an undefine or a copy may excuse it.
 #[derive(Debug, Default)]
 pub struct Breaks {
     all: IndexMap<Break, Status, FxBuildHasher>,

@@ -6,6 +6,7 @@
 
 mod breaks;
 mod buckets;
+mod excuses;
 mod observer;
 mod shortcuts;
 mod starts;

@@ -1,6 +1,7 @@
 //! One backward pass over a block. The solver, the cursor and the explanations all go through here.
 
 use super::buckets::Buckets;
+use super::excuses::Excuses;
 use super::shortcuts::Writers;
 use super::transfer::Transfer;
 use super::{Breaks, Observer, Tagged, Terms, WorkingSet};
@@ -30,7 +31,7 @@ pub(super) struct Sweeper {
     wide_copies: FxHashMap<Point, Writers>,
     taken: Vec<Tagged>,
     inflow: Vec<Equation>,
-    excusable: bool,
+    excuses: Excuses,
 }
 
 impl Sweeper {
@@ -45,7 +46,7 @@ impl Sweeper {
             wide_copies: FxHashMap::default(),
             taken: Vec::new(),
             inflow: Vec::new(),
-            excusable: function.all_effects().any(|effect| matches!(effect, Effect::Undefine(_))),
+            excuses: Excuses::new(function),
         }
     }
 
@@ -143,7 +144,7 @@ impl<'a, O: Observer, F: FnMut(EdgeId, &mut Vec<Equation>)> Sweep<'a, O, F> {
     }
 
     fn transfer(&mut self, at: Point) -> Transfer<'_, O> {
-        let Sweeper { set, terms, breaks, taken, buckets, wide_copies, excusable, .. } = &mut *self.sweeper;
-        Transfer { set, terms, breaks, observer: self.observer, taken, buckets, wide_copies, excusable: *excusable, at }
+        let Sweeper { set, terms, breaks, taken, buckets, wide_copies, excuses, .. } = &mut *self.sweeper;
+        Transfer { set, terms, breaks, observer: self.observer, taken, buckets, wide_copies, excuses, at }
     }
 }

@@ -17,6 +17,9 @@ pub enum Term {
     Computed(Expression),
     /// What a harmful write left behind.
     Junk(BreakId),
+    /// The content of a value, which a recreate put where another value is needed. That is harmless if one is a copy
+    /// of the other.
+    Recreated(BreakId, SpaceId),
     Undefined,
 }
 
@@ -79,6 +82,9 @@ impl Terms {
             };
             let depth = inputs.iter().map(|&input| self.depth(input) + 1).max().unwrap_or(0);
             let mut leaves: SmallVec<_> = inputs.iter().flat_map(|input| self.leaves(input)).copied().collect();
+            if let Term::Recreated(_, value) = term {
+                leaves.push(Bytes::all(value));
+            }
             leaves.sort_unstable();
             leaves.dedup();
             self.interned.insert_full(term, Shape { depth, leaves }).0
@@ -114,6 +120,7 @@ impl Terms {
         match self.get(bytes) {
             None => function.spaces.name(bytes),
             Some(Term::Junk(_)) => "junk".into(),
+            Some(&Term::Recreated(_, space)) => format!("remat({})", function.spaces.name(Bytes { space, ..bytes })),
             Some(Term::Undefined) => "undefined".into(),
             Some(Term::Computed(Expression::Constant(number))) => match constant_bytes(*number, bytes) {
                 small @ ..0x100_0000 => small.to_string(),

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | read `x` from `l` | add `x = l` |
 //! | write `x` to `l` | remove `x = l`; any other equation on `x` or on `l` is broken |
-//! | recreate `x` in `l` | remove `x = l`; any other equation on `l` is broken |
+//! | recreate `x` in `l` | remove `x = l`; `y = l` becomes `y = remat(x)`, which only a copy between `x` and `y` settles |
 //! | destroy `l` | any equation on `l` is broken |
 //! | scramble `x` with `l` | as a write |
 //! | move `l <- m` | substitute `m` for `l` |
@@ -15,6 +15,7 @@
 //! Each equation is transformed on its own, and is cut in pieces where an effect touches only some of its bytes.
 
 use super::buckets::Buckets;
+use super::excuses::Excuses;
 use super::shortcuts::{FEW_EQUATIONS, Writers};
 use super::term::{MAX_DEPTH, constant_bytes};
 use super::{Break, BreakId, Breaks, Cause, Observer, Tag, Tagged, Term, Terms, WorkingSet};
@@ -35,8 +36,7 @@ pub(super) struct Transfer<'a, O> {
     pub buckets: &'a Buckets,
     /// For each effect that makes many copies at once.
     pub wide_copies: &'a mut FxHashMap<Point, Writers>,
-    /// Whether the function has an undefine. Without one, every break is a fault on sight.
-    pub excusable: bool,
+    pub excuses: &'a Excuses,
     pub at: Point,
 }
 
@@ -132,19 +132,39 @@ impl<O: Observer> Transfer<'_, O> {
             (Some(&written), _) => self.fail(tag, piece, Cause::Misplaced { written }),
             (None, Some(_)) if self.at.site == Site::Entry => self.fail(tag, piece, Cause::Undefined),
             (None, Some(_)) => self.spoil(stroke, tag, piece, harm(by)),
+            (None, None) if stroke.definitions().iter().any(|pair| depends_on(&piece.location, pair.value)) => {
+                let copies = self.redefinitions(stroke);
+                self.rewrite(Tagged { equation: piece, tag }, &copies);
+            }
             (None, None) => self.set.insert(Tagged { equation: piece, tag }, self.terms),
         }
     }
 
-    /// The location is lost. That is harmless if the value turns out to be undefined, so it flows on as junk.
+    /// The location is lost. That is harmless if the value turns out to be undefined, or to be a copy of the one that
+    /// is recreated there, so the equation flows on until that is known.
     fn spoil(&mut self, stroke: Stroke, tag: Tag, equation: Equation, cause: Cause) {
-        if !self.excusable {
+        let twin = match stroke {
+            Stroke::Recreate(&[pair]) if self.excuses.is_copied(pair.value) => Some(pair),
+            _ => None,
+        };
+        if twin.is_none() && !self.excuses.has_undefine {
             return self.fail(tag, equation, cause);
         }
         let id = self.record(tag, equation, cause);
-        let junk = self.terms.intern(Term::Junk(id));
-        let copies: Vec<_> = stroke.locations().map(|to| Assignment::new(to, Bytes::all(junk))).collect();
+        let mut copies = self.redefinitions(stroke);
+        if let Some(pair) = twin {
+            copies.push(Assignment::new(pair.location, recreated(self.terms, id, pair.value)));
+        } else {
+            let junk = self.terms.intern(Term::Junk(id));
+            copies.extend(stroke.locations().map(|to| Assignment::new(to, Bytes::all(junk))));
+        }
         self.rewrite(Tagged { equation, tag }, &copies);
+    }
+
+    /// Above its definition a value has other content, so what was recreated from it is as good as junk.
+    fn redefinitions(&mut self, stroke: Stroke) -> Vec<Assignment> {
+        let recreated = stroke.definitions().iter().filter(|pair| self.excuses.is_copied(pair.value));
+        recreated.map(|pair| Assignment::new(pair.value, Bytes::all(self.terms.intern(Term::Undefined)))).collect()
     }
 
     fn record(&mut self, tag: Tag, equation: Equation, cause: Cause) -> BreakId {
@@ -154,7 +174,7 @@ impl<O: Observer> Transfer<'_, O> {
     }
 
     fn fail(&mut self, tag: Tag, equation: Equation, cause: Cause) {
-        if let Some(&Term::Junk(earlier)) = self.terms.get(equation.location) {
+        if let Some(&(Term::Junk(earlier) | Term::Recreated(earlier, _))) = self.terms.get(equation.location) {
             return self.blame(tag, earlier);
         }
         let id = self.record(tag, equation, cause);
@@ -269,8 +289,10 @@ fn compare(terms: &Terms, equation: Equation) -> Comparison<'_> {
     let Equation { value, location } = equation;
     let size = |inputs: &[Bytes]| inputs.iter().map(|input| u64::from(input.len)).sum::<u64>();
     match (terms.get(value), terms.get(location)) {
-        (None, None) => Comparison::Open,
         (Some(Term::Undefined), _) => Comparison::Equal,
+        (None, Some(&Term::Recreated(_, space))) if value == (Bytes { space, ..location }) => Comparison::Equal,
+        (_, Some(Term::Recreated(..))) if terms.depth(value) > MAX_DEPTH => Comparison::TooDeep,
+        (_, Some(Term::Recreated(..))) => Comparison::Open,
         (None, _) | (_, None) if terms.depth(value).max(terms.depth(location)) > MAX_DEPTH => Comparison::TooDeep,
         (None, _) | (_, None) => Comparison::Open,
         (_, Some(&Term::Junk(id))) => Comparison::Junk(id),
@@ -294,6 +316,10 @@ fn replace(terms: &mut Terms, bytes: Bytes, copies: &[Assignment], done: &mut Fx
     if !terms.leaves(&bytes).iter().any(|leaf| copies.iter().any(|copy| copy.to.overlaps(*leaf))) {
         return Runs::from_slice(&[bytes]);
     }
+    if let Some(&Term::Recreated(id, space)) = terms.get(bytes) {
+        let sources = replace(terms, Bytes { space, ..bytes }, copies, done);
+        return sources.into_iter().map(|source| recreated(terms, id, source)).collect();
+    }
     let Some(Term::Computed(Expression::Apply { name, inputs })) = terms.get(bytes).cloned() else {
         let parts = pieces(bytes.len, copies.iter().flat_map(|copy| cuts(bytes, copy.to)));
         let source = |part: Bytes| match copies.iter().find(|copy| copy.to.contains(part)) {
@@ -308,6 +334,20 @@ fn replace(terms: &mut Terms, bytes: Bytes, copies: &[Assignment], done: &mut Fx
     });
     done.insert(bytes.space, space);
     Runs::from_slice(&[Bytes { space, ..bytes }])
+}
+
+/// What a recreate leaves in a location, where the value that it names is `source`.
+fn recreated(terms: &mut Terms, id: BreakId, source: Bytes) -> Bytes {
+    let term = match terms.get(source).cloned() {
+        None => Term::Recreated(id, source.space),
+        Some(Term::Computed(Expression::Apply { name, inputs })) => {
+            let inputs = inputs.into_iter().map(|input| recreated(terms, id, input)).collect();
+            Term::Computed(Expression::Apply { name, inputs })
+        }
+        Some(constant @ Term::Computed(Expression::Constant(_))) => constant,
+        Some(_) => Term::Junk(id),
+    };
+    Bytes { space: terms.intern(term), ..source }
 }
 
 /// The offsets strictly inside `bytes` at which `other` starts or ends.

@@ -11,7 +11,7 @@ struct Generator {
     random: Rng,
     function: Function,
     values: Vec<Bytes>,
-    /// A constant that the allocator may recreate. Nothing copies it, as the solver does not follow such a copy forward.
+    /// A constant that the allocator may recreate, for its own sake or for that of a copy.
     constant: Bytes,
     places: Vec<SpaceId>,
     has_terms: bool,
@@ -102,6 +102,18 @@ impl Generator {
         self.function.add_edge(Edge { from: BlockId::new(from), row, to: BlockId::new(to), kind, effects })
     }
 
+    /// The constant is read, or is copied to a value whose place then gets it afresh.
+    fn recreation(&mut self, held: Equation, free: Bytes) -> Vec<Effect> {
+        let (own, in_place) = (Equation::new(self.constant, free), Equation::new(self.constant, held.location));
+        let copy = Effect::Rename([Assignment::new(held.value, self.constant)].into());
+        match self.random.u8(..4) {
+            0 => vec![Effect::Recreate(own), Effect::Read(own)],
+            1 => vec![Effect::Recreate(in_place), copy],
+            2 => vec![copy, Effect::Recreate(in_place)],
+            _ => vec![copy, Effect::Recreate(in_place), Effect::Write([own].into())],
+        }
+    }
+
     fn instruction(&mut self, homes: &mut Homes) -> Vec<Effect> {
         let [own, other] = [(); 2].map(|()| self.random.usize(..homes.len()));
         let (value, old) = (self.values[own], homes[own]);
@@ -113,10 +125,7 @@ impl Generator {
             2 => (vec![Effect::Move([Assignment::new(new, old)].into())], new),
             3 => (vec![Effect::Read(byte.slice(start, 1)), Effect::Write([byte.slice(0, start + 1)].into())], old),
             4 => (vec![Effect::Destroy([new].into()), Effect::Scramble([input].into())], old),
-            5 => {
-                let pair = Equation::new(self.constant, new);
-                (vec![Effect::Recreate(pair), Effect::Read(pair)], old)
-            }
+            5 => (self.recreation(byte, new), old),
             6 | 7 => {
                 let [rename, copy] =
                     [(value, input.value), (old, input.location)].map(|(to, from)| [Assignment::new(to, from)].into());

@@ -17,6 +17,11 @@ const PATHS: u64 = 12;
 const MAX_EDGES: usize = 10;
 /// Seeds that a long run has found a disagreement on.
 const ONCE_WRONG: [u64; 3] = [81_887, 128_150, 187_649];
+/// Shares of all programs. An analysis that gives up agrees with any execution, so it must do that rarely.
+const MIN_OF_EACH_VERDICT: f64 = 0.1;
+const MAX_INCONCLUSIVE: f64 = 0.002;
+const MAX_UNSETTLED: f64 = 0.01;
+const UNSETTLED: &str = "agrees with execution, but the forward analysis does not settle";
 
 fn setting(name: &str, usual: u64) -> u64 {
     std::env::var(name).map_or(usual, |number| number.parse().expect("a setting is a number"))
@@ -63,7 +68,7 @@ fn judge(function: &Function) -> Result<&'static str, String> {
     match (own, has_doubts) {
         (Verdict::Invalid, Some(false)) => Err("the forward analysis finds nothing".into()),
         (Verdict::Valid, Some(true)) if is_exact => Err("the forward analysis has doubts".into()),
-        (_, None) => Ok("agrees with execution, but the forward analysis does not settle"),
+        (Verdict::Valid | Verdict::Invalid, None) => Ok(UNSETTLED),
         _ => Ok(own.as_str()),
     }
 }
@@ -87,7 +92,11 @@ fn tally(title: &str, cases: impl ParallelIterator<Item = (String, Function)>) {
     if let Some(smallest) = disagreements.iter().min_by_key(|told| told.len()) {
         panic!("{smallest}");
     }
-    assert!(counts["valid"] > 0 && counts["invalid"] > 0);
+    let total: usize = counts.values().sum();
+    let share = |outcome| counts.get(outcome).map_or(0.0, |&count| count as f64 / total as f64);
+    assert!(share("valid") > MIN_OF_EACH_VERDICT && share("invalid") > MIN_OF_EACH_VERDICT);
+    assert!(share("inconclusive") <= MAX_INCONCLUSIVE, "the solver gives up too often");
+    assert!(share(UNSETTLED) <= MAX_UNSETTLED, "the forward analysis gives up too often");
 }
 
 #[test]
@@ -131,7 +140,8 @@ fn alphabet() -> (Function, Vec<Effect>) {
         (["x", "y"].map(|name| add(name, SpaceKind::Value)), ["a", "b"].map(|name| add(name, SpaceKind::Register)));
     function.entry.push(Effect::Write([0, 1].map(|own| Equation::new(values[own], places[own])).into_iter().collect()));
     let pairs = iproduct!(values, places).map(|(value, location)| Equation { value, location });
-    let mut effects = pairs.flat_map(|pair| [Effect::Read(pair), Effect::Write([pair].into())]).collect_vec();
+    let mut effects =
+        pairs.flat_map(|pair| [Effect::Read(pair), Effect::Write([pair].into()), Effect::Recreate(pair)]).collect_vec();
     for ([first, second], copy) in [(values, Effect::Rename as fn(_) -> _), (places, Effect::Move)] {
         let [forth, back] = [Assignment::new(first, second), Assignment::new(second, first)];
         effects.extend([vec![forth], vec![back], vec![forth, back]].map(|copies| copy(copies.into())));
@@ -175,8 +185,11 @@ fn reduced_cases_are_minimal() {
     let faults = |function: &Function| {
         let essence = |finding: Finding| {
             let flow = finding.flow?;
-            let ends = [flow.harm, flow.read]
-                .map(|site| function.row(site).filter(|_| matches!(site, Site::Row(..))).map(|row| row.id.clone()));
+            let ends = [flow.harm, flow.read].map(|site| match site {
+                Site::Entry => "the entry".into(),
+                Site::Edge(_) => "an edge".into(),
+                Site::Row(block, row) => function.block(block).rows[row as usize].id.clone(),
+            });
             Some((finding.rule.name, ends, flow.diagnosis.map(|cause| cause.name), flow.copies.is_empty()))
         };
         analyse(function).report.findings.into_iter().map(essence).collect_vec()
