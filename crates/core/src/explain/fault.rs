@@ -32,7 +32,7 @@ pub(crate) fn faults(function: &Function, cfg: &Cfg, solution: &mut Solution) ->
     // The pieces of one value break one by one.
     let pieces = breaks.faults().filter(|id| is_definite(id) == any_definite).into_group_map_by(ends);
     let mut ids = pieces.into_values().sorted().collect_vec();
-    let left_out = ids.len().saturating_sub(MAX_FINDINGS);
+    let left_out = ids.len().saturating_sub(MAX_FINDINGS) + solution.unfollowed_faults();
     ids.truncate(MAX_FINDINGS);
 
     let (mut lineages, ways_in) =

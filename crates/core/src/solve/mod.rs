@@ -18,6 +18,7 @@ mod working_set;
 
 pub use breaks::{Break, BreakId, Breaks, Cause};
 pub use observer::Observer;
+pub use shortcuts::Shortcuts;
 pub use term::{Term, Terms};
 pub use trace::{Action, Step, Trace};
 pub use working_set::{Tag, Tagged, WorkingSet};
@@ -25,7 +26,7 @@ pub use working_set::{Tag, Tagged, WorkingSet};
 use crate::model::{BlockId, EdgeId, Effect, Equation, Function, Point};
 use crate::{Cfg, Verdict};
 use rustc_hash::FxHashMap;
-use shortcuts::{FEW_EQUATIONS, Writers};
+use shortcuts::Writers;
 use starts::{EquationId, Starts};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -72,9 +73,20 @@ struct Scratch {
 
 impl Solution {
     pub(crate) fn new(function: &Function) -> Self {
-        let sweeper = Sweeper::new(function);
+        Self::with_shortcuts(function, Shortcuts::default())
+    }
+
+    fn with_shortcuts(function: &Function, shortcuts: Shortcuts) -> Self {
+        let sweeper = Sweeper::new(function, shortcuts);
         let scratch = Scratch { changed: vec![0; sweeper.buckets.count() + 1], ..Scratch::default() };
-        Self { starts: Starts::new(function.blocks.len()), visits: Vec::new(), sweeper, scratch }
+        Self { starts: Starts::new(function.blocks.len(), shortcuts), visits: Vec::new(), sweeper, scratch }
+    }
+
+    /// The fixed point alone, with no findings made of it. The error names the limit that was passed.
+    pub fn of(function: &Function, shortcuts: Shortcuts) -> Result<Self, String> {
+        let mut solution = Self::with_shortcuts(function, shortcuts);
+        solution.solve(function, &Cfg::new(function))?;
+        Ok(solution)
     }
 
     /// The error names the limit that was passed.
@@ -143,23 +155,22 @@ impl Solution {
 
     /// Returns how many equations the block's start gained, and how many rows were gone through.
     fn visit(&mut self, function: &Function, id: BlockId, demand: Demand) -> (usize, usize) {
-        const LONG_BLOCK: usize = 32;
-        const MANY_REVISITS: u32 = 3;
         let Self { starts, sweeper, scratch: Scratch { propagated, changed, visits, revisited, arrivals }, .. } = self;
-        let (block, buckets) = (function.block(id), &sweeper.buckets);
+        let (block, buckets, shortcuts) = (function.block(id), &sweeper.buckets, sweeper.shortcuts);
         sweeper.breaks.visit = self.visits.len() as u32;
         *visits += 1;
 
         let mut writers = None;
-        if matches!(demand, Demand::Nothing) && block.rows.len() > LONG_BLOCK {
+        if matches!(demand, Demand::Nothing) && shortcuts.count_revisits(block.rows.len()) {
             let (count, index) = revisited.entry(id).or_default();
             *count += 1;
             let waiting = |&edge: &EdgeId| starts.ids(function.edge(edge).to).len() - propagated[edge.index()] as usize;
-            if *count > MANY_REVISITS && block.exits.iter().map(waiting).sum::<usize>() <= FEW_EQUATIONS {
+            if shortcuts.index_rows(*count, block.exits.iter().map(waiting).sum()) {
                 writers = Some(&*index.get_or_insert_with(|| Writers::of_rows(block, buckets)));
             }
         }
-        if writers.is_none() {
+        let passes_by_number = writers.is_none() && shortcuts.pass_by_number();
+        if passes_by_number {
             let mut mark =
                 |effect: &Effect| effect.for_each_target(|run| buckets.each(run, |bucket| changed[bucket] = *visits));
             for effect in block.rows.iter().flat_map(|row| &row.effects) {
@@ -177,10 +188,10 @@ impl Solution {
             let start = starts.ids(function.edge(edge).to);
             for &id in &start[std::mem::replace(&mut propagated[edge.index()], start.len() as u32) as usize..] {
                 // What the block does not touch goes straight to its start.
-                match writers.is_none() && starts.buckets(id).iter().all(|&bucket| changed[bucket as usize] != *visits)
-                {
-                    true => arrivals.push(id),
-                    false => inflow.push(starts.equation(id)),
+                if passes_by_number && starts.buckets(id).iter().all(|&bucket| changed[bucket as usize] != *visits) {
+                    arrivals.push(id);
+                } else {
+                    inflow.push(starts.equation(id));
                 }
             }
         };
@@ -199,6 +210,13 @@ impl Solution {
 
     pub fn breaks(&self) -> &Breaks {
         &self.sweeper.breaks
+    }
+
+    /// How many breaks were not followed to their end, because one like them was, and turned out to be a fault.
+    pub(crate) fn unfollowed_faults(&self) -> usize {
+        let is_lost =
+            |&(&own, &like): &(&BreakId, &BreakId)| !self.breaks().is_fault(own) && self.breaks().is_fault(like);
+        self.starts.unfollowed.iter().filter(is_lost).count()
     }
 
     /// The fixed point's equations at the start of a block, in order of arrival.

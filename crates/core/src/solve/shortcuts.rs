@@ -1,4 +1,4 @@
-//! Indexes that let the solver pass over effects that cannot touch its equations. They change no result.
+//! Indexes that let the solver pass over effects that cannot touch its equations. They change no verdict.
 
 use super::buckets::{Bucket, Buckets};
 use super::{Terms, WorkingSet};
@@ -7,7 +7,57 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// Looking up more equations than this costs more than going through every row or copy.
-pub(super) const FEW_EQUATIONS: usize = 16;
+const FEW_EQUATIONS: usize = 16;
+
+/// When the solver takes a shortcut. The tests hold the three against each other.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Shortcuts {
+    Never,
+    #[default]
+    WhereTheyPay,
+    Always,
+}
+
+impl Shortcuts {
+    fn are_taken(self, pays: bool) -> bool {
+        self == Self::Always || (self == Self::WhereTheyPay && pays)
+    }
+
+    pub(super) fn pass_by_number(self) -> bool {
+        self != Self::Never
+    }
+
+    pub(super) fn count_revisits(self, rows: usize) -> bool {
+        self.are_taken(rows > 32)
+    }
+
+    pub(super) fn index_rows(self, revisits: u32, equations: usize) -> bool {
+        self.are_taken(revisits > 3 && equations <= FEW_EQUATIONS)
+    }
+
+    pub(super) fn index_copies(self, copies: usize) -> bool {
+        self.are_taken(copies > 2 * FEW_EQUATIONS)
+    }
+
+    pub(super) fn look_up_each(self, equations: usize) -> bool {
+        self.are_taken(equations <= FEW_EQUATIONS)
+    }
+
+    /// For a block's start that gains a little at a time.
+    pub(super) fn keep_members(self, gained: usize, held: usize) -> bool {
+        self.are_taken(gained * 256 < held)
+    }
+
+    /// How many breaks of one value are followed past the start of a block. One decides the verdict, since all meet the
+    /// same fate. The others are only findings, and following every one would take quadratic time.
+    pub(super) fn max_alike(self) -> u32 {
+        match self {
+            Self::Never => u32::MAX,
+            Self::WhereTheyPay => 12,
+            Self::Always => 1,
+        }
+    }
+}
 
 /// For each bucket, the places in some list that change it, in order.
 #[derive(Debug, Default)]
@@ -49,9 +99,6 @@ impl Writers {
 
     /// The nearest row above `row` that may change the set.
     pub fn previous_row(&self, row: usize, set: &WorkingSet, buckets: &Buckets, terms: &Terms) -> Option<usize> {
-        if set.extent() > FEW_EQUATIONS {
-            return row.checked_sub(1);
-        }
         let above =
             |rows: &[u32]| rows[..rows.partition_point(|&own| (own as usize) < row)].last().map(|&own| own as usize);
         let mut nearest = self.0.get(&Self::LEAVE).and_then(|rows| above(rows));

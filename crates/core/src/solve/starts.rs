@@ -1,9 +1,9 @@
 //! The equations at the start of each block. Most pass through many blocks untouched, so each is stored once, and a
 //! block has only their numbers.
 
-use super::Terms;
 use super::buckets::Buckets;
-use crate::model::{BlockId, Equation};
+use super::{BreakId, Shortcuts, Term, Terms};
+use crate::model::{BlockId, Bytes, Equation};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -11,10 +11,12 @@ pub(super) type EquationId = u32;
 
 #[derive(Clone, Copy, Debug)]
 struct Footprint {
-    /// Those of its two sides. An equation that has more, or has terms, is given the one past the last.
+    /// Those of its two sides. An equation that has more, or has terms other than junk, is given the one past the last.
     buckets: [u32; 2],
     /// The last round that has seen it.
     round: u32,
+    /// For what a break left: the break, and a number for the equations that differ from this one only in their break.
+    remains: Option<(BreakId, u32)>,
 }
 
 #[derive(Debug, Default)]
@@ -26,11 +28,18 @@ pub(super) struct Starts {
     /// The same as sets, for blocks that gain a little at a time.
     members: FxHashMap<BlockId, FxHashSet<EquationId>>,
     round: u32,
+    shortcuts: Shortcuts,
+    /// A value, and the one that was recreated in its place if that is not junk.
+    families: IndexSet<(Bytes, Option<Bytes>), FxBuildHasher>,
+    /// How many of a family a block has, and the break of its first.
+    alike: FxHashMap<(BlockId, u32), (u32, BreakId)>,
+    /// Each break that a block had no room for, with one that shares its fate from there on.
+    pub unfollowed: FxHashMap<BreakId, BreakId>,
 }
 
 impl Starts {
-    pub fn new(blocks: usize) -> Self {
-        Self { blocks: vec![Vec::new(); blocks], ..Self::default() }
+    pub fn new(blocks: usize, shortcuts: Shortcuts) -> Self {
+        Self { shortcuts, blocks: vec![Vec::new(); blocks], ..Self::default() }
     }
 
     pub fn ids(&self, block: BlockId) -> &[EquationId] {
@@ -54,37 +63,60 @@ impl Starts {
     pub fn forget(&mut self) {
         self.equations.clear();
         self.footprints.clear();
+        self.families.clear();
+        self.alike.clear();
+        self.unfollowed.clear();
     }
 
     pub fn intern(&mut self, equation: Equation, buckets: &Buckets, terms: &Terms) -> EquationId {
         let (id, is_new) = self.equations.insert_full(equation);
         if is_new {
-            let bucket = |run| terms.is_plain(equation).then(|| buckets.span(run)).filter(|&(_, count)| count == 1);
-            let own = [equation.value, equation.location]
-                .map(|run| bucket(run).map_or(buckets.count(), |(first, _)| first) as u32);
-            self.footprints.push(Footprint { buckets: own, round: 0 });
+            let Equation { value, location } = equation;
+            let (remains, sides) = match terms.get(location) {
+                Some(&Term::Junk(id)) => (Some((id, None)), [value, value]),
+                Some(&Term::Recreated(id, space)) => (Some((id, Some(Bytes { space, ..location }))), [value, location]),
+                _ => (None, [value, location]),
+            };
+            let remains = remains.map(|(id, recreated)| (id, self.families.insert_full((value, recreated)).0 as u32));
+            let bucket = |run| match terms.get(run).is_none().then(|| buckets.span(run)) {
+                Some((first, 1)) => first as u32,
+                _ => buckets.count() as u32,
+            };
+            self.footprints.push(Footprint { buckets: sides.map(bucket), round: 0, remains });
         }
         id as EquationId
     }
 
     /// Adds those that the block lacks, and says how many that was.
     pub fn extend(&mut self, block: BlockId, ids: &mut Vec<EquationId>) -> usize {
-        const TRICKLE: usize = 256;
-        let start = &mut self.blocks[block.index()];
+        let (start, offered) = (&self.blocks[block.index()], ids.len());
         if let Some(members) = self.members.get_mut(&block) {
             ids.retain(|&id| members.insert(id));
         } else if !ids.is_empty() {
             self.round += 1;
-            let mut is_new =
-                |id: EquationId| std::mem::replace(&mut self.footprints[id as usize].round, self.round) != self.round;
-            start.iter().for_each(|&id| _ = is_new(id));
-            let is_trickle = ids.len() * TRICKLE < start.len();
-            ids.retain(|&id| is_new(id));
-            if is_trickle && !ids.is_empty() {
+            for &id in start {
+                self.footprints[id as usize].round = self.round;
+            }
+            ids.retain(|&id| std::mem::replace(&mut self.footprints[id as usize].round, self.round) != self.round);
+            if !ids.is_empty() && self.shortcuts.keep_members(offered, start.len()) {
                 self.members.insert(block, start.iter().chain(&*ids).copied().collect());
             }
         }
-        start.extend_from_slice(ids);
+        if !self.families.is_empty() {
+            ids.retain(|&id| self.has_room(block, id));
+        }
+        self.blocks[block.index()].extend_from_slice(ids);
         ids.len()
+    }
+
+    fn has_room(&mut self, block: BlockId, id: EquationId) -> bool {
+        let Some((broken, family)) = self.footprints[id as usize].remains else { return true };
+        let (count, first) = self.alike.entry((block, family)).or_insert((0, broken));
+        if *count == self.shortcuts.max_alike() {
+            self.unfollowed.entry(broken).or_insert(*first);
+            return false;
+        }
+        *count += 1;
+        true
     }
 }

@@ -2,7 +2,7 @@
 
 use super::buckets::Buckets;
 use super::excuses::Excuses;
-use super::shortcuts::Writers;
+use super::shortcuts::{Shortcuts, Writers};
 use super::transfer::Transfer;
 use super::{Breaks, Observer, Tagged, Terms, WorkingSet};
 use crate::model::{BlockId, EdgeId, Effect, Equation, Function, Point, Site};
@@ -22,6 +22,7 @@ pub(super) enum Demand<'a> {
 /// The state that outlives a pass.
 #[derive(Debug)]
 pub(super) struct Sweeper {
+    pub shortcuts: Shortcuts,
     pub terms: Terms,
     pub breaks: Breaks,
     /// After a pass, the equations at the block's start.
@@ -35,9 +36,10 @@ pub(super) struct Sweeper {
 }
 
 impl Sweeper {
-    pub fn new(function: &Function) -> Self {
+    pub fn new(function: &Function, shortcuts: Shortcuts) -> Self {
         let buckets = Arc::new(Buckets::new(function));
         Self {
+            shortcuts,
             terms: Terms::new(function),
             breaks: Breaks::default(),
             set: WorkingSet::new(&buckets),
@@ -74,9 +76,9 @@ impl<'a, O: Observer, F: FnMut(EdgeId, &mut Vec<Equation>)> Sweep<'a, O, F> {
             self.unite(edge);
         }
         self.observer.reached(block.rows.len(), &self.sweeper.set);
-        let previous = |row: usize, Sweeper { set, buckets, terms, .. }: &Sweeper| match writers {
-            Some(writers) => writers.previous_row(row, set, buckets, terms),
-            None => row.checked_sub(1),
+        let previous = |row: usize, Sweeper { set, buckets, terms, shortcuts, .. }: &Sweeper| match writers {
+            Some(writers) if shortcuts.look_up_each(set.extent()) => writers.previous_row(row, set, buckets, terms),
+            _ => row.checked_sub(1),
         };
         let mut index = block.rows.len();
         while let Some(above) = previous(index, self.sweeper) {
@@ -144,7 +146,18 @@ impl<'a, O: Observer, F: FnMut(EdgeId, &mut Vec<Equation>)> Sweep<'a, O, F> {
     }
 
     fn transfer(&mut self, at: Point) -> Transfer<'_, O> {
-        let Sweeper { set, terms, breaks, taken, buckets, wide_copies, excuses, .. } = &mut *self.sweeper;
-        Transfer { set, terms, breaks, observer: self.observer, taken, buckets, wide_copies, excuses, at }
+        let Sweeper { set, terms, breaks, taken, buckets, wide_copies, excuses, shortcuts, .. } = &mut *self.sweeper;
+        Transfer {
+            set,
+            terms,
+            breaks,
+            observer: self.observer,
+            taken,
+            buckets,
+            wide_copies,
+            excuses,
+            shortcuts: *shortcuts,
+            at,
+        }
     }
 }

@@ -16,7 +16,7 @@
 
 use super::buckets::Buckets;
 use super::excuses::Excuses;
-use super::shortcuts::{FEW_EQUATIONS, Writers};
+use super::shortcuts::{Shortcuts, Writers};
 use super::term::{MAX_DEPTH, constant_bytes};
 use super::{Break, BreakId, Breaks, Cause, Observer, Tag, Tagged, Term, Terms, WorkingSet};
 use crate::model::{Assignment, Bytes, Effect, Equation, Expression, Point, Site, SpaceId};
@@ -37,6 +37,7 @@ pub(super) struct Transfer<'a, O> {
     /// For each effect that makes many copies at once.
     pub wide_copies: &'a mut FxHashMap<Point, Writers>,
     pub excuses: &'a Excuses,
+    pub shortcuts: Shortcuts,
     pub at: Point,
 }
 
@@ -199,7 +200,9 @@ impl<O: Observer> Transfer<'_, O> {
     fn substitute_many(&mut self, copies: &[Assignment]) {
         let writers = self.wide_copies.remove(&self.at).unwrap_or_else(|| Writers::of_copies(copies, self.buckets));
         let touching = |this: &Self, held: Tagged| writers.copies(copies, &held.equation, this.buckets, this.terms);
-        let few = (self.set.extent() <= FEW_EQUATIONS)
+        let few = self
+            .shortcuts
+            .look_up_each(self.set.extent())
             .then(|| Vec::from_iter(self.set.iter().flat_map(|held| touching(self, held))));
         for copy in few.as_deref().unwrap_or(copies).iter().filter(|copy| copy.to != copy.from) {
             self.set.take(copy.to, self.terms, self.taken);
@@ -209,7 +212,7 @@ impl<O: Observer> Transfer<'_, O> {
     }
 
     fn substitute(&mut self, copies: &[Assignment]) {
-        if copies.len() > 2 * FEW_EQUATIONS {
+        if self.shortcuts.index_copies(copies.len()) {
             return self.substitute_many(copies);
         }
         for copy in copies.iter().filter(|copy| copy.to != copy.from) {

@@ -3,8 +3,11 @@
 
 mod faults;
 mod forward;
+#[path = "../soundness/generator.rs"]
+mod generator;
 mod parts;
 mod scale;
+mod shortcuts;
 mod steps;
 
 use itertools::Itertools;

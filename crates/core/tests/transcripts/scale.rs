@@ -103,3 +103,17 @@ fn twelve_other_reads_are_listed() {
     let finding = report("x@r0", &format!("z@r0 = load{}", "|use x@r0".repeat(20))).findings.remove(0);
     assert_eq!(finding.flow.unwrap().other_reads.len(), 12);
 }
+
+/// An undefine anywhere makes each break wait for its value's definition, which is at the top.
+#[test]
+fn breaks_of_one_value_cost_no_more_than_their_number() {
+    const CALLS: usize = 300;
+    let branch = |n: usize| format!("t{n}:|-> a{n}, t{0}|a{n}:|call g, x@r0 clobbers r0 -> t{0}|", n + 1);
+    let body = format!("!do _ _ undefine y -> t0|{}t{CALLS}:|return x@r0", (0..CALLS).map(branch).join(""));
+    let text = format!("registers int r0\nfunction f(x@r0)\nentry:\n{}\n", body.replace('|', "\n"));
+    let function = &crate::read(text.as_bytes())[0];
+    let analysis = analyse(function);
+    assert!(function.block_ids().all(|block| analysis.solution.start(block).count() <= 13));
+    let rest = format!("{} more broken equations are not listed", CALLS - analysis.report.findings.len());
+    assert_eq!((analysis.report.verdict, analysis.report.notes), (Verdict::Invalid, vec![rest]));
+}
