@@ -274,6 +274,40 @@ fn a_comparison_marks_locations_and_moves_that_differ() {
 }
 
 #[test]
+fn a_comparison_sees_what_the_text_of_a_row_does_not_show() {
+    let differences = |left: &str, right: &str| {
+        let comparison = compare([&case_of(&[left]).units[0], &case_of(&[right]).units[0]]).unwrap();
+        let differing = comparison.rows.iter().filter(|row| row.differs).flat_map(|row| &row.sides);
+        differing.map(|side| regscope_view::data::plain_text(side)).collect::<Vec<_>>()
+    };
+    let text =
+        "registers int r0 r1\nalias s = stack[0]\nfunction f(x@r0)\nentry:\ns <- r0\njump -> next\nnext:\nreturn\n";
+    assert_eq!(differences(text, text), [""; 0]);
+    assert_eq!(differences(text, &text.replace("x@r0", "x@r1")), ["  (writes r0)", "  (writes r1)"]);
+    assert_eq!(
+        differences(text, &text.replace("-> next", "-> next {move r1 <- r0}")),
+        ["jump → next", "jump → next  (r1 ← r0 on entry → next)"]
+    );
+    assert_eq!(
+        differences(text, &format!("{text}!invalid stale \"it moved\"\n")),
+        ["return", "return  (breaks stale)"]
+    );
+    let in_slot = |offset| text.replace("s <- r0", &format!("!do _ spill move stack[{offset}] <- r0"));
+    assert_eq!(differences(&in_slot(8), &in_slot(16)), ["spill  (stack[8] ← r0)", "spill  (stack[16] ← r0)"]);
+}
+
+#[test]
+fn a_comparison_says_when_the_names_differ() {
+    let case = |names: &[&str]| {
+        case_of(&[&names.iter().map(|name| format!("function {name}()\nentry:\nreturn\n")).collect::<String>()])
+    };
+    let (own, one, several) = (&case(&["f"]).units[0], case(&["fold"]), case(&["fold", "g"]));
+    let comparison = compare([own, regscope_view::rival(own, &one.units).unwrap()]).unwrap();
+    assert!(comparison.summary.starts_with("These functions have different names, f and fold."));
+    assert!(regscope_view::rival(own, &several.units).unwrap_err().message.ends_with("no function named f"));
+}
+
+#[test]
 fn markdown_holds_the_story_the_case_and_the_link_and_names_stay_text() {
     let text = read(LOOPS).replace("step", "\"`<b>```\"");
     let markdown = viewer(&case_of(&[&text]).units[0]).markdown(0, "https://example.org/#v=1");

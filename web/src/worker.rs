@@ -55,16 +55,9 @@ async fn read_case(files: Vec<FileHandle>, options: &Options) -> (Case, Option<B
     (case, bookmark)
 }
 
-/// With the function of the same name, or else the only one.
 fn comparison(unit: &Unit, others: &[Unit], errors: &[InputError]) -> Reply {
-    let rival = others.iter().find(|other| other.name == unit.name).or(others.first().filter(|_| others.len() == 1));
-    let missing = || {
-        errors
-            .first()
-            .cloned()
-            .unwrap_or_else(|| InputError::new(format!("those files have no function named {}", unit.name)))
-    };
-    let compared = rival.ok_or_else(missing).and_then(|rival| compare([unit, rival]));
+    let rival = regscope_view::rival(unit, others).map_err(|missing| errors.first().cloned().unwrap_or(missing));
+    let compared = rival.and_then(|rival| compare([unit, rival]));
     compared.map_or_else(Reply::Failed, |comparison| Reply::Compared(Box::new(comparison)))
 }
 

@@ -2,9 +2,10 @@
 
 use crate::data::{ComparedRow, Comparison, Piece, Selection, Text};
 use itertools::{EitherOrBoth, Itertools};
-use regscope_core::model::{Function, Site};
-use regscope_core::verdict;
+use regscope_core::model::{Bytes, EdgeId, Effect, Function, Site};
+use regscope_core::{Verdict, verdict};
 use regscope_formats::{InputError, Unit};
+use rustc_hash::FxHashMap;
 use similar::algorithms::{Capture, patience};
 
 /// Equal rows that are shown on each side of one that differs.
@@ -53,6 +54,82 @@ fn marked(text: &str, other: &str) -> Text {
         .collect()
 }
 
+/// What an effect does to locations, a step at a time.
+fn steps(function: &Function, effect: &Effect) -> Vec<String> {
+    let spaces = &function.spaces;
+    let places = |runs: &mut dyn Iterator<Item = Bytes>, verb: &str| {
+        runs.filter(|&run| !spaces.is_value(run)).map(|run| format!("{verb} {}", spaces.name(run))).collect_vec()
+    };
+    match effect {
+        Effect::Move(copies) => {
+            copies.iter().map(|copy| format!("{} ← {}", spaces.name(copy.to), spaces.name(copy.from))).collect()
+        }
+        Effect::Destroy(_) | Effect::Scramble(_) => {
+            places(&mut effect.targets(), "destroys").into_iter().sorted().collect()
+        }
+        _ => [places(&mut effect.inputs(), "reads"), places(&mut effect.targets(), "writes")].concat(),
+    }
+}
+
+/// What the allocation has each row and the entry do. A row's text need not show it: a dump may give the places of its
+/// slots, or what is live at a call, somewhere else.
+fn allocation(function: &Function) -> FxHashMap<Site, Vec<String>> {
+    let mut all: FxHashMap<Site, Vec<String>> = FxHashMap::default();
+    // An edge counts for the row that it leaves from.
+    let owner = |site| function.row_index(site).map_or(Site::Entry, |row| Site::Row(function.block_of(site), row));
+    let edges = (0..function.edges.len()).map(|edge| Site::Edge(EdgeId::new(edge)));
+    for site in [Site::Entry].into_iter().chain(function.rows().map(|(site, _)| site)).chain(edges) {
+        let own = function.effects(site).iter().flat_map(|effect| steps(function, effect));
+        let list = all.entry(owner(site)).or_default();
+        match site {
+            Site::Edge(edge) => list.extend(own.map(|step| format!("{step} on {}", function.edge_label(edge)))),
+            _ => list.extend(own),
+        }
+    }
+    for finding in function.findings.iter().filter(|finding| finding.rule.verdict.is_failure()) {
+        all.entry(finding.site.map_or(Site::Entry, owner)).or_default().push(format!("breaks {}", finding.rule.name));
+    }
+    all
+}
+
+/// A row's text, and after it the steps that the other side lacks, or has in another order.
+fn with_steps(text: &str, own: &[String], other: &[String]) -> Text {
+    let (counts, other_counts) = (own.iter().counts(), other.iter().counts());
+    let is_reordered = counts == other_counts;
+    let extra = own.iter().filter(|step| is_reordered || counts.get(step) > other_counts.get(step)).unique().join(", ");
+    let mut pieces = marked(text, text);
+    if !extra.is_empty() {
+        pieces.push(Piece { text: format!("  ({extra})"), is_code: true, pick: None, is_lit: true });
+    }
+    pieces
+}
+
+fn summary(names: [&str; 2], verdicts: [Verdict; 2], rows: &[ComparedRow]) -> String {
+    let differing =
+        |is_original: bool| rows.iter().filter(|row| row.differs && row.original.is_empty() != is_original).count();
+    let outcome = match (differing(true), differing(false)) {
+        (0, 0) if verdicts[0] != verdicts[1] => {
+            "No row differs, but the verdicts do: check each to see what else differs.".into()
+        }
+        (0, 0) if verdicts[0] == Verdict::Inconclusive => "No row differs in what was understood.".into(),
+        (0, 0) => "The two allocations are the same.".into(),
+        (originals, moves) => format!(
+            "Of {} rows, these differ: {originals} of the original program, and {moves} that the allocator inserted.",
+            rows.len()
+        ),
+    };
+    if names[0] == names[1] {
+        return outcome;
+    }
+    format!("These functions have different names, {} and {}. {outcome}", names[0], names[1])
+}
+
+/// The function to compare with: one of the same name, or else the only one.
+pub fn rival<'a>(unit: &Unit, others: &'a [Unit]) -> Result<&'a Unit, InputError> {
+    let rival = others.iter().find(|other| other.name == unit.name).or(others.first().filter(|_| others.len() == 1));
+    rival.ok_or_else(|| InputError::new(format!("the other files have no function named {}", unit.name)))
+}
+
 pub fn compare(units: [&Unit; 2]) -> Result<Comparison, InputError> {
     let functions: [Function; 2] = [units[0].lower()?, units[1].lower()?];
     let row = |side: usize, site| functions[side].row(site).expect("the sites are rows");
@@ -68,11 +145,19 @@ pub fn compare(units: [&Unit; 2]) -> Result<Comparison, InputError> {
     };
     let pairs = align([&sites[0], &sites[1]], |side, site| row(side, site).before.as_ref(), inserted);
 
+    let allocations = functions.each_ref().map(allocation);
     let compared = |pair: &Pair| {
         let (left, right) = pair.clone().left_and_right();
         let rows = [left.map(|site| row(0, site)), right.map(|site| row(1, site))];
         let texts = rows.map(|row| row.and_then(|row| row.after.as_deref()).unwrap_or_default());
         let originals = rows.iter().flatten().filter_map(|row| row.before.as_deref()).dedup().collect_vec();
+        let [own, other] =
+            [(0, left), (1, right)].map(|(side, site)| site.map_or(&[][..], |site| &allocations[side][&site]));
+        let sides = if texts[0] == texts[1] && own != other {
+            [with_steps(texts[0], own, other), with_steps(texts[1], other, own)]
+        } else {
+            [marked(texts[0], texts[1]), marked(texts[1], texts[0])]
+        };
         ComparedRow {
             skipped: 0,
             label: left
@@ -80,21 +165,23 @@ pub fn compare(units: [&Unit; 2]) -> Result<Comparison, InputError> {
                 .or(right.map(|site| functions[1].label(site)))
                 .unwrap_or_default(),
             pick: left.map(|site| Selection::of(&functions[0], site)),
-            differs: texts[0] != texts[1] || originals.len() > 1,
+            differs: texts[0] != texts[1] || own != other || originals.len() > 1,
             original: originals.join("  |  "),
-            sides: [marked(texts[0], texts[1]), marked(texts[1], texts[0])],
+            sides,
         }
     };
-    let all = pairs.iter().map(compared).collect_vec();
-    let differing =
-        |is_original: bool| all.iter().filter(|row| row.differs && row.original.is_empty() != is_original).count();
-    let summary = match (differing(true), differing(false)) {
-        (0, 0) => "The two allocations are the same.".into(),
-        (originals, moves) => format!(
-            "Of {} rows, these differ: {originals} of the original program, and {moves} that the allocator inserted.",
-            all.len()
-        ),
-    };
+    let [own, other] = allocations.each_ref().map(|allocation| &allocation[&Site::Entry]);
+    let entry = (own != other).then(|| ComparedRow {
+        skipped: 0,
+        label: functions[0].label(Site::Entry),
+        pick: None,
+        differs: true,
+        original: "parameters arrive".into(),
+        sides: [with_steps("", own, other), with_steps("", other, own)],
+    });
+    let all = entry.into_iter().chain(pairs.iter().map(compared)).collect_vec();
+    let verdicts = functions.each_ref().map(verdict);
+    let summary = summary(units.map(|unit| unit.name.as_str()), verdicts, &all);
     let is_near = |index: usize| {
         all[index.saturating_sub(CONTEXT)..all.len().min(index + CONTEXT + 1)].iter().any(|row| row.differs)
     };
@@ -102,7 +189,6 @@ pub fn compare(units: [&Unit; 2]) -> Result<Comparison, InputError> {
     let rows = shown.scan(0, |next, index| {
         Some(ComparedRow { skipped: index - std::mem::replace(next, index + 1), ..all[index].clone() })
     });
-    let titles =
-        [0, 1].map(|side| format!("{}: {}", units[side].file_name(functions[side].line), verdict(&functions[side])));
+    let titles = [0, 1].map(|side| format!("{}: {}", units[side].file_name(functions[side].line), verdicts[side]));
     Ok(Comparison { titles, summary, rows: rows.collect() })
 }

@@ -84,16 +84,12 @@ pub fn explain(input: &Input, about: &str) -> Finished {
 
 pub fn compare(input: &Input, files: Vec<PathBuf>) -> Finished {
     with_one_function(input, None, |unit| {
-        let others = Input {
-            files,
-            function: Some(unit.name.clone()),
-            format: input.format.clone(),
-            target: input.target.clone(),
-        }
-        .read();
-        let missing =
-            || others.errors.first().cloned().unwrap_or_else(|| InputError::new("the other files hold no function"));
-        let comparison = regscope_view::compare([unit, others.units.first().ok_or_else(missing)?])?;
+        let others = Input { files, function: None, format: input.format.clone(), target: input.target.clone() }.read();
+        let rival = regscope_view::rival(unit, &others.units);
+        let comparison = regscope_view::compare([
+            unit,
+            rival.map_err(|missing| others.errors.first().cloned().unwrap_or(missing))?,
+        ])?;
         let mut text =
             vec![format!("- {}", comparison.titles[0]), format!("+ {}", comparison.titles[1]), comparison.summary];
         for (index, row) in comparison.rows.iter().enumerate() {
