@@ -14,6 +14,7 @@ mod llvm_form;
 mod open;
 mod oxcaml;
 mod php_ir;
+mod ra;
 mod readers;
 #[cfg(feature = "regalloc2")]
 mod regalloc2_door;

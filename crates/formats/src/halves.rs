@@ -1,7 +1,13 @@
 //! Pairs a function's listing before allocation with its listing after, across files and in either order.
 
-use crate::Part;
+use crate::{Format, Part, Unit};
+use indexmap::IndexMap;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+
+/// How many files' listings are read to find the one that fits.
+const MAX_TRIED: usize = 32;
 
 pub(crate) struct Half<T> {
     pub name: String,
@@ -13,31 +19,79 @@ pub(crate) struct Half<T> {
 /// Indexes into the halves. At least one is present.
 pub(crate) type Pair = (Option<usize>, Option<usize>);
 
-pub(crate) fn pair<T>(halves: &[Half<T>]) -> Vec<Pair> {
-    let mut befores: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
-    for (index, half) in halves.iter().enumerate().filter(|(_, half)| !half.is_after) {
-        befores.entry(&half.name).or_default().push(index);
-    }
-    let mut used = vec![false; halves.len()];
-    let mut pairs = Vec::new();
-    for (index, after) in halves.iter().enumerate().filter(|(_, half)| half.is_after) {
-        // The best is the nearest one above in the same file; then one in the file that is named most alike.
-        let fit = |&&candidate: &&usize| {
-            let before = &halves[candidate].part;
-            let is_above =
-                before.first_line.file == after.part.first_line.file && before.first_line < after.part.first_line;
-            let likeness = likeness(&before.source.name, &after.part.source.name);
-            (is_above.then_some(candidate), likeness, !used[candidate], std::cmp::Reverse(candidate))
-        };
-        let before = befores.get(after.name.as_str()).and_then(|candidates| candidates.iter().max_by_key(fit)).copied();
-        if let Some(before) = before {
-            used[before] = true;
+/// One file's listings of one name before allocation, in order.
+#[derive(Default)]
+struct Befores {
+    halves: Vec<usize>,
+    /// All ahead of this one are paired.
+    next: usize,
+}
+
+impl Befores {
+    /// The first that is not yet paired, or else the first.
+    fn offer(&mut self, used: &[bool]) -> usize {
+        while self.halves.get(self.next).is_some_and(|&half| used[half]) {
+            self.next += 1;
         }
-        pairs.push((before, Some(index)));
+        *self.halves.get(self.next).unwrap_or(&self.halves[0])
     }
-    let lone = (0..halves.len()).filter(|&index| !halves[index].is_after && !used[index]);
-    pairs.extend(lone.map(|index| (Some(index), None)));
+}
+
+/// A listing after allocation gets the nearest one above it in its file, or else one from any file. Where several files
+/// have one, `unit` is asked for each pair, to see which fits.
+pub(crate) fn pair<T>(halves: &[Half<T>], unit: impl Fn(Pair) -> Option<Unit>) -> Vec<Pair> {
+    let line = |half: usize| halves[half].part.first_line;
+    let (afters, lone): (Vec<_>, Vec<_>) = (0..halves.len()).partition(|&half| halves[half].is_after);
+    let mut befores: FxHashMap<&str, IndexMap<u32, Befores>> = FxHashMap::default();
+    for &half in lone.iter().sorted_by_key(|&&half| line(half)) {
+        befores.entry(&halves[half].name).or_default().entry(line(half).file).or_default().halves.push(half);
+    }
+    let above = |after: usize| {
+        let own = &befores.get(halves[after].name.as_str())?.get(&line(after).file)?.halves;
+        own[..own.partition_point(|&before| line(before) < line(after))].last().copied()
+    };
+    let mut pairs = afters.iter().map(|&after| (above(after), Some(after))).collect_vec();
+    let mut used = vec![false; halves.len()];
+    for before in pairs.iter().filter_map(|&(before, _)| before) {
+        used[before] = true;
+    }
+    for ((before, _), &after) in pairs.iter_mut().zip(&afters).filter(|((before, _), _)| before.is_none()) {
+        let Some(files) = befores.get_mut(halves[after].name.as_str()) else { continue };
+        let mut offers = files.values_mut().map(|file| file.offer(&used)).collect_vec();
+        // Names only say which to try first.
+        offers.sort_by_cached_key(|&offer| {
+            (Reverse(likeness(&halves[offer].part.source.name, &halves[after].part.source.name)), used[offer])
+        });
+        let best = best_fit(&offers, |offer| unit((Some(offer), Some(after))));
+        (*before, used[best]) = (Some(best), true);
+    }
+    pairs.extend(lone.into_iter().filter(|&half| !used[half]).map(|half| (Some(half), None)));
     pairs
+}
+
+/// The first with the fewest faults of structure and form. Value flow has no say, so that no fault in it is paired away.
+fn best_fit(offers: &[usize], unit: impl Fn(usize) -> Option<Unit>) -> usize {
+    let (mut best, mut fewest) = (offers[0], usize::MAX);
+    if offers.len() == 1 {
+        return best;
+    }
+    for &offer in offers.iter().take(MAX_TRIED) {
+        let Some(function) = unit(offer).and_then(|unit| unit.lower().ok()) else { continue };
+        let faults = function.findings.iter().filter(|finding| finding.rule.verdict.is_failure()).count();
+        if faults < fewest {
+            (best, fewest) = (offer, faults);
+        }
+        if faults == 0 {
+            break;
+        }
+    }
+    best
+}
+
+/// The unit that a format makes of these two listings alone.
+pub(crate) fn read_alone<T>(halves: &[Half<T>], (before, after): Pair, format: &Format) -> Option<Unit> {
+    let parts = before.into_iter().chain(after).map(|half| halves[half].part.clone()).collect_vec();
+    (format.split)(&parts, &mut Vec::new()).into_iter().exactly_one().ok()
 }
 
 /// Says so when the only listing before allocation that is left over belongs to another function.

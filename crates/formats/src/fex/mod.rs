@@ -40,7 +40,7 @@ fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
         let own: Vec<_> = before.into_iter().chain(after).map(|index| &halves[index]).collect();
         Unit::new(&own[0].name, &FORMAT, own.iter().map(|half| half.part.clone()).collect())
     };
-    halves::pair(&halves).into_iter().map(unit).collect()
+    halves::pair(&halves, |pair| Some(unit(pair))).into_iter().map(unit).collect()
 }
 
 /// A region runs from its header, or the title just above that, to its last node.

@@ -49,7 +49,7 @@ fn recognises(text: &str) -> bool {
 
 fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
     let halves = files.iter().flat_map(|file| dumps::halves(file, errors)).collect_vec();
-    let pairs = halves::pair(&halves);
+    let pairs = halves::pair(&halves, |pair| halves::read_alone(&halves, pair, &FORMAT));
     let hint = halves::mismatch_hint(&halves, &pairs);
     let mut units = Vec::new();
     for &(before, after) in &pairs {

@@ -59,7 +59,7 @@ fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
             }
         }
     }
-    let pairs = halves::pair(&halves);
+    let pairs = halves::pair(&halves, |pair| halves::read_alone(&halves, pair, &FORMAT));
     let hint = halves::mismatch_hint(&halves, &pairs);
     // A pair shows all that the annot.dot of the same run does, and an annot.dot all that a lone after.dot does.
     let paired =

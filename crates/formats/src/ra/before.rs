@@ -1,6 +1,6 @@
 //! Matches a `before` listing with its function. The text has no ids, so instructions match by what they say.
 
-use super::lower::{block_ids, constants, resolve, show, show_moves};
+use super::lower::{block_ids, resolve, show, show_moves};
 use super::syntax::{self, Argument, Body, Instruction, Listing, Operand, Statement};
 use super::{Error, Result};
 use compact_str::ToCompactString;
@@ -30,22 +30,13 @@ pub(super) fn compare(before: &Listing, after: &Listing) -> Result<Vec<Finding>>
             phrase!["parameter ", Span::Value(new.value.to_string()), " must stay in ", Span::Location(pinned)];
         findings.push(Finding::new(rule::PARAMETERS, after.line, message).at(Site::Entry));
     }
-    let values = constants(before);
     for (&(block, row), &(old_block, old_row)) in matches.iter().sorted() {
         let (old, new) = (&before.blocks[old_block].statements[old_row], &after.blocks[block].statements[row]);
         let (Body::Instruction(old), Body::Instruction(instruction)) = (&old.body, &new.body) else { continue };
-        let mut report = |rule, message| {
-            findings.push(Finding::new(rule, new.line, message).at(Site::Row(BlockId::new(block), row as u32)))
-        };
         if drops_a_demand(old, instruction) {
-            report(rule::CHANGED, phrase!["a location, constraint or clobber that the before listing states is gone"]);
-        }
-        for argument in &instruction.arguments {
-            if let Argument::Text(text) = argument
-                && values.contains_key(text)
-            {
-                report(rule::UNALLOCATED, phrase![Span::Value(text.to_string()), " has no location"]);
-            }
+            let message = phrase!["a location, constraint or clobber that the before listing states is gone"];
+            findings
+                .push(Finding::new(rule::CHANGED, new.line, message).at(Site::Row(BlockId::new(block), row as u32)));
         }
     }
     Ok(findings)

@@ -1,5 +1,6 @@
 //! A `.ra` tree into effects.
 
+use super::cut::End;
 use super::scope::{Place, Scope, extents};
 use super::syntax::{
     Argument, Block, Body, Constraint as Written, File, Instruction, Listing, Move, Operand, Statement, Target,
@@ -15,7 +16,7 @@ use regscope_core::{Constraint, Finding, Phrase, Requirement, Rule, Span, phrase
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub(super) fn lower(file: &File) -> Result<Function> {
+pub(super) fn lower(file: &File, ends: &[End]) -> Result<Function> {
     let listing = file.after.as_ref().or(file.before.as_ref()).expect("a unit has a listing");
     let function = Function { name: listing.name.clone(), line: listing.line, ..Function::default() };
     let mut lowering = Lowering {
@@ -37,7 +38,15 @@ pub(super) fn lower(file: &File) -> Result<Function> {
             space.size = extent;
         }
     }
+    let shortened = ends.iter().find_map(|end| end.in_one_of_two(file));
+    if let Some(cut) = shortened.as_ref().filter(|_| ends.iter().any(|end| !end.has_line_end)) {
+        // What is left of the last line may say anything.
+        function.findings.retain(|finding| finding.line != cut.line);
+        function.stage = Stage::Opaque;
+    }
+    let cut = shortened.or_else(|| ends.iter().find_map(|end| end.in_a_line(file)));
     match (&file.before, &file.after) {
+        (Some(_), Some(_)) if cut.is_some() => function.unchecked.push("structure: a listing is cut off".into()),
         (Some(before), Some(after)) => drop(function.findings.splice(..0, before::compare(before, after)?)),
         (Some(before), None) => {
             function.stage = Stage::Unallocated;
@@ -46,6 +55,7 @@ pub(super) fn lower(file: &File) -> Result<Function> {
         }
         _ => function.unchecked.push("structure: the file has no before listing".into()),
     }
+    function.findings.extend(cut);
     // A converted file states findings that its ordinary lines may also give.
     function.findings = function
         .findings
@@ -68,7 +78,9 @@ pub(super) fn block_ids<'a>(listing: &'a Listing) -> Result<FxHashMap<&'a str, B
 
 pub(super) fn resolve(listing: &Listing, ids: &FxHashMap<&str, BlockId>, target: &Target) -> Result<BlockId> {
     let Target { line, name, arguments, .. } = target;
-    let id = *ids.get(name.as_str()).ok_or_else(|| Error(*line, format!("there is no block `{name}`")))?;
+    let id = *ids
+        .get(name.as_str())
+        .ok_or_else(|| Error(*line, format!("there is no block `{name}`: it is misspelt, or the file is cut off")))?;
     match listing.blocks[id.index()].parameters.len() {
         count if count == arguments.len() => Ok(id),
         count => Err(Error(*line, format!("block `{name}` takes {count} values, but is given {}", arguments.len()))),
@@ -245,12 +257,8 @@ impl Lowering<'_> {
         if let Some(handler) = &instruction.raises {
             before += &format!(" raises {}", show_target(handler));
         }
-        let texts = instruction
-            .arguments
-            .iter()
-            .filter_map(|argument| if let Argument::Text(text) = argument { Some(*text) } else { None });
         Ok(Row {
-            operation: [instruction.op.as_str()].into_iter().chain(texts).join(" ").into(),
+            operation: [instruction.op.as_str()].into_iter().chain(instruction.texts()).join(" ").into(),
             before: Some(before),
             after: self.is_allocated.then_some(after),
             constraints: self.constraints(instruction)?,

@@ -1,7 +1,9 @@
 //! The `.ra` format, which can say everything that the model can. `docs/ra-format.md` describes it.
 
 mod before;
+mod cut;
 mod lower;
+mod plain_text;
 mod print;
 mod raw;
 mod scope;
@@ -74,10 +76,20 @@ fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
         let parts = last.extra.iter().cloned().chain(listings().map(|half| half.part.clone()));
         Unit::new(&last.name, &FORMAT, parts.collect())
     };
-    halves::pair(&halves).into_iter().map(unit).collect()
+    halves::pair(&halves, |pair| Some(unit(pair))).into_iter().map(unit).collect()
+}
+
+fn parse(unit: &Unit) -> Result<syntax::File<'_>> {
+    let mut file = syntax::parse(unit.parts.iter().flat_map(Part::lines))?;
+    plain_text::resolve(&mut file)?;
+    Ok(file)
 }
 
 fn lower_unit(unit: &Unit) -> Result<Function, InputError> {
-    let lines = unit.parts.iter().flat_map(Part::lines);
-    syntax::parse(lines).and_then(|file| lower::lower(&file)).map_err(|Error(line, message)| unit.error(line, message))
+    let ends: Vec<_> = unit.parts.iter().filter_map(cut::End::of).collect();
+    parse(unit).and_then(|file| lower::lower(&file, &ends)).map_err(|Error(line, message)| {
+        let error = unit.error(line, message);
+        let is_cut = ends.iter().any(|end| end.line == line && !end.has_line_end);
+        if is_cut { error.with_help(cut::HELP) } else { error }
+    })
 }

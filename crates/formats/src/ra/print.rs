@@ -1,5 +1,6 @@
 //! Any function as `.ra` text that has the same verdict and findings.
 
+use super::plain_text::Values;
 use super::scope::extents;
 use super::tokens::{quote, string};
 use itertools::Itertools;
@@ -13,7 +14,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub fn print(function: &Function) -> String {
     let cfg = Cfg::new(function);
     let parameters = function.block_ids().map(|block| block_parameters(function, &cfg, block)).collect();
-    let mut printer = Printer { function, parameters, aliases: FxHashMap::default(), lines: vec!["ra 1".into()] };
+    let mut printer =
+        Printer { parameters, values: values(function), lines: vec!["ra 1".into()], ..Printer::new(function) };
     printer.declarations();
     printer.heading();
     printer.blocks();
@@ -21,7 +23,12 @@ pub fn print(function: &Function) -> String {
 }
 
 pub(super) fn spell_move(function: &Function, copy: Assignment) -> Option<String> {
-    Some(Printer { function, parameters: Vec::new(), aliases: FxHashMap::default(), lines: Vec::new() }.copies(&[copy]))
+    Some(Printer::new(function).copies(&[copy]))
+}
+
+fn values(function: &Function) -> Values {
+    let used = function.all_effects().flat_map(Effect::operands).filter(|&run| function.spaces.is_value(run));
+    Values::named(used.map(|run| function.spaces[run.space].name.as_str()))
 }
 
 /// The values that every edge into the block renames, if those edges do nothing else.
@@ -36,11 +43,22 @@ fn block_parameters(function: &Function, cfg: &Cfg, block: BlockId) -> Vec<Bytes
 struct Printer<'a> {
     function: &'a Function,
     parameters: Vec<Vec<Bytes>>,
+    values: Values,
     aliases: FxHashMap<Bytes, &'a str>,
     lines: Vec<String>,
 }
 
 impl<'a> Printer<'a> {
+    fn new(function: &'a Function) -> Self {
+        Self {
+            function,
+            parameters: Vec::new(),
+            values: Values::default(),
+            aliases: FxHashMap::default(),
+            lines: Vec::new(),
+        }
+    }
+
     fn declarations(&mut self) {
         let spaces = &self.function.spaces;
         let extents = extents(self.function);
@@ -204,9 +222,9 @@ impl<'a> Printer<'a> {
         let results = early.iter().map(|&pair| (pair, "{early}")).chain(late.iter().map(|&pair| (pair, "")));
         let mut line = results.map(|(pair, flag)| operand(pair, flag)).join(", ");
         line += if line.is_empty() { "" } else { " = " };
-        let text = (!text.is_empty()).then(|| quote(text).into_owned());
+        let text = (!text.is_empty()).then(|| self.values.quote_text(text));
         let arguments = text.into_iter().chain(reads.iter().map(|&pair| operand(pair, ""))).join(", ");
-        line += format!("{} {arguments}", quote(op)).trim_end();
+        line += format!("{} {arguments}", self.values.quote_op(op)).trim_end();
         if let Some(Effect::Destroy(locations)) = clobbers
             && !locations.is_empty()
         {

@@ -1,7 +1,8 @@
 //! A listing's original instructions as plain data, to be written out again with other locations, or with none.
 
+use super::plain_text::is_symbol;
 use super::syntax::{self, Body, Constraint};
-use super::tokens::{Reference, quote};
+use super::tokens::{Reference, quote, string};
 use super::{Error, Result};
 use crate::{InputError, Unit};
 use itertools::Itertools;
@@ -56,6 +57,15 @@ pub struct Target {
     pub arguments: Vec<String>,
 }
 
+impl Instruction {
+    /// The arguments that look like a value's name and are not one, but for the names of functions and constants.
+    pub fn stray_words(&self) -> impl Iterator<Item = &str> {
+        let texts = self.arguments.iter().enumerate().filter(|&(index, _)| !is_symbol(&self.op, index));
+        let texts = texts.filter_map(|(_, argument)| argument.as_ref().err()).map(String::as_str);
+        texts.filter(|text| text.starts_with(|first: char| first.is_alphabetic() || ['_', '%'].contains(&first)))
+    }
+}
+
 fn spelt(reference: &Reference) -> String {
     reference.to_string().replacen(&reference.name, &quote(&reference.name), 1)
 }
@@ -75,26 +85,20 @@ fn operand(operand: &syntax::Operand, keeps_location: bool) -> Operand {
 impl Sketch {
     /// The listing before allocation; or else the function, with no locations but its parameters'.
     pub fn of(unit: &Unit) -> Result<Self, InputError> {
-        let sketch = syntax::parse(unit.parts.iter().flat_map(crate::Part::lines)).and_then(|file| {
-            match (file.before, file.after) {
-                (Some(before), _) => Self::read(&before, true),
-                (None, after) => Self::read(&after.expect("a unit has a listing"), false),
-            }
+        let sketch = super::parse(unit).and_then(|file| match (file.before, file.after) {
+            (Some(before), _) => Self::read(&before, true),
+            (None, after) => Self::read(&after.expect("a unit has a listing"), false),
         });
         sketch.map_err(|Error(line, message)| unit.error(line, message))
     }
 
     fn read(listing: &syntax::Listing, is_before: bool) -> Result<Self> {
-        let values = super::lower::constants(listing);
         let target = |target: &syntax::Target| Target {
             block: quote(&target.name).into(),
             arguments: target.arguments.iter().map(spelt).collect(),
         };
         let argument = |argument: &syntax::Argument| match *argument {
             syntax::Argument::Value(ref value) => Ok(operand(value, is_before)),
-            syntax::Argument::Text(text) if is_before && values.contains_key(text) => {
-                Ok(Operand { value: text.into(), location: None, demands: Vec::new() })
-            }
             syntax::Argument::Text(text) => Err(text.into()),
         };
         let instruction = |statement: &syntax::Statement| match &statement.body {
@@ -103,7 +107,7 @@ impl Sketch {
             Body::Instruction(instruction) => Some(Ok(Instruction {
                 moves: Vec::new(),
                 results: instruction.results.iter().map(|result| operand(result, is_before)).collect(),
-                op: quote(&instruction.op).into(),
+                op: if instruction.is_op_quoted { string(&instruction.op) } else { quote(&instruction.op).into() },
                 arguments: instruction.arguments.iter().map(argument).collect(),
                 clobbers: instruction.clobbers.iter().map(spelt).collect(),
                 raises: instruction.raises.as_ref().map(target),

@@ -50,6 +50,7 @@ pub(super) enum Body<'a> {
 pub(super) struct Instruction<'a> {
     pub results: Vec<Operand>,
     pub op: String,
+    pub is_op_quoted: bool,
     pub arguments: Vec<Argument<'a>>,
     pub clobbers: Vec<Reference>,
     pub raises: Option<Target<'a>>,
@@ -91,6 +92,12 @@ pub(super) struct Target<'a> {
 }
 
 impl Instruction<'_> {
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.arguments
+            .iter()
+            .filter_map(|argument| if let Argument::Text(text) = argument { Some(*text) } else { None })
+    }
+
     pub fn value_arguments(&self) -> impl Iterator<Item = &Operand> {
         self.arguments
             .iter()
@@ -225,6 +232,7 @@ fn instruction<'a>(tokens: &mut Tokens<'a>) -> Result<Instruction<'a>> {
         results = tokens.list(operand)?;
         tokens.expect("=")?;
     }
+    let is_op_quoted = tokens.peek().starts_with('"');
     let op = tokens.name("an opcode")?;
     if op.ends_with(':') && !has_results {
         return Err(tokens.error(format!("`{op}` reads as a label, and a label needs a line of its own")));
@@ -234,7 +242,7 @@ fn instruction<'a>(tokens: &mut Tokens<'a>) -> Result<Instruction<'a>> {
     let arguments = if has_arguments { tokens.list(|tokens| argument(tokens.until(&stops)))? } else { Vec::new() };
     let clobbers = clobbers(tokens)?;
     let raises = if tokens.eat("raises") { Some(target(tokens)?) } else { None };
-    Ok(Instruction { results, op, arguments, clobbers, raises })
+    Ok(Instruction { results, op, is_op_quoted, arguments, clobbers, raises })
 }
 
 fn argument(mut tokens: Tokens) -> Result<Argument> {
@@ -244,8 +252,15 @@ fn argument(mut tokens: Tokens) -> Result<Argument> {
     if tokens.peek() == "@" || !(tokens.contains("@") || tokens.contains("{")) {
         return Ok(Argument::Text(tokens.text()));
     }
+    let text = tokens.text();
+    let form = |tokens: &Tokens| {
+        tokens.error(format!("`{text}` is not one operand: expected `,` between operands, as in `op a@r0, b@r1`"))
+    };
+    if !tokens.at_name() {
+        return Err(form(&tokens));
+    }
     let operand = operand(&mut tokens)?;
-    if tokens.is_done() { Ok(Argument::Value(operand)) } else { Err(tokens.expected("`,`")) }
+    if tokens.is_done() { Ok(Argument::Value(operand)) } else { Err(form(&tokens)) }
 }
 
 pub(super) fn operand(tokens: &mut Tokens) -> Result<Operand> {

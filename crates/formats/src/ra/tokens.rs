@@ -110,6 +110,16 @@ impl<'a> Tokens<'a> {
         found
     }
 
+    pub fn skip(&mut self) {
+        self.position = self.tokens.len().min(self.position + 1);
+    }
+
+    /// The names that come just before a mark.
+    pub fn names_before(&self, mark: &'a str) -> impl Iterator<Item = &str> {
+        let pairs = self.tokens.windows(2).filter(move |pair| pair[0].is_name && pair[1].text == mark);
+        pairs.map(|pair| &*pair[0].text)
+    }
+
     /// Takes a colon off the end of the line.
     pub fn eat_final_colon(&mut self) -> bool {
         let Some(last) = self.tokens.last_mut().filter(|last| self.source[last.span.clone()].ends_with(':')) else {

@@ -24,6 +24,11 @@ pub fn allocate(text: &str, registers: usize) -> Result<Draft, InputError> {
         return Err(InputError::new(finding.message.to_string()));
     }
     let before = Sketch::of(&unit)?;
+    let instructions = before.blocks.iter().flat_map(|block| &block.instructions);
+    if let Some(word) = instructions.flat_map(Instruction::stray_words).next() {
+        let message = format!("`{word}` is read, but nothing assigns it first; if it is text, write `\"{word}\"`");
+        return Err(InputError::new(message));
+    }
     let mut after = before.clone();
     shape_edges(&mut after);
     let program = Program::new(&after, registers).map_err(InputError::new)?;
