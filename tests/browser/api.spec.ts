@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { gzipSync } from "node:zlib";
 import { expect, test } from "@playwright/test";
 
 const files = [{ name: "ra.log", text: readFileSync("web/examples/landing-pad.log", "utf8") }];
@@ -9,6 +10,7 @@ const files = [{ name: "ra.log", text: readFileSync("web/examples/landing-pad.lo
 const PROGRAM = `
 import { check, equations, link, steps, svg } from "regscope";
 const files = ${JSON.stringify(files)};
+const bytes = new Uint8Array(${JSON.stringify([...gzipSync(files[0].text)])});
 const { rule, file } = check(files).functions[0].findings[0];
 const address = link(files, { base: "https://example.org/" });
 let thrown = "";
@@ -16,6 +18,7 @@ try { svg([{ name: "x", text: "?" }]); } catch (error) { thrown = String(error);
 console.log(JSON.stringify({
   file,
   sameInLink: check([{ name: "link", text: address }]).functions[0].findings[0].rule === rule,
+  sameInGzip: check([{ name: "ra.log.gz", bytes }]).functions[0].findings[0].rule === rule,
   hasEquations: equations(files).functions[0].instructions.some((own) => own.equations.length > 0),
   iteration: steps(files).functions[0].steps[0].iteration,
   picture: svg(files).includes("<svg"),
@@ -33,6 +36,7 @@ test("the npm package installs from its tarball, has true types, and works in No
   expect(JSON.parse(run("node", "main.js"))).toEqual({
     file: "ra.log",
     sameInLink: true,
+    sameInGzip: true,
     hasEquations: true,
     iteration: 1,
     picture: true,

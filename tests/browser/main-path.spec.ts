@@ -184,12 +184,13 @@ test("a log of many functions lists its failure first, and can be filtered", asy
   await expect(functions.getByRole("button")).toHaveCount(11);
 });
 
-test("a dropped folder opens its dumps, and passes over its other files", async ({ page }) => {
+test("a dropped folder opens its dumps, and names its other files", async ({ page }) => {
   const session = await page.context().newCDPSession(page);
   const data = { items: [], files: [resolve("tests/fixtures")], dragOperationsMask: 1 };
   for (const type of ["dragEnter", "dragOver", "drop"] as const) {
     await session.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
   }
   await expect(page.getByRole("navigation", { name: "Functions" })).toContainText("t_add");
-  await expect(page.getByText("links-v1.tsv")).toHaveCount(0);
+  await expect(page.locator(".notice")).toContainText("passed over fixtures/links-v1.tsv");
+  await expect(page.getByRole("alert")).toContainText("fixtures/storage-v1.json: this is not a dump");
 });

@@ -51,6 +51,13 @@ test("open shows the fault in a real LLVM log, and again after a reload", async 
   await expect(page.getByText(/^step 1 of/)).toBeVisible();
 });
 
+test("open names in the page the files that it cannot read", async ({ page, shell }) => {
+  shell.write("ra.log", readFileSync("web/examples/landing-pad.log", "utf8"));
+  await page.goto(await shell.start("open", "ra.log", "absent.log"));
+  await expect(page.getByRole("status")).toHaveText("invalid");
+  await expect(page.getByRole("alert")).toContainText("absent.log: cannot read it");
+});
+
 test("a watched dump is followed, with the chosen function on show", async ({ page, shell }) => {
   const named = (name: string, place: string) => `function ${name}(x@r0)\nentry:\n    return x@${place}\n`;
   const write = (...functions: string[]) => shell.write("a.ra", `registers int r0 r1\n${functions.join("")}`);

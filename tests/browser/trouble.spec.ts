@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
 import AxeBuilder from "@axe-core/playwright";
 import { expect } from "@playwright/test";
 import { bring, button, counter, LOOPS, open, test } from "./support";
@@ -49,6 +50,55 @@ test("a worker that dies is reported and restarted, and the input is kept", asyn
   await expect(page.locator(".row").first()).toBeVisible();
   await button(page, "First step").click();
   await expect(page.locator(".step .card")).toContainText("At the end of done");
+});
+
+for (const part of ["worker_loader.js", "worker.js", "worker_bg.wasm"]) {
+  test(`a checker whose ${part} does not load says so, and is tried again`, async ({ page, context }) => {
+    await context.route(`**/${part}`, (route) => route.fulfill({ status: 404 }));
+    await page.locator("input[type=file]").setInputFiles(LOOPS);
+    await expect(page.getByRole("alert")).toContainText("the checker could not be loaded");
+    await expect(page.locator(".progress")).toHaveCount(0);
+    await context.unrouteAll();
+    await open(page, LOOPS);
+    await expect(page.getByRole("alert")).toHaveCount(0);
+  });
+}
+
+test("a lesson whose helper does not load says so", async ({ page, context }) => {
+  await context.route("**/tutor_bg.wasm", (route) => route.fulfill({ status: 404 }));
+  await page.getByRole("link", { name: "Take the one-hour course." }).click();
+  await expect(page.getByRole("alert")).toContainText("the lesson's helper could not be loaded");
+});
+
+test("a packed CI log opens, and each file that cannot be read is named", async ({ page }) => {
+  const log = readFileSync("web/examples/landing-pad.log", "utf8").replace(/^/gm, "2026-03-01T10:11:12.1234567Z ");
+  const file = (name: string, buffer: Buffer) => ({ name, buffer, mimeType: "application/octet-stream" });
+  const empty = Array.from({ length: 6 }, (_, index) => file(`empty${index}.log`, Buffer.alloc(0)));
+  await page.locator("input[type=file]").setInputFiles([file("ci.log.gz", gzipSync(log)), ...empty]);
+  await expect(page.getByRole("status")).toHaveText("invalid");
+  await page.getByText("and 2 more").click();
+  await expect(page.getByText("empty5.log: the file is empty")).toBeVisible();
+});
+
+test("the page opens at the function where the dump is cut", async ({ page }) => {
+  const text = (name: string, directive: string) => `function ${name}(x@r0)\n${directive}\nentry:\n    return x@r0\n`;
+  const functions = [
+    text("whole", ""),
+    text("odd", '!inconclusive not-understood "odd"'),
+    text("cut", '!inconclusive truncated "cut"'),
+  ];
+  await bring(page, "paste", `registers int r0\n${functions.join("")}`);
+  await expect(page.locator(".top h1")).toHaveText("cut");
+});
+
+test("a verdict with a scope is never shown without it", async ({ page }) => {
+  await bring(
+    page,
+    "paste",
+    'registers int r0\nfunction f(x@r0)\n!scope "compared A with B"\nentry:\n    return x@r0\n',
+  );
+  await expect(page.locator(".headline")).toHaveText(/^Between the two dumps compared/);
+  await expect(page.getByText("regscope compared A with B.")).toBeInViewport();
 });
 
 test("names stay text", async ({ page }) => {

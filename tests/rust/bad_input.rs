@@ -217,3 +217,31 @@ fn a_dump_that_is_cut_off_keeps_the_functions_before_it() {
         assert!(is_told(&report.functions[1..]) && report.errors.len() + report.functions.len() > 1, "{path}");
     }
 }
+
+#[test]
+fn no_character_that_acts_on_a_terminal_or_breaks_xml_is_printed() {
+    const ACTIVE: [char; 8] =
+        ['\u{7f}', '\u{85}', '\u{9b}', '\u{202e}', '\u{2067}', '\u{200f}', '\u{fffe}', '\u{ffff}'];
+    let escaped: String = ACTIVE.iter().map(|&c| format!("\\u{:04x}", u32::from(c))).collect();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a\u{9b}\u{202e}.ra");
+    for name in [format!("\"a{escaped}\""), "a\u{9b}\u{202e}\u{ffff}b".into()] {
+        let text = format!("registers int r0 r1\nfunction {name}({name}@r0)\n{name}:\n    {name} {name}@r1 # {name}\n");
+        std::fs::write(&path, &text).unwrap();
+        let output = |arguments: &str| {
+            let mut command = assert_cmd::cargo::cargo_bin_cmd!("regscope");
+            let output = command.env("CLICOLOR_FORCE", "1").args(arguments.split(' ')).arg(&path).output().unwrap();
+            String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+        };
+        let commands = "check,check --json,equations,equations --json,convert,graph,reduce,repair,report,\
+            explain --about 0,explain --about none,check --function none";
+        for arguments in commands.split(',') {
+            let printed = output(arguments);
+            assert!(!printed.is_empty() && !printed.contains(ACTIVE), "{arguments}: {printed:?}");
+        }
+        roxmltree::Document::parse(&output("graph")).unwrap();
+        assert_eq!(essences(&check(&output("convert"))), essences(&check(&text)));
+        let json: serde_json::Value = serde_json::from_str(&output("check --json")).unwrap();
+        assert_eq!(json["functions"][0]["name"], check(&text).functions[0].name);
+    }
+}

@@ -5,6 +5,7 @@ mod cases;
 mod command;
 mod corpus;
 mod fex;
+mod files;
 mod inquiry;
 mod lessons;
 mod limits;
@@ -14,6 +15,7 @@ mod llvm_form;
 mod open;
 mod oxcaml;
 mod php_ir;
+mod prefixes;
 mod ra;
 mod readers;
 #[cfg(feature = "regalloc2")]

@@ -2,7 +2,10 @@
 #![cfg(unix)]
 
 use crate::support::root;
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Command, Stdio};
 use tempfile::TempDir;
 
 struct Ran {
@@ -60,6 +63,7 @@ fn node_leaves_nothing_behind_and_keeps_its_output() {
     let script = "function hot(n) { let s = 0; for (let i = 0; i < n; i++) s ^= i * 3; return s }\nfor (let i = 0; i < 9999; i++) hot(999); console.log(process.argv[2])";
     let ran = run(&[("a.js", script)], &["--function", "hot", "--", "node", "a.js", "--mine"]);
     assert!(ran.out.contains("--mine\nhot: valid\n"), "{}", ran.out);
+    assert!(ran.errors.contains("node ran without Maglev"), "{}", ran.errors);
     assert_eq!((ran.code, ran.files), (0, vec!["a.js".to_owned()]));
 }
 
@@ -82,4 +86,117 @@ fn wasmtime_gets_its_flags_after_its_subcommand() {
     let ran = run(&[("wasmtime", script)], &["--", "./wasmtime", "compile", "a.wasm"]);
     assert!(ran.out.starts_with("compile -C regalloc2=info") && ran.out.contains(": invalid\n"), "{}", ran.out);
     assert!(ran.errors.starts_with("The dumps are kept"), "{}", ran.errors);
+}
+
+const CALL: &str = "target triple = \"x86_64-linux-gnu\"\ndeclare i32 @g(i32)\n\
+    define i32 @f(i32 %x, i32 %y) {\n%a = call i32 @g(i32 %x)\n%b = add i32 %a, %y\nret i32 %b\n}\n";
+
+#[test]
+fn each_of_llvms_allocators_is_checked() {
+    for allocator in ["-regalloc=greedy", "-regalloc=basic", "-regalloc=pbqp", "-O0"] {
+        let ran = run(&[("a.ll", CALL)], &["--", "llc-19", allocator, "a.ll"]);
+        assert_eq!((ran.code, ran.out.lines().next(), &*ran.errors), (0, Some("f: valid"), ""), "{allocator}");
+    }
+}
+
+#[test]
+fn a_run_that_checks_no_allocation_does_not_pass() {
+    let mut llc = assert_cmd::Command::new("llc-19");
+    let mir = String::from_utf8(llc.arg("-stop-before=greedy").write_stdin(CALL).output().unwrap().stdout).unwrap();
+    assert_eq!(run(&[("a.mir", &mir)], &["--", "llc-19", "-run-pass=greedy", "a.mir"]).code, 3);
+    assert_eq!(run(&[("a.mir", &mir)], &["--", "llc-19", "-run-pass=greedy,virtregrewriter", "a.mir"]).code, 0);
+    let early = ["--", "llc-19", "-stop-after=finalize-isel", "-print-after=finalize-isel", "a.ll"];
+    assert_eq!(run(&[("a.ll", CALL)], &early).code, 3);
+}
+
+#[test]
+fn llvm_is_asked_for_whole_register_masks() {
+    let ran = run(&[("llc", "#!/bin/sh\necho \"$@\"")], &["--", "./llc"]);
+    assert!(ran.out.contains(" -print-regmask-num-regs=-1") && ran.out.contains("virt-reg-rewriter"), "{}", ran.out);
+}
+
+/// Only a compile of several units makes a copy of `shared` for each module.
+#[test]
+fn rustc_keeps_its_codegen_units() {
+    let module =
+        |name| format!("pub mod {name} {{ #[inline(never)] pub fn f(x: u32) -> u32 {{ crate::shared(x) }} }}\n");
+    let source = "#[inline] fn shared(x: u32) -> u32 { if x < 2 { 1 } else { shared(x - 1) ^ shared(x / 3) * 5 } }\n";
+    let source = source.to_owned() + &["a", "b", "c", "d"].map(module).concat();
+    for (units, copies) in [("-Ccodegen-units=1", 1), ("-Ccodegen-units=16", 4), ("--codegen=codegen_units=16", 4)] {
+        let ran = run(&[("a.rs", &source)], &["--", "rustc", "-O", "--crate-type=lib", units, "a.rs"]);
+        assert_eq!((ran.code, &*ran.errors), (0, ""), "{units}");
+        let checked = ran.out.lines().filter(|line| line.contains("shared") && line.ends_with(": valid"));
+        assert_eq!(checked.count(), copies, "{units}: {}", ran.out);
+    }
+}
+
+#[test]
+fn flags_that_change_the_code_are_owned_up_to() {
+    let ran = run(
+        &[("php", "#!/bin/sh\necho 'f: ; final' >&2; tail -n +2 $ROOT/web/examples/php-call.txt >&2")],
+        &["-q", "--", "./php"],
+    );
+    assert!(ran.errors.contains("note: php ran with its tracing JIT on"), "{}", ran.errors);
+}
+
+#[test]
+fn json_is_alone_on_standard_output() {
+    let ran = run(&[("a.ll", CALL)], &["--json", "--", "llc-19", "a.ll", "-o", "-"]);
+    let report: serde_json::Value = serde_json::from_str(&ran.out).unwrap();
+    assert!(report["functions"][0]["verdict"] == "valid" && ran.errors.contains("retq"), "{}", ran.errors);
+    assert_eq!(run(&[], &["--json", "--", "node", "-p", "1"]).out, "{\"functions\":[],\"errors\":[]}\n");
+}
+
+/// The folder is both the current and the temporary one, and holds only the script.
+fn start(folder: &TempDir, script: &str, prepare: impl FnOnce(&mut Command) -> &mut Command) -> Child {
+    let path = folder.path().join("ocamlopt");
+    std::fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
+    // A test that is run in the background starts with some signals ignored.
+    let mut command = Command::new("env");
+    command.arg("--default-signal").current_dir(folder).env("TMPDIR", folder.path()).env("ROOT", root());
+    prepare(command.stdout(Stdio::piped()))
+        .args([env!("CARGO_BIN_EXE_regscope"), "run", "--", "./ocamlopt"])
+        .spawn()
+        .unwrap()
+}
+
+fn signal_once_started(child: &mut Child, signal: i32) {
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    let kill = Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status();
+    assert!(kill.unwrap().success());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_signal_ends_the_compiler_and_leaves_nothing_behind() {
+    let script = "trap 'echo dying > annot.dot; exit 1' HUP INT TERM\n\
+        cat $ROOT/web/examples/shared-slot.annot.dot > annot.dot; echo started; while :; do sleep 0.05; done";
+    for signal in [1, 2, 15] {
+        let folder = TempDir::new().unwrap();
+        let mut child = start(&folder, script, |command| command.stderr(Stdio::null()));
+        signal_once_started(&mut child, signal);
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1, "{signal}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_signal_that_is_ignored_stays_so() {
+    let folder = TempDir::new().unwrap();
+    let script = "echo started; read line; exit 7";
+    let mut child = start(&folder, script, |command| command.arg("--ignore-signal=HUP").stdin(Stdio::piped()));
+    signal_once_started(&mut child, 1);
+    assert_eq!(child.wait().unwrap().code(), Some(7));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn closed_pipes_change_no_exit_code() {
+    let (folder, (reader, writer)) = (TempDir::new().unwrap(), std::io::pipe().unwrap());
+    drop(reader);
+    let script = "echo warning >&2; cat $ROOT/web/examples/shared-slot.annot.dot > annot.dot";
+    let mut child = start(&folder, script, |command| command.stdout(writer.try_clone().unwrap()).stderr(writer));
+    assert_eq!(child.wait().unwrap().code(), Some(1));
 }

@@ -49,8 +49,10 @@ pub async fn make(fragment: String, table: Option<String>) -> Option<String> {
     }
     let script = data_url(linked("modulepreload").first()?, "text/javascript").await?;
     let module = data_url(linked("preload").first()?, "application/wasm").await?;
-    let start_worker =
-        format!("\nwasm_bindgen({{module_or_path:\"{}\"}});", data_url("worker_bg.wasm", "application/wasm").await?);
+    let start_worker = format!(
+        "\nwasm_bindgen({{module_or_path:\"{}\"}}).catch(reportError);",
+        data_url("worker_bg.wasm", "application/wasm").await?
+    );
     let worker = assets::fetch("worker.js").await? + &start_worker;
     let table = match table {
         Some(name) => Some((name.clone(), assets::table(&name).await?)),

@@ -1,16 +1,11 @@
-//! The lessons that the page offers, how one is loaded, and what the student has done.
+//! The lessons that the page offers, and how one is loaded.
 
 use crate::address::Origin;
 use crate::assets;
-use crate::protocol::FileHandle;
+use crate::files::FileHandle;
 use crate::tutor::{self, Question, Response};
-use gloo::utils::window;
 use regscope_formats::InputError;
 use regscope_teach::Lesson;
-use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
-
-const PROGRESS_KEY: &str = "regscope-progress-1";
 
 /// Each one's name and title, in order.
 pub fn lessons() -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -46,29 +41,5 @@ pub async fn pack(file: web_sys::File) -> Result<Origin, InputError> {
     match tutor::ask(Question::Pack(FileHandle(file))).await? {
         Response::Packed(packed) => Ok(Origin::Handout(packed)),
         _ => Err(InputError::new("the lesson could not be packed")),
-    }
-}
-
-/// `docs/links.md` describes it. Exercises go by [`Origin::key`].
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Progress {
-    pub solved: BTreeSet<String>,
-    /// What was last typed into an exercise.
-    pub typed: BTreeMap<String, String>,
-    /// The lessons whose exercises are all solved.
-    pub finished: BTreeSet<String>,
-}
-
-impl Progress {
-    pub fn load() -> Self {
-        let text = window().local_storage().ok().flatten().and_then(|storage| storage.get_item(PROGRESS_KEY).ok()?);
-        text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
-    }
-
-    /// Storage may be full or forbidden, and then progress lasts until the page is closed.
-    pub fn save(&self) {
-        let text = serde_json::to_string(self).expect("plain data serialises");
-        _ = window().local_storage().ok().flatten().map(|storage| storage.set_item(PROGRESS_KEY, &text));
     }
 }

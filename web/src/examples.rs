@@ -1,7 +1,7 @@
 //! What the first visit offers: examples, and the commands that make compilers write dumps.
 
 use crate::assets;
-use crate::protocol::FileHandle;
+use crate::files::FileHandle;
 
 pub struct Example {
     /// Part of addresses, so it never changes.
@@ -80,18 +80,18 @@ pub struct Recipe {
 pub const RECIPES: &[Recipe] = &[
     Recipe {
         compiler: "llc",
-        command: "llc -print-before=greedy,regallocfast -print-after=virtregrewriter,regallocfast foo.ll 2> ra.log",
+        command: "llc -print-before=greedy,regallocfast -print-after=virtregrewriter,regallocfast -print-regmask-num-regs=-1 foo.ll 2> ra.log",
         then: "Open ra.log. Add -filter-print-funcs=NAME for one function.",
     },
     Recipe {
         compiler: "clang",
-        command: "clang -O2 -c foo.c -mllvm -print-before=greedy,regallocfast -mllvm -print-after=virtregrewriter,regallocfast 2> ra.log",
+        command: "clang -O2 -c foo.c -mllvm -print-before=greedy,regallocfast -mllvm -print-after=virtregrewriter,regallocfast -mllvm -print-regmask-num-regs=-1 2> ra.log",
         then: "Open ra.log. With -g it has source positions too.",
     },
     Recipe {
         compiler: "rustc",
-        command: "rustc -O foo.rs -C codegen-units=1 -C llvm-args='-print-before=greedy,regallocfast -print-after=virtregrewriter,regallocfast' 2> ra.log",
-        then: "Open ra.log.",
+        command: "rustc -O foo.rs -C codegen-units=1 -C llvm-args='-print-before=greedy,regallocfast -print-after=virtregrewriter,regallocfast -print-regmask-num-regs=-1' 2> ra.log",
+        then: "Open ra.log. One codegen unit keeps threads from mixing their dumps, but changes the code; regscope run needs no such flag.",
     },
     Recipe {
         compiler: "node",

@@ -1,10 +1,10 @@
 //! The files in a folder that is dropped on the page.
 
-use crate::protocol::FileHandle;
+use crate::files::{FileHandle, unreadable};
 use js_sys::{Array, Promise};
 use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{DataTransfer, File, FileSystemDirectoryEntry, FileSystemEntry, FileSystemFileEntry};
+use web_sys::{DataTransfer, FileSystemDirectoryEntry, FileSystemEntry, FileSystemFileEntry};
 
 /// What was dropped, if any of it is a folder. A drop's entries must be taken while its event lasts.
 pub fn entries(data: &DataTransfer) -> Option<Vec<FileSystemEntry>> {
@@ -19,34 +19,38 @@ pub fn is_from_folder(name: &str) -> bool {
     name.contains('/')
 }
 
+/// One that cannot be had is there as its error.
 pub async fn files(mut entries: Vec<FileSystemEntry>) -> Vec<FileHandle> {
     let mut files = Vec::new();
     while let Some(entry) = entries.pop() {
-        if entry.is_directory() {
-            entries.extend(members(entry.unchecked_ref()).await);
+        let name = entry.full_path().trim_start_matches('/').to_owned();
+        let refused = || FileHandle::from_error(&unreadable(&name, "the browser was refused"));
+        if !entry.is_directory() {
+            files.push(file(entry.unchecked_ref(), &name).await.unwrap_or_else(refused));
+        } else if let Some(members) = members(entry.unchecked_ref()).await {
+            entries.extend(members);
         } else {
-            files.extend(file(entry.unchecked_ref()).await);
+            files.push(refused());
         }
     }
     files.sort_by_cached_key(|FileHandle(file)| file.name());
     files
 }
 
-async fn members(folder: &FileSystemDirectoryEntry) -> Vec<FileSystemEntry> {
+async fn members(folder: &FileSystemDirectoryEntry) -> Option<Vec<FileSystemEntry>> {
     let (reader, mut members) = (folder.create_reader(), Vec::new());
     // A browser gives them a hundred at a time.
-    let next = || {
-        JsFuture::from(Promise::new(&mut |give, fail| _ = reader.read_entries_with_callback_and_callback(&give, &fail)))
-    };
-    while let Some(some) = next().await.ok().map(Array::unchecked_from_js).filter(|some: &Array| some.length() > 0) {
+    loop {
+        let next = Promise::new(&mut |give, fail| _ = reader.read_entries_with_callback_and_callback(&give, &fail));
+        let some: Array = JsFuture::from(next).await.ok()?.unchecked_into();
+        if some.length() == 0 {
+            return Some(members);
+        }
         members.extend(some.iter().map(JsCast::unchecked_into));
     }
-    members
 }
 
-async fn file(entry: &FileSystemFileEntry) -> Option<FileHandle> {
-    let file = JsFuture::from(Promise::new(&mut |give, fail| entry.file_with_callback_and_callback(&give, &fail)))
-        .await
-        .ok()?;
-    File::new_with_blob_sequence(&Array::of1(&file), entry.full_path().trim_start_matches('/')).ok().map(FileHandle)
+async fn file(entry: &FileSystemFileEntry, name: &str) -> Option<FileHandle> {
+    let file = Promise::new(&mut |give, fail| entry.file_with_callback_and_callback(&give, &fail));
+    FileHandle::from_part(name, &JsFuture::from(file).await.ok()?, "")
 }

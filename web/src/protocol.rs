@@ -1,8 +1,10 @@
 //! What the page and the worker say to each other.
 
+use crate::files::FileHandle;
 use regscope_core::Verdict;
-use regscope_formats::{InputError, Options, Source};
+use regscope_formats::{InputError, Options};
 use regscope_view::Draft;
+use regscope_view::choice::Interest;
 use regscope_view::data::{
     Bookmark, Comparison, Cursor, Feedback, Frame, Match, Overview, RepairView, RunLine, Selection, SourceLine,
 };
@@ -19,30 +21,6 @@ impl gloo::worker::Codec for StructuredClone {
 
     fn decode<O: for<'de> Deserialize<'de>>(input: JsValue) -> O {
         serde_wasm_bindgen::from_value(input).expect("the page and the worker are of one build")
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct FileHandle(#[serde(with = "serde_wasm_bindgen::preserve")] pub web_sys::File);
-
-impl FileHandle {
-    pub fn from_text(name: &str, text: &str) -> Self {
-        Self::from(gloo::file::File::new(name, text))
-    }
-
-    pub async fn read(self) -> Result<Source, InputError> {
-        let name = self.0.name();
-        Source::check_size(&name, self.0.size() as u64)?;
-        let bytes = gloo::file::futures::read_as_bytes(&gloo::file::File::from(self.0)).await;
-        let unreadable =
-            |error| InputError::new(format!("cannot read it: {error}")).in_file(&name).with_help("open it again");
-        Source::decode(&name, &bytes.map_err(unreadable)?)
-    }
-}
-
-impl From<gloo::file::File> for FileHandle {
-    fn from(file: gloo::file::File) -> Self {
-        Self(AsRef::<web_sys::File>::as_ref(&file).clone())
     }
 }
 
@@ -100,6 +78,8 @@ pub enum Request {
     },
 }
 
+pub type Judgement = Result<(Verdict, Interest), InputError>;
+
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Reply {
     Refused {
@@ -112,10 +92,12 @@ pub enum Reply {
         files: Vec<String>,
         functions: Vec<String>,
         errors: Vec<InputError>,
+        /// Names the files in folders that are not dumps.
+        notice: Option<String>,
         bookmark: Option<Bookmark>,
     },
     /// The next functions' verdicts, in order.
-    Checked(Vec<Result<Verdict, InputError>>),
+    Checked(Vec<Judgement>),
     Shown {
         function: usize,
         overview: Box<Overview>,

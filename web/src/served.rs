@@ -1,8 +1,9 @@
 //! The files that `regscope open` serves with the page.
 
 use crate::assets;
-use crate::protocol::FileHandle;
+use crate::files::FileHandle;
 use regscope_view::data::ServedCase;
+use wasm_bindgen::JsCast;
 
 /// `None` once the command has ended.
 pub async fn listing(secret: &str) -> Option<ServedCase> {
@@ -16,7 +17,7 @@ pub async fn files(secret: &str, case: &ServedCase) -> Option<Vec<FileHandle>> {
         // A large file never enters the page's own memory.
         let response = web_sys::Response::from(assets::get(&case.route_of_file(secret, index)).await?);
         let blob = wasm_bindgen_futures::JsFuture::from(response.blob().ok()?).await.ok()?;
-        files.push(FileHandle(web_sys::File::new_with_blob_sequence(&js_sys::Array::of1(&blob), name).ok()?));
+        files.push(FileHandle::from_part(name, &blob, &blob.unchecked_ref::<web_sys::Blob>().type_())?);
     }
     Some(files)
 }

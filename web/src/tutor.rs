@@ -1,6 +1,7 @@
 //! A second worker, which only students load: it reads lessons, judges answers and runs regalloc2.
 
-use crate::protocol::{FileHandle, StructuredClone};
+use crate::files::FileHandle;
+use crate::protocol::StructuredClone;
 use gloo::worker::Spawnable;
 use gloo::worker::oneshot::{OneshotBridge, oneshot};
 use regscope_formats::{InputError, Source};
@@ -32,11 +33,11 @@ pub async fn Tutor(question: Question) -> Result<Response, InputError> {
     match question {
         Question::Read(text) => Lesson::parse("the lesson", &text).map(Response::Lesson),
         Question::Unpack(packed) => {
-            let source = Source::decode("the lesson", &link::decompress(&packed)?)?;
+            let source = Source::plain("the lesson", &link::decompress(&packed)?)?;
             Lesson::parse(&source.name, &source.text).map(Response::Lesson)
         }
         Question::Pack(file) => {
-            let source = file.read().await?;
+            let source = file.read_text().await?;
             Lesson::parse(&source.name, &source.text)?;
             Ok(Response::Packed(link::compress(source.text.as_bytes())))
         }

@@ -1,12 +1,13 @@
 //! The worker: it holds the case, checks its functions a slice at a time, and answers the page between slices.
 
-use crate::protocol::{Export, FileHandle, Reply, Request, Rival};
+use crate::files::FileHandle;
+use crate::protocol::{Export, Judgement, Reply, Request, Rival};
 use crate::{assets, folders};
 use gloo::timers::future::TimeoutFuture;
 use gloo::worker::{HandlerId, Worker, WorkerScope};
-use regscope_core::Verdict;
 use regscope_core::model::Function;
-use regscope_formats::{Case, Format, InputError, Options, Source, Unit, install_table, print_ra};
+use regscope_formats::{Case, InputError, Options, Unit, install_table, print_ra};
+use regscope_view::choice::Interest;
 use regscope_view::data::Bookmark;
 use regscope_view::{Draft, Viewer, compare, dot, link, plant, svg};
 use std::collections::BTreeSet;
@@ -24,8 +25,8 @@ pub struct Checker {
     viewer: Option<Viewer>,
     /// The function that the viewer has.
     shown: usize,
-    /// The checked function that is likeliest to be shown, with its verdict, so that it is not read twice.
-    likeliest: Option<(usize, Verdict, Function)>,
+    /// The checked function that is likeliest to be shown, with its interest, so that it is not read twice.
+    likeliest: Option<(usize, Interest, Function)>,
 }
 
 pub enum Event {
@@ -35,17 +36,20 @@ pub enum Event {
 }
 
 async fn read_case(files: Vec<FileHandle>, options: &Options) -> (Case, Option<Bookmark>) {
-    let mut sources = Vec::new();
+    let (mut sources, mut passed_over) = (Vec::new(), Vec::new());
     for file in files {
-        sources.push(file.read().await);
+        match file.read_dump().await {
+            Ok(source) if folders::is_from_folder(&source.name) && source.is_bystander() => {
+                passed_over.push(source.name)
+            }
+            read => sources.push(read),
+        }
     }
-    let is_bystander =
-        |source: &Source| folders::is_from_folder(&source.name) && Format::detect(&source.text).is_none();
-    sources.retain(|source| !source.as_ref().is_ok_and(is_bystander));
     if sources.is_empty() {
         sources.push(Err(InputError::new("this folder holds no dump")));
     }
     let (case, bookmark) = link::read_case(sources, options);
+    let case = Case { passed_over, ..case };
     // A table that cannot be had leaves its functions inconclusive, and their finding says so.
     for name in BTreeSet::from_iter(case.units.iter().filter_map(Unit::missing_table)) {
         if let Some(text) = assets::table(name).await {
@@ -61,17 +65,14 @@ fn comparison(unit: &Unit, others: &[Unit], errors: &[InputError]) -> Reply {
     compared.map_or_else(Reply::Failed, |comparison| Reply::Compared(Box::new(comparison)))
 }
 
-fn verdict(
-    units: &[Unit],
-    index: usize,
-    likeliest: &mut Option<(usize, Verdict, Function)>,
-) -> Result<Verdict, InputError> {
+fn judge(units: &[Unit], index: usize, likeliest: &mut Option<(usize, Interest, Function)>) -> Judgement {
     let function = units[index].lower()?;
     let verdict = regscope_core::verdict(&function);
-    if likeliest.as_ref().is_none_or(|(_, earlier, _)| verdict.is_failure() && !earlier.is_failure()) {
-        *likeliest = Some((index, verdict, function));
+    let interest = Interest::of(&function, verdict);
+    if likeliest.as_ref().is_none_or(|(_, highest, _)| interest > *highest) {
+        *likeliest = Some((index, interest, function));
     }
-    Ok(verdict)
+    Ok((verdict, interest))
 }
 
 impl Worker for Checker {
@@ -159,7 +160,7 @@ impl Checker {
     fn open(&mut self, ticket: u32, case: Case, bookmark: Option<Bookmark>) -> Vec<Reply> {
         let (mut verdicts, mut likeliest) = (Vec::new(), None);
         let is_readable = (0..case.units.len()).any(|index| {
-            verdicts.push(verdict(&case.units, index, &mut likeliest));
+            verdicts.push(judge(&case.units, index, &mut likeliest));
             verdicts.last().is_some_and(Result::is_ok)
         });
         if !is_readable {
@@ -173,6 +174,7 @@ impl Checker {
             files: self.case.sources.iter().map(|source| source.name.clone()).collect(),
             functions: self.case.units.iter().map(|unit| unit.name.clone()).collect(),
             errors: self.case.errors.clone(),
+            notice: self.case.notice(),
             bookmark,
         };
         // A small case is checked whole before the page hears of it, so that it opens at its fault straight away.
@@ -180,11 +182,11 @@ impl Checker {
         vec![opened, Reply::Checked(verdicts)]
     }
 
-    fn check_slice(&mut self) -> Vec<Result<Verdict, InputError>> {
+    fn check_slice(&mut self) -> Vec<Judgement> {
         let deadline = js_sys::Date::now() + SLICE_MILLISECONDS;
         let mut verdicts = Vec::new();
         for index in self.checked..self.case.units.len() {
-            verdicts.push(verdict(&self.case.units, index, &mut self.likeliest));
+            verdicts.push(judge(&self.case.units, index, &mut self.likeliest));
             if js_sys::Date::now() > deadline {
                 break;
             }

@@ -39,8 +39,8 @@ pub struct Options {
 
 /// Checks every function in some files, each given as its name and its contents.
 ///
-/// The files are read together, so a listing before allocation pairs with the listing after. A file may also hold a
-/// share link. What cannot be read is in [`Report::errors`], and does not hide the other functions' verdicts.
+/// The files are read together, so a listing before allocation pairs with the listing after. A file may be packed
+/// by gzip, or hold a share link. What cannot be read is in [`Report::errors`], and does not hide the other functions' verdicts.
 pub fn check<N: AsRef<str>, C: AsRef<[u8]>>(files: impl IntoIterator<Item = (N, C)>, options: &Options) -> Report {
     let options = regscope_formats::Options { format: options.format.clone(), target: options.target.clone() };
     let sources =

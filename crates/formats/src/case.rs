@@ -1,8 +1,10 @@
 //! Files that are read together.
 
-use crate::{Excerpt, FORMATS, Format, InputError, Part, Source};
+use crate::input::detect;
+use crate::{Excerpt, FORMATS, Format, InputError, Part, Source, is_active};
 use itertools::Itertools;
 use regscope_core::model::{Function, Line};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -35,11 +37,29 @@ pub struct Case {
     pub units: Vec<Unit>,
     /// One damaged file or function does not hide the others.
     pub errors: Vec<InputError>,
+    /// The files in folders that are [no dumps](Source::is_bystander).
+    pub passed_over: Vec<String>,
 }
 
 impl Format {
-    pub fn detect(text: &str) -> Option<&'static Format> {
-        FORMATS.iter().copied().find(|format| (format.recognises)(text))
+    pub fn detect(text: &str) -> Vec<&'static Format> {
+        detect::formats(text)
+    }
+
+    /// Each file gives a function or an error.
+    fn read(&self, files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
+        let units = (self.split)(files, errors);
+        let parts = units.iter().flat_map(|unit| &unit.parts);
+        let used: FxHashSet<_> = parts.map(|part| part.first_line.file).collect();
+        for file in files.iter().filter(|file| !used.contains(&file.first_line.file)) {
+            // Its functions may have been dropped because other files show them too.
+            let mut own_errors = Vec::new();
+            if (self.split)(std::slice::from_ref(file), &mut own_errors).is_empty() && own_errors.is_empty() {
+                let error = InputError::new(format!("no function found in this {}", self.title));
+                errors.push(error.in_file(&file.source.name));
+            }
+        }
+        units
     }
 }
 
@@ -56,34 +76,40 @@ impl Case {
         self.sources.extend(sources.into_iter().map(Arc::new));
         let mut files = Vec::new();
         for (index, source) in self.sources.iter().enumerate().skip(first) {
-            match choose_format(source, options) {
-                Ok(format) => files.push((format, Part::whole(source, index))),
+            match choose_formats(source, options) {
+                Ok(formats) => files.extend(formats.into_iter().map(|format| (format, Part::whole(source, index)))),
                 Err(error) => self.errors.push(error.in_file(&source.name)),
             }
         }
         let mut units = Vec::new();
         for format in FORMATS {
             let own = files.iter().filter(|(chosen, _)| chosen.name == format.name);
-            let own = own.map(|(_, part)| part.clone()).collect_vec();
-            let errors_before = self.errors.len();
-            let found = (format.split)(&own, &mut self.errors);
-            if found.is_empty() && self.errors.len() == errors_before {
-                let error = |file: &Part| {
-                    InputError::new(format!("no function found in this {}", format.title)).in_file(&file.source.name)
-                };
-                self.errors.extend(own.iter().map(error));
-            }
-            units.extend(found);
+            units.extend(format.read(&own.map(|(_, part)| part.clone()).collect_vec(), &mut self.errors));
         }
         units.sort_by_key(|unit| unit.parts.last().map(|part| part.first_line));
-        for unit in units.iter_mut().filter(|unit| options.target.is_some() && !unit.format.targets.is_empty()) {
+        for unit in units
+            .iter_mut()
+            .filter(|unit| options.target.as_deref().is_some_and(|target| unit.format.targets.contains(&target)))
+        {
             unit.target.clone_from(&options.target);
         }
         self.units.extend(units);
     }
+
+    /// One sentence that names the files that were passed over.
+    pub fn notice(&self) -> Option<String> {
+        const MAX_NAMED: usize = 50;
+        let names = self.passed_over.iter().take(MAX_NAMED).join(", ");
+        match self.passed_over.len() {
+            0 => None,
+            1 => Some(format!("passed over {names}, which is not a dump")),
+            2..=MAX_NAMED => Some(format!("passed over {names}, which are not dumps")),
+            all => Some(format!("passed over {names} and {} more, which are not dumps", all - MAX_NAMED)),
+        }
+    }
 }
 
-fn choose_format(source: &Source, options: &Options) -> Result<&'static Format, InputError> {
+fn choose_formats(source: &Source, options: &Options) -> Result<Vec<&'static Format>, InputError> {
     let known = || FORMATS.iter().map(|format| format.name).join(", ");
     if source.text.trim_ascii().is_empty() {
         let help = "compilers write most dumps to standard error: check that it was redirected, as in `2> dump.txt`";
@@ -92,22 +118,25 @@ fn choose_format(source: &Source, options: &Options) -> Result<&'static Format, 
     if source.text.trim_ascii().contains('\r') && !source.text.contains('\n') {
         return Err(InputError::new("its lines end in a carriage return alone").with_help("save it with LF or CRLF"));
     }
-    let format = match &options.format {
-        Some(name) => FORMATS.iter().copied().find(|format| format.name == name).ok_or_else(|| {
+    let formats = match &options.format {
+        Some(name) => vec![FORMATS.iter().copied().find(|format| format.name == name).ok_or_else(|| {
             InputError::new(format!("there is no format `{name}`")).with_help(format!("the formats are {}", known()))
-        })?,
-        None => Format::detect(&source.text).ok_or_else(|| {
-            let titles = FORMATS.iter().map(|format| format.title).join(", ");
-            InputError::new("this is not a dump that regscope knows").with_help(format!("it reads: {titles}"))
-        })?,
+        })?],
+        None => Format::detect(&source.text),
     };
-    match &options.target {
-        Some(target) if !format.targets.is_empty() && !format.targets.contains(&target.as_str()) => {
-            let help = format!("its targets are {}", format.targets.join(", "));
-            Err(InputError::new(format!("{} has no target `{target}`", format.title)).with_help(help))
-        }
-        _ => Ok(format),
+    if formats.is_empty() {
+        let titles = FORMATS.iter().map(|format| format.title).join(", ");
+        return Err(InputError::new("this is not a dump that regscope knows").with_help(format!("it reads: {titles}")));
     }
+    // In a log of several compilers, the target is for those that have it.
+    let with_targets = formats.iter().filter(|format| !format.targets.is_empty()).collect_vec();
+    if let (Some(target), Some(first)) = (&options.target, with_targets.first())
+        && with_targets.iter().all(|format| !format.targets.contains(&target.as_str()))
+    {
+        let help = format!("its targets are {}", first.targets.join(", "));
+        return Err(InputError::new(format!("{} has no target `{target}`", first.title)).with_help(help));
+    }
+    Ok(formats)
 }
 
 impl Unit {
@@ -135,9 +164,11 @@ impl Unit {
         (self.format.legible)(self.raw_line(line).unwrap_or_default().trim_ascii())
     }
 
-    /// The function's own text, if that is `.ra` already.
+    /// The function's own text, if that is `.ra` already and safe to print.
     pub fn ra_text(&self) -> Option<String> {
-        (self.format.name == "ra").then(|| self.parts.iter().map(|part| part.text().trim_end()).join("\n\n") + "\n")
+        let text = (self.format.name == "ra")
+            .then(|| self.parts.iter().map(|part| part.text().trim_end()).join("\n\n") + "\n");
+        text.filter(|text| !text.replace("\r\n", "\n").contains(|c| is_active(c) && c != '\n' && c != '\t'))
     }
 
     /// The options under which [`Unit::excerpts`] reads as this function again.

@@ -11,6 +11,8 @@ mod cut;
 mod error;
 mod fex;
 mod halves;
+mod inert;
+mod input;
 mod llvm;
 mod names;
 mod oxcaml;
@@ -22,13 +24,14 @@ mod v8;
 
 pub use case::{Case, Options, Unit};
 pub use error::InputError;
+pub use inert::{inert, inert_json, is_active};
 pub use llvm::install_table;
 pub use ra::{print as print_ra, quote as quote_ra, sketch};
 pub use source::{Excerpt, MAX_INPUT_BYTES, Part, Source};
 
 use regscope_core::model::{Assignment, Function};
 
-/// Tried in this order on each file.
+/// A file goes to each one that recognises it.
 pub static FORMATS: &[&Format] =
     &[&v8::FORMAT, &regalloc2::FORMAT, &llvm::FORMAT, &oxcaml::FORMAT, &fex::FORMAT, &php_ir::FORMAT, &ra::FORMAT];
 

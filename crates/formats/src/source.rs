@@ -1,6 +1,7 @@
 //! Files as text, and the parts of them that hold one function.
 
 use crate::InputError;
+use crate::input::{gzip, prefix};
 use itertools::Itertools;
 use regscope_core::model::Line;
 use serde::{Deserialize, Serialize};
@@ -26,8 +27,15 @@ impl Source {
         Ok(())
     }
 
-    /// Honours a byte-order mark, and drops colour codes and other terminal controls.
+    /// A dump as it arrives: perhaps packed by gzip, and perhaps with a prefix on each line.
     pub fn decode(name: &str, bytes: &[u8]) -> Result<Self, InputError> {
+        Self::check_size(name, bytes.len() as u64)?;
+        let Self { name, text } = Self::plain(name, &gzip::unpack(bytes).map_err(|error| error.in_file(name))?)?;
+        Ok(Self { name, text: prefix::strip(text) })
+    }
+
+    /// Only honours a byte-order mark, and drops colour codes and other terminal controls.
+    pub fn plain(name: &str, bytes: &[u8]) -> Result<Self, InputError> {
         Self::check_size(name, bytes.len() as u64)?;
         let (decoded, _, _): (Cow<str>, _, _) = encoding_rs::UTF_8.decode(bytes);
         // A test that is done on many bytes at once spares most dumps a slow pass.
@@ -109,6 +117,6 @@ impl Excerpt {
             text.extend((!run.is_empty() && !run.ends_with('\n')).then_some('\n'));
             next_line = first_line + run.lines().count() as u32;
         }
-        Source::decode(&self.name, text.as_bytes())
+        Source::plain(&self.name, text.as_bytes())
     }
 }

@@ -18,8 +18,8 @@ fn show(case: &Case, bookmark: &Bookmark) {
 /// Whether the bytes pass for a dump of that format.
 #[cfg_attr(target_arch = "wasm32", wasm_bindgen)]
 pub fn dump(bytes: &[u8], format: &str) -> bool {
-    let source = Source::decode("input", bytes).expect("it is small");
-    let is_wanted = Format::detect(&source.text).is_some_and(|own| own.name == format);
+    let Ok(source) = Source::decode("input", bytes) else { return false };
+    let is_wanted = Format::detect(&source.text).iter().any(|own| own.name == format);
     if is_wanted {
         show(&Case::read(vec![source], &Default::default()), &Bookmark::default());
     }
@@ -53,7 +53,7 @@ pub fn lesson(text: &str) {
 /// All that the page's buttons ask of one function, in any format. Says whether there was one.
 #[cfg_attr(target_arch = "wasm32", wasm_bindgen)]
 pub fn buttons(bytes: &[u8]) -> bool {
-    let case = Case::read(vec![Source::decode("input", bytes).expect("it is small")], &Default::default());
+    let case = Case::read(vec![Source::plain("input", bytes).expect("it is small")], &Default::default());
     let Some(unit) = case.units.get(bytes.len() % case.units.len().max(1)) else { return false };
     let Ok(mut viewer) = Viewer::new(unit, &Bookmark::default()) else { return false };
     let overview = viewer.overview();

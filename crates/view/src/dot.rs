@@ -5,13 +5,14 @@ use html_escape::encode_quoted_attribute;
 use itertools::Itertools;
 use regscope_core::model::{EdgeId, EdgeKind, Function};
 use regscope_core::{Cfg, analyse};
+use regscope_formats::inert;
 
 /// Graphviz does not wrap, and a set on one line can be thousands of points wide.
 const EQUATIONS_IN_LINE: usize = 4;
 
 /// Graphviz expands backslash escapes even in HTML labels.
 fn escape(text: &str) -> String {
-    encode_quoted_attribute(&text.replace(char::is_control, "\u{fffd}")).replace('\\', "\\\\").replace(']', "&#93;")
+    encode_quoted_attribute(&inert(text)).replace('\\', "\\\\").replace(']', "&#93;")
 }
 
 fn strip(equations: &[NamedEquation]) -> String {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use regscope_core::model::Function;
 use regscope_core::{Phrase, Report, Span, reduce};
-use regscope_formats::{Unit, print_ra};
+use regscope_formats::{Unit, is_active, print_ra};
 
 /// What an issue holds, less room for the rest of the report.
 const MAX_LINK: usize = 55_000;
@@ -14,14 +14,14 @@ pub fn fence(text: &str, least: usize) -> String {
 }
 
 fn code(text: &str) -> String {
-    let text = text.replace(char::is_control, " ");
+    let text = text.replace(is_active, " ");
     let (fence, pad) = (fence(&text, 1), if text.contains('`') { " " } else { "" });
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
 fn words(text: &str) -> String {
     let escaped = |c: char| {
-        if "\\`*_[]<>#|&~@!$".contains(c) { format!("\\{c}") } else { c.to_string().replace(char::is_control, " ") }
+        if "\\`*_[]<>#|&~@!$".contains(c) { format!("\\{c}") } else { c.to_string().replace(is_active, " ") }
     };
     text.chars().map(escaped).collect()
 }
@@ -29,7 +29,7 @@ fn words(text: &str) -> String {
 fn prose(phrase: &Phrase) -> String {
     let span = |span: &Span| match span {
         Span::Words(text) => words(text),
-        Span::Place(regscope_core::model::Site::Entry, words) => words.clone(),
+        Span::Place(regscope_core::model::Site::Entry, words) => words.replace(is_active, " "),
         _ => code(&span.to_string()),
     };
     phrase.0.iter().map(span).collect()

@@ -12,6 +12,9 @@ pub struct Report {
     pub functions: Vec<FunctionReport>,
     /// Files and functions that could not be read.
     pub errors: Vec<InputError>,
+    /// The files in folders that are not dumps.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub passed_over: Vec<String>,
 }
 
 /// The verdict on one function.
@@ -107,7 +110,8 @@ pub struct StoryLine {
 impl Report {
     /// `results` are those of [`FunctionReport::check`] on the case's units.
     pub fn collect(case: &Case, results: impl IntoIterator<Item = Result<FunctionReport, InputError>>) -> Self {
-        let mut report = Self { functions: Vec::new(), errors: case.errors.clone() };
+        let mut report =
+            Self { functions: Vec::new(), errors: case.errors.clone(), passed_over: case.passed_over.clone() };
         for result in results {
             match result {
                 Ok(function) => report.functions.push(function),

@@ -4,10 +4,10 @@ use crate::Viewer;
 use crate::data::{BlockView, Chip, Cursor, EdgeStyle, Mark, Rect, RowRole, RowView, plain_text};
 use crate::viewer::{CHIP_FONT, HEADER, LINE, ROW_FONT, ROW_PADDING};
 use regscope_core::Verdict;
+use regscope_formats::inert;
 
-/// XML has no way to write a control character, and a terminal would obey it.
 fn escape(text: &str) -> String {
-    html_escape::encode_safe(&text.replace(char::is_control, "\u{fffd}")).into_owned()
+    html_escape::encode_safe(&inert(text)).into_owned()
 }
 
 const CAPTION_LINE: f32 = 20.0;

@@ -4,6 +4,12 @@ export interface File {
   text: string;
 }
 
+/** The same, as it is on disk, so perhaps packed by gzip. */
+export interface RawFile {
+  name: string;
+  bytes: Uint8Array;
+}
+
 export interface Options {
   /** Overrides the format that is detected. */
   format?: string;
@@ -98,10 +104,10 @@ export interface Results<T> {
   errors: InputError[];
 }
 
-export function check(files: File[], options?: Options): Results<FunctionReport>;
-export function equations(files: File[], options?: Options): Results<Listing>;
-export function steps(files: File[], options?: Options): Results<Listing & { steps: Step[] }>;
+export function check(files: (File | RawFile)[], options?: Options): Results<FunctionReport>;
+export function equations(files: (File | RawFile)[], options?: Options): Results<Listing>;
+export function steps(files: (File | RawFile)[], options?: Options): Results<Listing & { steps: Step[] }>;
 /** The graph of the first function that fails, or else of the first. Throws if none can be read. */
-export function svg(files: File[], options?: Options): string;
+export function svg(files: (File | RawFile)[], options?: Options): string;
 /** A link to that same function. `base` is where the page is hosted. */
-export function link(files: File[], options?: Options & { base?: string }): string;
+export function link(files: (File | RawFile)[], options?: Options & { base?: string }): string;

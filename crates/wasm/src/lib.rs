@@ -12,7 +12,16 @@ use wasm_bindgen::prelude::*;
 #[derive(Deserialize)]
 struct File {
     name: String,
-    text: String,
+    text: Option<String>,
+    bytes: Option<Vec<u8>>,
+}
+
+impl File {
+    fn decode(&self) -> Result<Source, InputError> {
+        let contents = self.text.as_ref().map(String::as_bytes).or(self.bytes.as_deref());
+        let missing = || InputError::new("this file has neither `text` nor `bytes`").in_file(&self.name);
+        Source::decode(&self.name, contents.ok_or_else(missing)?)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -33,7 +42,7 @@ fn read(files: JsValue, options: JsValue) -> Result<(Case, Options), JsError> {
     let files: Vec<File> = serde_wasm_bindgen::from_value(files)?;
     let options = serde_wasm_bindgen::from_value::<Option<Options>>(options)?.unwrap_or_default();
     let overrides = regscope_formats::Options { format: options.format.clone(), target: options.target.clone() };
-    let sources = files.iter().map(|file| Source::decode(&file.name, file.text.as_bytes()));
+    let sources = files.iter().map(File::decode);
     let mut case = regscope_view::link::read_case(sources, &overrides).0;
     choice::narrow(&mut case, options.function.as_deref());
     Ok((case, options))

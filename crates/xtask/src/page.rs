@@ -61,8 +61,9 @@ fn place(shell: &Shell, link: &str, modules: &Path, out: &Path) -> Result<String
             let (name, is_worker) = (attribute("data-bin")?, link.contains("data-loader-shim"));
             bind(&modules.join(format!("{name}.wasm")), is_worker, out)?;
             if is_worker {
-                let loader =
-                    format!(r#"importScripts("./{name}.js");wasm_bindgen({{module_or_path:"./{name}_bg.wasm"}});"#);
+                // The page hears of an uncaught error, but not of a rejected promise.
+                let start = format!(r#"wasm_bindgen({{module_or_path:"./{name}_bg.wasm"}}).catch(reportError);"#);
+                let loader = format!(r#"importScripts("./{name}.js");{start}"#);
                 shell.write_file(out.join(format!("{name}_loader.js")), loader)?;
                 return Ok(String::new());
             }

@@ -1,7 +1,7 @@
 //! Editing the function's text. The verdict follows each change, and the work is kept in the browser.
 
 use super::{App, Msg};
-use crate::storage;
+use crate::storage::{self, Saved};
 use gloo::timers::callback::Timeout;
 use regscope_formats::InputError;
 use regscope_view::Draft;
@@ -27,6 +27,7 @@ pub enum Edit {
 pub struct Editor {
     /// Names the case and the function in storage.
     key: String,
+    stored: storage::Known,
     original: Rc<Draft>,
     pub draft: Rc<Draft>,
     undo: Vec<Rc<Draft>>,
@@ -93,6 +94,7 @@ impl App {
         let original = Rc::new(original);
         let editor = Editor {
             key: key.clone(),
+            stored: storage::Known::default(),
             draft: original.clone(),
             original,
             undo: Vec::new(),
@@ -107,8 +109,10 @@ impl App {
     }
 
     pub(super) fn resume_draft(&mut self, key: &str, draft: Draft) {
-        if self.editor.as_ref().is_some_and(|editor| editor.key == key && !editor.can_undo()) {
-            self.edit(Edit::Replace(Rc::new(draft)));
+        if let Some(editor) = self.editor.as_ref().filter(|editor| editor.key == key && !editor.can_undo()) {
+            let draft = Rc::new(draft);
+            editor.stored.replace(Some(draft.clone()));
+            self.edit(Edit::Replace(draft));
         }
     }
 
@@ -127,12 +131,20 @@ impl App {
     pub(super) fn check_draft(&mut self) {
         let (Some(editor), Some(shown)) = (&mut self.editor, &self.shown) else { return };
         editor.error = None;
-        let saving = storage::save_draft(editor.key.clone(), editor.is_edited().then(|| editor.draft.clone()));
-        let unsaved = || {
-            InputError::new("this browser would not store your edit, so a reload will lose it")
-                .with_help("use Share or Export to keep it")
-        };
-        self.link.send_future_batch(async move { saving.await.err().map(|_| Msg::Failed(unsaved())) });
+        let edited = editor.is_edited().then(|| editor.draft.clone());
+        let saving = storage::save_draft(editor.key.clone(), edited, editor.stored.clone());
+        self.link.send_future_batch(async move {
+            let error = match saving.await {
+                Ok(Saved::Done) => return None,
+                Ok(Saved::Conflict) => {
+                    InputError::new("another tab has edited this function, so your edit here is not stored")
+                        .with_help("use Share or Export to keep it, or reload to take the other tab's")
+                }
+                Err(_) => InputError::new("this browser would not store your edit, so a reload will lose it")
+                    .with_help("use Share or Export to keep it"),
+            };
+            Some(Msg::Failed(error))
+        });
         let bookmark = regscope_view::data::Bookmark { step: None, finding: 0, ..shown.bookmark() };
         self.worker.send(crate::protocol::Request::Show {
             function: shown.function,

@@ -2,7 +2,8 @@
 
 use super::{App, Edit, Msg};
 use crate::address::{Address, Origin};
-use crate::protocol::{FileHandle, Request};
+use crate::files::FileHandle;
+use crate::protocol::Request;
 use crate::tutor::{self, Question, Response};
 use regscope_formats::InputError;
 use regscope_teach::{Answer, Kind, Lesson};
@@ -92,8 +93,9 @@ impl App {
                 self.opening = None;
             }
             Learn::Type(text) => {
-                self.progress.typed.extend(self.shown_key().map(|key| (key, text)));
-                self.progress.save();
+                let Some(key) = self.shown_key() else { return };
+                self.progress.set_typed(key, text);
+                self.save_progress();
             }
             Learn::Submit => self.ask(|kind, case, typed, edited| {
                 let answer = match kind {
@@ -155,6 +157,8 @@ impl App {
     fn mark(&mut self, feedback: Feedback) {
         let solved = self.shown_key().filter(|_| feedback.is_right && self.practice.unplanted.is_none());
         self.practice.feedback = Some(feedback);
+        // Another tab may have solved the lesson's other exercises.
+        self.progress.refresh();
         self.progress.solved.extend(solved);
         if let Some(OpenLesson { origin: origin @ Origin::Lesson(name), lesson }) = self.lesson() {
             let mut exercises = (0..lesson.figures.len()).filter(|&index| self.kind_of(index).is_some());
@@ -162,7 +166,16 @@ impl App {
                 exercises.all(|index| self.progress.solved.contains(&origin.key(index))).then(|| name.clone());
             self.progress.finished.extend(finished);
         }
-        self.progress.save();
+        if self.lesson().is_some() {
+            self.save_progress();
+        }
+    }
+
+    fn save_progress(&mut self) {
+        if self.progress.save().is_err() {
+            let error = InputError::new("this browser would not store your progress, so a reload will lose it");
+            self.complain(error.with_help("allow this site to store data, or free some space"));
+        }
     }
 
     pub(super) fn planted(&mut self, draft: Draft) {

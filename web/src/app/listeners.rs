@@ -1,11 +1,11 @@
 //! Events on the whole window: keys, drops, pastes, navigation, and the worker's death.
 
 use super::{Action, App, Learn, Msg, Popover};
-use crate::protocol::FileHandle;
+use crate::files::FileHandle;
 use gloo::events::{EventListener, EventListenerOptions};
 use regscope_view::data::Pane;
 use wasm_bindgen::JsCast;
-use web_sys::{ClipboardEvent, DataTransfer, DragEvent, Element, ErrorEvent, Event, KeyboardEvent};
+use web_sys::{ClipboardEvent, CustomEvent, DataTransfer, DragEvent, Element, ErrorEvent, Event, KeyboardEvent};
 use yew::html::Scope;
 
 pub fn install(link: &Scope<App>) -> Vec<EventListener> {
@@ -49,6 +49,11 @@ pub fn install(link: &Scope<App>) -> Vec<EventListener> {
                 .clipboard_data()
                 .filter(|_| !is_within(event, "input:not([type=file]), textarea:not(.paste)"))?;
             Some(Msg::Dropped(contents(&data)))
+        }),
+        listen("storage", |_| Some(Msg::StoredElsewhere)),
+        // From `start.js`.
+        listen("workernotloaded", |event| {
+            event.dyn_ref::<CustomEvent>()?.detail().as_string().map(Msg::WorkerNotLoaded)
         }),
         // An error that a worker does not catch is reported here.
         listen("error", |event| {

@@ -17,8 +17,9 @@ pub use viewing::Shown;
 
 use crate::address::{self, Address};
 use crate::camera::Camera;
-use crate::course::Progress;
-use crate::protocol::{Export, FileHandle, Reply, Request, Rival, StructuredClone};
+use crate::files::FileHandle;
+use crate::progress::Progress;
+use crate::protocol::{Export, Reply, Request, Rival, StructuredClone};
 use crate::{Checker, bundle, ui};
 use gloo::events::EventListener;
 use gloo::file::{Blob, ObjectUrl};
@@ -62,12 +63,17 @@ pub enum Msg {
     Cancel,
     Worker(Reply),
     WorkerDied(String),
+    /// With the address of its script.
+    WorkerNotLoaded(String),
+    /// Another tab has written to local storage.
+    StoredElsewhere,
     Act(Action),
     Edit(Edit),
     Learn(Learn),
     CheckDraft,
     DraftFound(String, Draft),
     Compare(Option<Rival>),
+    CompareWith(Vec<FileHandle>),
     Failed(InputError),
     Toggle(Popover),
     Escape,
@@ -176,9 +182,7 @@ impl Component for App {
                 return false;
             }
             Msg::Dropped(files) => self.open_dropped(files),
-            Msg::DroppedFolders(entries) => {
-                self.link.send_future(async { Msg::Dropped(crate::folders::files(entries).await) })
-            }
+            Msg::DroppedFolders(entries) => self.bring(crate::folders::files(entries)),
             Msg::Fetched(ticket, files) => self.fetched(ticket, files),
             Msg::Served(answer) => {
                 if !self.served(answer) {
@@ -190,17 +194,23 @@ impl Component for App {
             Msg::Cancel => self.cancel(),
             Msg::Worker(reply) => self.receive(reply),
             Msg::WorkerDied(cause) => self.revive(&cause),
+            Msg::WorkerNotLoaded(script) => self.not_loaded(&script),
+            Msg::StoredElsewhere => self.progress.refresh(),
             Msg::Act(action) => self.act(action),
             Msg::Edit(edit) => self.edit(edit),
             Msg::Learn(learn) => self.learn(learn),
             Msg::CheckDraft => self.check_draft(),
             Msg::DraftFound(key, draft) => self.resume_draft(&key, draft),
             Msg::Compare(rival) => self.compare(rival),
-            Msg::Failed(error) => self.errors = vec![error],
+            Msg::CompareWith(files) if files.is_empty() => {}
+            Msg::CompareWith(files) => {
+                self.link.send_future(async { Msg::Compare(Some(Rival::Files(crate::files::snapshots(files).await))) })
+            }
+            Msg::Failed(error) => self.complain(error),
             Msg::Toggle(popover) => self.toggle(popover),
             Msg::Escape if self.popover.is_some() => self.popover = None,
             Msg::Escape => self.act(Action::Select(None)),
-            Msg::DismissErrors => self.errors.clear(),
+            Msg::DismissErrors => self.dismiss_errors(),
             Msg::Dragging(is_dragging) => return std::mem::replace(&mut self.is_dragging, is_dragging) != is_dragging,
             Msg::Resized => self.measure(),
             Msg::SaveAddress => self.save_address(false),
@@ -229,6 +239,19 @@ impl App {
         self.on(move |_| Msg::Act(action.clone()))
     }
 
+    fn complain(&mut self, error: InputError) {
+        if !self.errors.contains(&error) {
+            self.errors.push(error);
+        }
+    }
+
+    fn dismiss_errors(&mut self) {
+        self.errors.clear();
+        if let Some(case) = &mut self.case {
+            case.errors.clear();
+        }
+    }
+
     fn pane_size(&self) -> Option<(f32, f32)> {
         let pane = self.stage.cast::<web_sys::Element>()?;
         Some((pane.client_width() as f32, pane.client_height() as f32))
@@ -252,8 +275,8 @@ impl App {
     fn receive(&mut self, reply: Reply) {
         match reply {
             Reply::Refused { ticket, errors } => self.refused(ticket, errors),
-            Reply::Opened { ticket, files, functions, errors, bookmark } => {
-                self.opened(ticket, files, functions, errors, bookmark)
+            Reply::Opened { ticket, files, functions, errors, notice, bookmark } => {
+                self.opened(ticket, files, functions, errors, notice, bookmark)
             }
             Reply::Checked(verdicts) => self.checked(verdicts),
             Reply::Shown { function, overview, step, bookmark, original } => {

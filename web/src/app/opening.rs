@@ -2,12 +2,17 @@
 
 use super::{App, Learn, Msg, Practice, spawn_worker, watching};
 use crate::address::{Address, Origin};
-use crate::protocol::{FileHandle, Request, Rival};
+use crate::files::{self, FileHandle};
+use crate::lease::Lease;
+use crate::protocol::{Judgement, Request, Rival};
 use crate::{course, examples, storage};
 use regscope_core::Verdict;
 use regscope_formats::InputError;
+use regscope_view::choice::Interest;
 use regscope_view::data::Bookmark;
 use regscope_view::{Draft, link};
+use std::cell::LazyCell;
+use std::cmp::Reverse;
 use std::rc::Rc;
 
 const DEATH: &str = "the checker stopped unexpectedly, and was restarted";
@@ -26,13 +31,19 @@ pub struct Entry {
     pub name: Rc<str>,
     /// `None` until it is checked.
     pub verdict: Option<Result<Verdict, ()>>,
+    interest: Option<Interest>,
 }
 
 pub struct OpenCase {
     /// Its function and bookmark are those to show first.
     pub address: Address,
     files: Vec<FileHandle>,
+    _lease: Option<Lease>,
     pub title: String,
+    /// Its files and functions that cannot be read.
+    pub errors: Vec<InputError>,
+    /// Names the files that were passed over.
+    pub notice: Option<String>,
     pub entries: Rc<Vec<Entry>>,
     pub checked: usize,
     pub is_checking: bool,
@@ -118,8 +129,18 @@ impl App {
             let packing = course::pack(file.clone());
             self.link.send_future(async { Msg::Learn(Learn::Packed(packing.await)) });
         } else if !files.is_empty() {
-            self.open(Opening { address: Address::new(Origin::Local(storage::new_key())), files, is_new: true });
+            self.bring(async { files });
         }
+    }
+
+    /// Opens copies of the user's files.
+    pub(super) fn bring(&mut self, files: impl Future<Output = Vec<FileHandle>> + 'static) {
+        (self.is_dragging, self.popover) = (false, None);
+        LazyCell::force(&self.worker);
+        self.ticket += 1;
+        let (ticket, address) = (self.ticket, Address::new(Origin::Local(storage::new_key())));
+        self.opening = Some(Opening { address, files: Vec::new(), is_new: true });
+        self.link.send_future(async move { Msg::Fetched(ticket, Some(files::snapshots(files.await).await)) });
     }
 
     /// Opens the same files again, at the same place.
@@ -160,6 +181,7 @@ impl App {
         names: Vec<String>,
         functions: Vec<String>,
         errors: Vec<InputError>,
+        notice: Option<String>,
         linked: Option<Bookmark>,
     ) {
         let Some(Opening { mut address, files, is_new }) = self.opening.take_if(|_| ticket == self.ticket) else {
@@ -172,13 +194,15 @@ impl App {
             address.write(true);
         }
         if let (true, Origin::Local(key)) = (is_new, &address.origin) {
-            // Storage may be full or forbidden. Then only a reload is worse off, and it says why.
             let saving = storage::save(*key, files.clone());
-            wasm_bindgen_futures::spawn_local(async move { _ = saving.await });
+            let unsaved = || {
+                InputError::new("this browser would not store these files, so a reload or Back will lose them")
+                    .with_help("use Share or Export to keep a function")
+            };
+            self.link.send_future_batch(async move { saving.await.err().map(|_| Msg::Failed(unsaved())) });
         }
         // A worker's death is still news once the case is open again.
         self.errors.retain(|error| error.message.starts_with(DEATH) && !is_new);
-        self.errors.extend(errors);
         // Files that are read again may have their functions in another order.
         if let Some(old) = self.case.as_ref().filter(|old| old.address.origin == address.origin)
             && let Some((index, entry)) = address.function.and_then(|index| Some((index, old.entries.get(index)?)))
@@ -187,7 +211,8 @@ impl App {
             address.function = functions.iter().position(|name| *name == *entry.name);
         }
         address.function = address.function.filter(|&function| function < functions.len());
-        let entries = functions.into_iter().map(|name| Entry { name: name.into(), verdict: None }).collect();
+        let entries =
+            functions.into_iter().map(|name| Entry { name: name.into(), verdict: None, interest: None }).collect();
         let title = match &names[..] {
             [first, _, _, ..] => format!("{first} and {} more", names.len() - 1),
             _ => names.join(", "),
@@ -196,10 +221,14 @@ impl App {
             address.function.get_or_insert(0);
         }
         let follows_failures = address.function.is_none();
+        let lease = if let Origin::Local(key) = address.origin { Some(Lease::new(key)) } else { None };
         self.case = Some(OpenCase {
             address,
             files,
+            _lease: lease,
             title,
+            errors,
+            notice,
             entries: Rc::new(entries),
             checked: 0,
             is_checking: true,
@@ -209,19 +238,21 @@ impl App {
         (self.shown, self.player, self.editor, self.rival) = (None, None, None, None);
     }
 
-    pub(super) fn checked(&mut self, verdicts: Vec<Result<Verdict, InputError>>) {
+    pub(super) fn checked(&mut self, verdicts: Vec<Judgement>) {
         let Some(case) = &mut self.case else { return };
         for (entry, verdict) in Rc::make_mut(&mut case.entries).iter_mut().skip(case.checked).zip(verdicts) {
-            entry.verdict = Some(verdict.map_err(|error| self.errors.push(error)));
+            match verdict {
+                Ok((verdict, interest)) => (entry.verdict, entry.interest) = (Some(Ok(verdict)), Some(interest)),
+                Err(error) => {
+                    entry.verdict = Some(Err(()));
+                    case.errors.push(error);
+                }
+            }
             case.checked += 1;
         }
         case.is_checking = case.checked < case.entries.len();
-        let first = |wanted: fn(Verdict) -> bool| {
-            case.entries.iter().position(|entry| matches!(entry.verdict, Some(Ok(verdict)) if wanted(verdict)))
-        };
-        let best = first(Verdict::is_failure)
-            .or_else(|| first(|verdict| verdict == Verdict::Inconclusive))
-            .or_else(|| first(|_| true));
+        let interests = case.entries.iter().enumerate().filter_map(|(index, entry)| Some((index, entry.interest?)));
+        let best = interests.min_by_key(|&(_, interest)| Reverse(interest)).map(|(index, _)| index);
         let wanted = if case.follows_failures { best } else { case.requested.or(case.address.function) };
         if let Some(function) = wanted.filter(|&wanted| Some(wanted) != case.requested) {
             let bookmark = std::mem::take(&mut case.address.bookmark);
@@ -291,6 +322,21 @@ impl App {
             _ => self.reopen(|_| ()),
         }
         (self.shown, self.player) = (None, None);
+    }
+
+    /// The next request tries again.
+    pub(super) fn not_loaded(&mut self, script: &str) {
+        let what = if script.starts_with("tutor") {
+            crate::tutor::dismiss();
+            "the lesson's helper"
+        } else {
+            self.worker = spawn_worker(&self.link);
+            (self.case, self.shown, self.player) = (None, None, None);
+            "the checker"
+        };
+        self.opening = None;
+        let error = InputError::new(format!("{what} could not be loaded"));
+        self.complain(error.with_help("check the connection and try again, or reload the page"));
     }
 
     fn own_address(&self) -> Option<Address> {

@@ -1,7 +1,8 @@
 //! Taking a case away: as a link, as text to copy, or as a file.
 
 use super::{App, Msg, Popover};
-use crate::protocol::{Export, FileHandle, Request};
+use crate::files::FileHandle;
+use crate::protocol::{Export, Request};
 use crate::{address, bundle, ui};
 use regscope_formats::InputError;
 use regscope_view::link;

@@ -2,7 +2,7 @@
 
 use super::{App, Msg};
 use crate::address::Origin;
-use crate::protocol::FileHandle;
+use crate::files::FileHandle;
 use crate::served;
 use gloo::timers::future::TimeoutFuture;
 use regscope_formats::InputError;

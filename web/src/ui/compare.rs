@@ -16,9 +16,7 @@ pub fn tools(app: &App, shown: &Shown) -> Html {
     };
     let mut rivals = app.rivals();
     rivals.extend(app.rival.clone().filter(|rival| !rivals.contains(rival)));
-    let onchange = app.on(|event: Event| {
-        Msg::Compare(Some(picked_files(&event)).filter(|files| !files.is_empty()).map(Rival::Files))
-    });
+    let onchange = app.on(|event: Event| Msg::CompareWith(picked_files(&event)));
     html! {
         <>
             if let Some(current) = app.rival.as_ref().filter(|_| rivals.len() > 1) {

@@ -51,7 +51,7 @@ fn clean_bill(overview: &Overview) -> Html {
         Verdict::WellFormed => ("There is no allocation to check", "The listing obeys its compiler's rules."),
         _ if overview.scope.is_some() => (
             "Between the two dumps compared, every read gets the right value",
-            "That holds on every path through the function. It says nothing of the passes before or after them.",
+            "That holds on every path through the function. It says nothing of the passes before or after those dumps.",
         ),
         _ => ("Every read gets the right value", "That holds on every path through the function."),
     };
@@ -59,8 +59,8 @@ fn clean_bill(overview: &Overview) -> Html {
     html! {
         <section class={classes!("finding", overview.verdict.as_str())}>
             <h2 class="headline">{title}</h2>
-            {scope(overview)}
             <p>{meaning}</p>
+            {scope(overview)}
             <p class="quiet">{format!("{}, {}", count(overview.block_count, "block"), count(overview.row_count, "instruction"))}</p>
         </section>
     }

@@ -26,6 +26,7 @@ use regscope_formats::InputError;
 use yew::prelude::*;
 
 const MAX_ERRORS_SHOWN: usize = 4;
+const MAX_ERRORS_FOLDED: usize = 200;
 
 pub fn page(app: &App) -> Html {
     html! {
@@ -33,6 +34,9 @@ pub fn page(app: &App) -> Html {
             {header::header(app)}
             {progress(app)}
             {errors(app)}
+            if let Some(notice) = app.case.as_ref().and_then(|case| case.notice.clone()) {
+                <p class="notice" tabindex="0">{format!("regscope {notice}.")}</p>
+            }
             if let Some(case) = &app.case {
                 <main class={classes!("case", app.lesson().map(|_| "taught").or((case.entries.len() == 1).then_some("single")))}>
                     if let Some(open) = app.lesson() {
@@ -88,12 +92,20 @@ fn errors(app: &App) -> Html {
             </li>
         }
     };
+    let errors: Vec<_> = app.errors.iter().chain(app.case.iter().flat_map(|case| &case.errors)).collect();
+    let (first, others) = errors.split_at(errors.len().min(MAX_ERRORS_SHOWN));
     html! {
-        if !app.errors.is_empty() {
+        if !errors.is_empty() {
             <div class="errors" role="alert">
                 <ul>
-                    {for app.errors.iter().take(MAX_ERRORS_SHOWN).map(error)}
-                    if let Some(more @ 1..) = app.errors.len().checked_sub(MAX_ERRORS_SHOWN) { <li>{format!("and {more} more")}</li> }
+                    {for first.iter().copied().map(error)}
+                    if !others.is_empty() {
+                        <li><details>
+                            <summary>{format!("and {} more", others.len())}</summary>
+                            <ul>{for others.iter().copied().take(MAX_ERRORS_FOLDED).map(error)}</ul>
+                            if others.len() > MAX_ERRORS_FOLDED { {widgets::with_code("`regscope check` lists the rest.")} }
+                        </details></li>
+                    }
                 </ul>
                 <button onclick={app.on(|_| Msg::DismissErrors)}>{"Dismiss"}</button>
             </div>

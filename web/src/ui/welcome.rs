@@ -4,7 +4,7 @@ use super::header::FILE_INPUT;
 use super::widgets::CopyButton;
 use crate::app::{App, Msg};
 use crate::examples::{EXAMPLES, Example, RECIPES, Recipe};
-use crate::protocol::FileHandle;
+use crate::files::FileHandle;
 use web_sys::HtmlTextAreaElement;
 use yew::prelude::*;
 

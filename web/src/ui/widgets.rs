@@ -1,7 +1,7 @@
 //! Small things that several panes use.
 
 use crate::app::Action;
-use crate::protocol::FileHandle;
+use crate::files::FileHandle;
 use gloo::file::{Blob, ObjectUrl};
 use gloo::timers::callback::Timeout;
 use regscope_core::Verdict;

@@ -56,13 +56,13 @@ fn starts_with_arrow(text: &str) -> bool {
 
 /// A name as it must be written to be read back as one token.
 pub fn quote(name: &str) -> Cow<'_, str> {
-    let is_plain = !name.is_empty() && word_length(name) == name.len() && !name.contains(char::is_control);
+    let is_plain = !name.is_empty() && word_length(name) == name.len() && !name.contains(crate::is_active);
     let is_special = KEYWORDS.contains(&name) || name.starts_with('!') || name.ends_with(':') || name == "remat";
     if is_plain && !is_special { name.into() } else { string(name).into() }
 }
 
 pub(super) fn string(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
+    crate::inert_json(&serde_json::Value::from(text).to_string())
 }
 
 impl<'a> Tokens<'a> {

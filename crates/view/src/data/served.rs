@@ -10,6 +10,9 @@ pub struct ServedCase {
 }
 
 impl ServedCase {
+    /// The media type of a file that stands for one that could not be read. It holds the error, as JSON.
+    pub const UNREADABLE: &str = "application/x-regscope-error";
+
     pub fn route(secret: &str) -> String {
         format!("case/{}", form_urlencoded::byte_serialize(secret.as_bytes()).collect::<String>())
     }

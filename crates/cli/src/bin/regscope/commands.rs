@@ -1,10 +1,10 @@
 use crate::arguments::{Input, Style};
-use crate::{Finished, Outcome, listing, terminal};
+use crate::{Finished, Outcome, listing, refuse, terminal};
 use indicatif::{ParallelProgressIterator, ProgressBar, ProgressFinish};
 use itertools::Itertools;
 use rayon::prelude::*;
 use regscope::{FunctionReport, InputError, Report};
-use regscope_formats::{Unit, print_ra};
+use regscope_formats::{Unit, inert_json, print_ra};
 use regscope_view::choice::most_interesting;
 use regscope_view::data::{Bookmark, Density, Scope};
 use regscope_view::listing::FunctionListing;
@@ -19,14 +19,20 @@ fn for_each_unit<T: Send>(units: &[Unit], is_quiet: bool, work: impl Fn(&Unit) -
 }
 
 fn print_json(json: serde_json::Result<String>) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", json?)
+    writeln!(io::stdout(), "{}", inert_json(&json?))
 }
 
-pub fn check(input: &Input, Style { json, quiet }: Style) -> Finished {
+pub fn check(input: &Input, style: Style) -> Finished {
+    print(&judge(input, style), style)
+}
+
+pub fn judge(input: &Input, style: Style) -> Report {
     let case = input.read();
-    let report = Report::collect(&case, for_each_unit(&case.units, quiet, FunctionReport::check));
-    let written =
-        if json { print_json(serde_json::to_string(&report)) } else { terminal::print_report(&report, quiet) };
+    Report::collect(&case, for_each_unit(&case.units, style.quiet, FunctionReport::check))
+}
+
+pub fn print(report: &Report, Style { json, quiet }: Style) -> Finished {
+    let written = if json { print_json(serde_json::to_string(report)) } else { terminal::print_report(report, quiet) };
     terminal::complain(&report.errors);
     (Outcome::of(report.functions.iter().map(|function| function.verdict), &report.errors), written)
 }
@@ -52,6 +58,12 @@ pub fn with_one_function(
     make: impl FnOnce(&Unit) -> Result<String, InputError>,
 ) -> Finished {
     let mut case = input.read();
+    if let Some(output) = output
+        && let Some(victim) = input.overwritten_by(output, &case)
+    {
+        let error = InputError::new(format!("the output would overwrite this input: -o {}", output.display()));
+        return refuse(error.in_file(&victim).with_help("give -o another name"));
+    }
     let made = most_interesting(&mut case).and_then(|unit| make(&unit).map_err(|error| case.errors.push(error)).ok());
     let written = match (made, output) {
         (Some(text), Some(path)) => {

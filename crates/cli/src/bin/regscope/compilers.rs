@@ -1,11 +1,48 @@
 //! How each compiler is asked for its dump, and which lines of its standard error are that dump.
 
 use std::ffi::OsString;
+use std::io;
 use std::path::Path;
 use std::process::Command;
 
-const LLVM_FLAGS: [&str; 2] =
-    ["-print-before=greedy,regallocfast,regallocbasic", "-print-after=virtregrewriter,regallocfast"];
+/// By name, because this pass manager heads the dumps of IR that the user asks for in the same way.
+const NEW_PASS_MANAGER_HEADINGS: [&str; 5] = [
+    "; *** IR Dump Before RAGreedyPass ",
+    "; *** IR Dump After RAGreedyPass ",
+    "; *** IR Dump Before RegAllocFastPass ",
+    "; *** IR Dump After RegAllocFastPass ",
+    "; *** IR Dump After VirtRegRewriterPass ",
+];
+
+/// Not every LLVM has all of these passes, and none minds a name that it does not know.
+fn llvm_flags(arguments: &[OsString]) -> Vec<String> {
+    let mentions = |word: &str| arguments.iter().any(|argument| argument.to_string_lossy().contains(word));
+    let mut after = String::from("virtregrewriter,virt-reg-rewriter,regallocfast");
+    // This allocator has no name to print before, so its input is the output of the pass ahead of it.
+    if mentions("pbqp") {
+        after += ",machine-scheduler";
+    }
+    // Where the rewriter never runs, this shows that the log is whole all the same.
+    if ["-run-pass", "-passes", "-stop-after"].into_iter().any(mentions) && mentions("greedy") && !mentions("rewriter")
+    {
+        after += ",greedy";
+    }
+    let mut flags = vec!["-print-before=greedy,regallocfast,regallocbasic".into(), format!("-print-after={after}")];
+    // LLVM 14 refuses to be told twice.
+    if !mentions("-print-regmask-num-regs") {
+        flags.push("-print-regmask-num-regs=-1".into());
+    }
+    flags
+}
+
+/// wasmtime logs what the user asked for too.
+fn wasmtime_log() -> String {
+    const OURS: &str = "regalloc2=info,wasmtime_internal_cranelift::compiler=debug";
+    match std::env::var("WASMTIME_LOG") {
+        Ok(theirs) if !theirs.is_empty() => format!("{theirs},{OURS}"),
+        _ => OURS.into(),
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compiler {
@@ -38,13 +75,15 @@ impl Compiler {
     }
 
     /// The flags go first, where they cannot be taken for a script's own. `folder` is for files of dumps.
-    pub fn command(self, program: &Path, arguments: &[OsString], folder: &Path) -> Command {
+    pub fn command(self, program: &Path, arguments: &[OsString], folder: &Path) -> io::Result<Command> {
         let (mut command, mut rest) = (Command::new(program), arguments);
         let path = |flag: &str, file: &str| OsString::from_iter([flag.as_ref(), folder.join(file).as_os_str()]);
         match self {
-            Self::Llc => command.args(LLVM_FLAGS),
-            Self::Clang => command.args(LLVM_FLAGS.iter().flat_map(|flag| ["-mllvm", flag])),
+            Self::Llc => command.args(llvm_flags(arguments)),
+            Self::Clang => command.args(llvm_flags(arguments).iter().flat_map(|flag| ["-mllvm", flag])),
             Self::Rustc => {
+                // With no token to spare, rustc compiles its codegen units in turn, so their dumps do not mix.
+                jobserver::Client::new(0)?.configure(&mut command);
                 // rustup wants its `+toolchain` first.
                 let toolchain;
                 (toolchain, rest) =
@@ -52,8 +91,7 @@ impl Compiler {
                 command
                     .args(toolchain)
                     .args(std::mem::take(&mut rest))
-                    .arg("-Ccodegen-units=1")
-                    .arg(format!("-Cllvm-args={}", LLVM_FLAGS.join(" ")))
+                    .arg(format!("-Cllvm-args={}", llvm_flags(arguments).join(" ")))
             }
             Self::Node => command
                 .args([
@@ -74,9 +112,7 @@ impl Compiler {
                 (subcommand, rest) = rest.split_at(usize::from(
                     rest.first().is_some_and(|word| ["compile", "run", "serve", "wast"].iter().any(|own| word == own)),
                 ));
-                command
-                    .env("WASMTIME_LOG", "regalloc2=info,wasmtime_internal_cranelift::compiler=debug")
-                    .args(subcommand);
+                command.env("WASMTIME_LOG", wasmtime_log()).args(subcommand);
                 command.args([
                     "-C",
                     "cranelift-regalloc-verbose-logs=true",
@@ -99,7 +135,26 @@ impl Compiler {
             }
         };
         command.args(rest);
-        command
+        Ok(command)
+    }
+
+    /// How the code that is checked may differ from what the user's command makes alone. The other flags change no code.
+    pub fn caveat(self, arguments: &[OsString]) -> Option<&'static str> {
+        let is_incremental = || arguments.iter().any(|word| word.to_string_lossy().contains("incremental="));
+        match self {
+            Self::Node => Some(
+                "only TurboFan's code is checked, so node ran without Maglev, Liftoff, lazy WebAssembly and background \
+                 compilation, unless the command turns them on; alone, it may compile other code",
+            ),
+            Self::Php => Some(
+                "php ran with its tracing JIT on, whatever php.ini says, unless the command has its own -d opcache.jit; \
+                 alone, it may compile other code, or none",
+            ),
+            Self::Rustc if is_incremental() => {
+                Some("the code that rustc took from its incremental cache was not allocated again, and is not checked")
+            }
+            Self::Llc | Self::Clang | Self::Rustc | Self::Wasmtime | Self::Ocamlopt => None,
+        }
     }
 
     /// Files in the current folder that it writes again for each function.
@@ -110,7 +165,8 @@ impl Compiler {
     pub fn starts_dump(self, line: &str) -> bool {
         match self {
             Self::Llc | Self::Clang | Self::Rustc => {
-                line.starts_with("# *** IR Dump ") || line.starts_with("# Machine code for ")
+                ["# *** IR Dump ", "# Machine code for "].iter().any(|start| line.starts_with(start))
+                    || NEW_PASS_MANAGER_HEADINGS.iter().any(|start| line.starts_with(start))
             }
             Self::Wasmtime => ["regalloc2::", "cranelift::compiler"].iter().any(|target| line.contains(target)),
             Self::Ocamlopt => line.starts_with("strict digraph "),

@@ -5,6 +5,7 @@ mod commands;
 mod compilers;
 mod input;
 mod inquiries;
+mod leftovers;
 mod listing;
 mod open;
 mod run;

@@ -22,8 +22,11 @@ pub fn open(input: Input, serving: Serving, is_watched: bool) -> Finished {
         };
         return refuse(InputError::new("this regscope was built without its page").with_help(help));
     }
-    let (stamps, files) = (stamps(&input), input.sources());
-    let mut case = input.case(files.iter().cloned());
+    let (stamps, files) = (stamps(&input), input.load());
+    let mut case = input.case(files.clone());
+    if let Some(notice) = case.notice() {
+        terminal::note(&notice);
+    }
     let function = input.function.as_deref().and_then(|name| choose(&mut case, name));
     terminal::complain(&case.errors);
     if case.units.is_empty() && !input.files.is_empty() {
@@ -32,7 +35,7 @@ pub fn open(input: Input, serving: Serving, is_watched: bool) -> Finished {
     drop(case);
 
     let serve = || {
-        let server = Server::bind(serving.port, files.into_iter().flatten().collect(), is_watched)?;
+        let server = Server::bind(serving.port, files.sources, is_watched)?;
         let choices = [
             ("format", input.format.clone()),
             ("target", input.target.clone()),
@@ -41,7 +44,7 @@ pub fn open(input: Input, serving: Serving, is_watched: bool) -> Finished {
         let choices = choices.into_iter().filter_map(|(name, value)| Some((name, value?)));
         let address = form_urlencoded::Serializer::new(server.address()?).extend_pairs(choices).finish();
         _ = writeln!(io::stdout(), "{address}");
-        eprintln!("The page is served at that address until you press Ctrl-C.");
+        terminal::say("The page is served at that address until you press Ctrl-C.");
         if !serving.no_browser {
             // Some browsers do not return until they are closed.
             std::thread::spawn(|| open::that(address).map_err(|_| terminal::warn("no browser could be started")));
@@ -72,9 +75,7 @@ fn choose(case: &mut Case, name: &str) -> Option<usize> {
 type Stamps = Vec<(u64, Option<SystemTime>)>;
 
 fn stamps(input: &Input) -> Stamps {
-    let members = input.files.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
-    let paths = input.files.iter().cloned().chain(members).sorted();
-    paths.flat_map(std::fs::metadata).map(|about| (about.len(), about.modified().ok())).collect()
+    input.paths().flat_map(std::fs::metadata).map(|about| (about.len(), about.modified().ok())).collect()
 }
 
 /// Polls, because a compiler may replace a file or write to it over a network, and few notifiers see both.
@@ -86,10 +87,10 @@ fn watch(input: &Input, server: &Server, mut served: Stamps) {
         // A file that still changes is still being written.
         if last == earlier && last != served {
             served.clone_from(&last);
-            let files = input.sources();
+            let files = input.load();
             // `2> dump` empties the file long before the compiler writes to it. The page keeps what it has.
-            if !input.case(files.iter().cloned()).units.is_empty() {
-                server.replace(files.into_iter().flatten().collect());
+            if !input.case(files.clone()).units.is_empty() {
+                server.replace(files.sources);
             }
         }
     }

@@ -4,10 +4,11 @@ use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use regscope_formats::Source;
+use regscope_formats::{InputError, Source};
 use regscope_view::data::ServedCase;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::path::Path;
 use std::sync::{Arc, RwLock};
 
 /// The links that `regscope link` makes name it, and a browser keeps what it stores under one port.
@@ -22,13 +23,16 @@ pub fn has_page() -> bool {
     Page::get("index.html").is_some()
 }
 
+/// One that cannot be read is served as its error, so that the page names it too.
+type File = Result<Source, InputError>;
+
 pub struct Server {
     listener: TcpListener,
     /// In the case's routes, because the machine's other users can reach loopback too.
     secret: String,
     is_watched: bool,
     /// With its revision.
-    case: RwLock<(u32, Vec<Source>)>,
+    case: RwLock<(u32, Vec<File>)>,
 }
 
 fn reply(kind: &str, body: impl IntoResponse) -> Response {
@@ -42,7 +46,7 @@ fn reply(kind: &str, body: impl IntoResponse) -> Response {
 }
 
 impl Server {
-    pub fn bind(port: Option<u16>, files: Vec<Source>, is_watched: bool) -> io::Result<Arc<Self>> {
+    pub fn bind(port: Option<u16>, files: Vec<File>, is_watched: bool) -> io::Result<Arc<Self>> {
         let ports = [port.unwrap_or(USUAL_PORT), port.unwrap_or(0)];
         let listener = TcpListener::bind(&ports.map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)))[..])?;
         listener.set_nonblocking(true)?;
@@ -56,7 +60,7 @@ impl Server {
         Ok(format!("http://{}/{fragment}", self.listener.local_addr()?))
     }
 
-    pub fn replace(&self, files: Vec<Source>) {
+    pub fn replace(&self, files: Vec<File>) {
         let mut case = self.case.write().expect("no writer panics");
         *case = (case.0 + 1, files);
     }
@@ -81,15 +85,27 @@ impl Server {
 
     fn part_of_case(&self, path: &str) -> Option<Response> {
         let (revision, files) = &*self.case.read().ok()?;
-        let name = |file: &Source| file.name.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
-        let case =
-            ServedCase { revision: *revision, is_watched: self.is_watched, files: files.iter().map(name).collect() };
+        let case = ServedCase { revision: *revision, is_watched: self.is_watched, files: short_names(files) };
         if path == ServedCase::route(&self.secret) {
             return Some(reply("application/json", serde_json::to_vec(&case).ok()?));
         }
         let index = (0..files.len()).find(|&index| path == case.route_of_file(&self.secret, index))?;
-        Some(reply("text/plain; charset=utf-8", files[index].text.clone()))
+        Some(match &files[index] {
+            Ok(source) => reply("text/plain; charset=utf-8", source.text.clone()),
+            Err(error) => reply(ServedCase::UNREADABLE, serde_json::to_vec(error).ok()?),
+        })
     }
+}
+
+/// Without the folder that they all share. The rest of a name tells which files belong together.
+fn short_names(files: &[File]) -> Vec<String> {
+    fn path(file: &File) -> &Path {
+        Path::new(file.as_ref().map_or_else(|error| error.file.as_deref().unwrap_or_default(), |source| &source.name))
+    }
+    let is_shared = |folder: &&Path| files.iter().all(|file| path(file).starts_with(folder));
+    let shared = files.first().and_then(|first| path(first).ancestors().skip(1).find(is_shared));
+    let short = |file| shared.and_then(|folder| path(file).strip_prefix(folder).ok()).unwrap_or(path(file));
+    files.iter().map(|file| short(file).to_string_lossy().into()).collect()
 }
 
 fn part_of_page(path: &str) -> Option<Response> {

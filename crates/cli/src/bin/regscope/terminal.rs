@@ -1,20 +1,31 @@
 //! Findings on the dump's own lines, as a compiler would show them.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use anstream::{eprintln, stdout};
+use anstream::{stderr, stdout};
 use itertools::Itertools;
 use regscope::{Finding, FunctionReport, InputError, Place, Report, Verdict};
+pub use regscope_formats::inert;
+use regscope_formats::is_active;
 use std::io::{self, BufWriter, Write};
 
 const MAX_FINDINGS_SHOWN: usize = 10;
 
-/// A name from a dump must not drive the terminal.
-pub fn inert(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
+/// The renderer makes the ASCII controls of a quoted line visible, and adds its own for colour. It leaves the others.
+fn render(groups: &[Group]) -> String {
+    Renderer::styled().render(groups).replace(|c: char| !c.is_ascii() && is_active(c), "\u{fffd}")
 }
 
-fn render(groups: &[Group]) -> String {
-    Renderer::styled().render(groups)
+/// Standard error may be a closed pipe, and there is then nowhere to say so.
+fn tell(text: &str) {
+    _ = writeln!(stderr(), "{text}");
+}
+
+pub fn say(message: &str) {
+    tell(&inert(message));
+}
+
+pub fn note(message: &str) {
+    say(&format!("note: {message}"));
 }
 
 pub fn complain(errors: &[InputError]) {
@@ -24,12 +35,12 @@ pub fn complain(errors: &[InputError]) {
             let origin = Origin::path(inert(file));
             group = group.element(if let Some(line) = error.line { origin.line(line as usize) } else { origin });
         }
-        eprintln!("{}", render(&[group.elements(error.help.iter().map(|help| Level::HELP.message(inert(help))))]));
+        tell(&render(&[group.elements(error.help.iter().map(|help| Level::HELP.message(inert(help))))]));
     }
 }
 
 pub fn warn(message: &str) {
-    eprintln!("{}", render(&[Group::with_title(Level::WARNING.primary_title(message))]));
+    tell(&render(&[Group::with_title(Level::WARNING.primary_title(inert(message)))]));
 }
 
 pub fn print_report(report: &Report, is_quiet: bool) -> io::Result<()> {

@@ -1,0 +1,32 @@
+//! Which of a folder's files are meant to be read.
+
+use super::detect;
+use crate::{Source, ra};
+
+/// How the names of dumps end, and of archives that may hold them.
+const ENDINGS: [&str; 19] = [
+    "log", "txt", "out", "err", "stderr", "dump", "mir", "ra", "dot", "json", "ir", "gz", "xz", "zst", "bz2", "zip",
+    "tar", "tgz", "7z",
+];
+
+impl Source {
+    /// Whether a file that was found in a folder is a dump neither by its text nor by its name, like `foo.c` or `foo.o`.
+    /// An empty or garbled `ra.log` is a dump that cannot be read.
+    pub fn is_bystander(&self) -> bool {
+        let ending = self.name.rsplit_once('.').map_or("", |(_, ending)| ending);
+        if ENDINGS.iter().any(|own| own.eq_ignore_ascii_case(ending)) {
+            return false;
+        }
+        match detect::formats(&self.text)[..] {
+            [] => true,
+            [only] if only.name == ra::FORMAT.name => !detect::is_surely_ra(&self.text) && self.has_braced_function(),
+            _ => false,
+        }
+    }
+
+    /// As JavaScript and PHP have, and `.ra` never does.
+    fn has_braced_function(&self) -> bool {
+        let opens_body = |line: &str| line.ends_with('{') || (line.starts_with("function ") && line.contains(") {"));
+        self.text.lines().map(str::trim_ascii).any(opens_body)
+    }
+}
