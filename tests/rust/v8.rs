@@ -228,9 +228,8 @@ fn lowered_constraints_are_recovered() {
 #[test]
 fn a_garbled_trace_is_refused_and_not_blamed() {
     let whole = trace("v0(=rax) = ArchNop¦A v0(R)", "[rax|R|t] = ArchNop¦A [rax|R|t]");
-    for garbled in
-        [whole.replace("A [", "B ["), whole.replace("A [rax|R|t]", "A [rax|R|t"), whole[..whole.len() - 15].into()]
-    {
+    let stray = whole.replace("A v0(R)", "A v0(R)\nv1(R) = B v0(R)");
+    for garbled in [whole.replace("A [", "B ["), whole.replace("A [rax|R|t]", "A [rax|R|t"), stray] {
         let report = check(&format!("{whole}{garbled}"));
         assert_eq!(report.functions.iter().map(|function| function.verdict).collect::<Vec<_>>(), [Verdict::Valid]);
         assert!(report.errors[0].help.as_ref().unwrap().contains("--single-threaded"));
@@ -263,7 +262,7 @@ fn json_gives_safepoints_and_may_be_broken_after_its_phases() {
         json.trim_end().strip_suffix('}').unwrap()
     );
     assert_eq!(essence(&only_function(check(&broken))), essence(&report));
-    assert!(check(&json[..json.len() / 2]).errors[0].help.as_ref().unwrap().contains("cut off"));
+    assert_eq!(only_function(check(&json[..json.len() / 2])).findings[0].rule, "truncated");
 }
 
 #[test]
@@ -272,4 +271,127 @@ fn a_link_to_json_keeps_its_findings_and_its_coverage() {
     let link = regscope_view::link::url("https://example.org/", &case_of(&[&json]).units[0], &Default::default());
     let (linked, direct) = (only_function(check(&link)), only_function(check(&json)));
     assert_eq!((essence(&linked), &linked.unchecked), (essence(&direct), &direct.unchecked));
+}
+
+#[test]
+fn reserved_registers_hold_no_values() {
+    let code = |first: &str, second: &str, representation: &str| {
+        let [first, second] = [first, second].map(|name| format!("[{name}|R|{representation}]"));
+        trace("v0(R) = ArchNop¦A v0(R)", &format!("{first} = ArchNop¦{second} = {first} > A {second}"))
+    };
+    for (first, representation, free, reserved) in [
+        ("rax", "t", "r14 r15", "rsp rbp r10 r13"),
+        ("rax", "c", "r15", "r14"),
+        ("xmm0", "f64", "xmm14", "xmm15"),
+        ("x0", "t", "x15 x19 x27 x28", "x16 x17 x18 x26 x29 x30 fp lr"),
+        ("x0", "c", "x25", "x28"),
+    ] {
+        for (names, expected) in [(free, None), (reserved, Some("reserved"))] {
+            for name in names.split(' ') {
+                let report = only_function(check(&code(first, name, representation)));
+                assert_eq!(report.findings.first().map(|finding| finding.rule.as_str()), expected, "{name}");
+            }
+        }
+    }
+    assert_proves(
+        "v0(=x17) = Arm64Nop¦v1(R) = A",
+        "[x17|R|t] = Arm64Nop¦[d14|R|f64] = A",
+        &[("d14", "d15", "reserved"), ("d14", "d31", "reserved")],
+    );
+}
+
+#[test]
+fn nothing_is_spilled_to_the_fixed_frame_or_to_the_callers() {
+    let spill = |slot| ("stack:5", slot, "reserved");
+    assert_proves(
+        "v0(=rsi) = ArchNop¦v1(=-1S) = ArchNop¦A v0(S)",
+        "[rsi|R|t] = ArchNop¦[stack:-1|t] = ArchNop¦[stack:5|t] = [rsi|R|t] > A [stack:5|t]",
+        &["stack:4", "stack:0", "stack:-1", "stack:-7"].map(spill),
+    );
+    assert_proves(
+        "v0(=rsi) = ArchNop¦v1(=xmm1) = ArchNop¦A v1(S) v0(=-2S)",
+        "[rsi|R|tp] = ArchNop¦[xmm1|R|s128] = ArchNop¦[fp_stack:5|s128] = [xmm1|R|s128]; [stack:-2|tp] = [rsi|R|tp] > A [fp_stack:5|s128] [stack:-2|tp]",
+        &[spill("stack:4")],
+    );
+}
+
+#[test]
+fn a_move_is_as_wide_as_its_two_sides_say() {
+    let (whole, narrow) = ("[rbx|R|w32] = [rax|R|t]", "[rbx|R|w32] = [rax|R|w32]");
+    let after = format!("[rax|R|t] = ArchNop¦{whole} > A [rbx|R|t]");
+    assert_proves(
+        "v0(R) = ArchNop¦A v0(R)",
+        &after,
+        &[
+            (whole, narrow, "destroyed"),
+            (whole, "[xmm1|R|f64] = [rax|R|t]", "illegal-move"),
+            ("[rbx|R|", "[xmm1|R|", "constraint"),
+        ],
+    );
+    assert_proves("v0(R) = ArchNop¦A v0(R)", &after.replace("|t]", "|w32]"), &[]);
+    assert_proves(
+        "v0(R) = ArchNop¦A v0(R)",
+        "[xmm1|R|s128] = ArchNop¦[fp_stack:7|s128] = [xmm1|R|s128] ; [xmm2|R|s128] = [fp_stack:7|s128] > A [xmm2|R|s128]",
+        &[
+            ("= [fp_stack:7|s128]", "= [fp_stack:7|f64]", "destroyed"),
+            ("= [xmm1|R|s128] ;", "= [xmm1|R|f64] ;", "destroyed"),
+        ],
+    );
+}
+
+#[test]
+fn a_wide_phi_may_take_a_narrow_value() {
+    let code = |entry, jump, phi, read| {
+        format!(
+            "B0: AO#0¦predecessors:¦{entry} = A¦{jump}¦successors: B1¦B1: AO#1¦predecessors: B0¦phi: {phi} = v0¦B {read}¦successors:"
+        )
+    };
+    assert_proves(
+        &code("v0(R)", "ArchNop", "v1", "v1(R)"),
+        &code(
+            "[rax|R|w32]",
+            "[rcx|R|w32] = [rax|R|w32] ; [rbx|R|w64] = [rcx|R|w32] > ArchNop",
+            "[rbx|R|w64]",
+            "[rbx|R|w64]",
+        ),
+        &[("= [rcx|R|w32]", "= [rdx|R|w32]", "undefined-source")],
+    );
+}
+
+#[test]
+fn some_inputs_outlast_the_temps_and_the_outputs() {
+    assert_proves(
+        "v0(=rax) = ArchNop¦v1(0) = X64Imul32 && deoptimize if overflow v0(R) v0 #0 v0(-)",
+        "[rax|R|w32] = ArchNop¦[rbx|R|w32] = [rax|R|w32] > [rbx|R|w32] = X64Imul32 && deoptimize if overflow [rbx|R|w32] [rbx|R|w32] #0 [rax|R|w32]",
+        &[("#0 [rax", "#0 [rbx", "overwritten")],
+    );
+    assert_proves(
+        "v0(=rax) = ArchNop¦v1(R) = ArchNop¦v2(=rax) = X64Idiv32 v0(=rax) v1(R)",
+        "[rax|R|w32] = ArchNop¦[rcx|R|w32] = ArchNop¦[rax|R|w32] = X64Idiv32 [rax|R|w32] [rcx|R|w32]",
+        &[("rcx", "rdx", "destroyed")],
+    );
+    assert_proves(
+        "v0(=rax) = ArchNop¦ArchStoreWithWriteBarrier v0(R)¦temps: v1(R) v2(R)",
+        "[rax|R|t] = ArchNop¦ArchStoreWithWriteBarrier [rax|R|t]¦temps: [rbx|R|w64] [rcx|R|w64]",
+        &[("rbx", "rax", "destroyed"), ("rbx", "rcx", "constraint"), ("rbx", "r10", "reserved")],
+    );
+}
+
+#[test]
+fn json_is_read_in_any_order_and_layout_and_several_to_a_file() {
+    let json = read(STALE);
+    let expected = essence(&only_function(check(&json)));
+    let object: serde_json::Map<String, serde_json::Value> = serde_json::from_str(&json).unwrap();
+    let pretty = |key: &str| serde_json::to_string_pretty(&object[key]).unwrap().replace('&', "\\u0026");
+    let reordered = format!(
+        "{{\n  \"inlinings\": {{}},\n  \"phases\": {},\n  \"function\": {}\n}}\n",
+        pretty("phases"),
+        pretty("function")
+    );
+    let report = check(&format!("{reordered}{json}\n{reordered}"));
+    assert_eq!(
+        (report.functions.iter().map(essence).collect::<Vec<_>>(), report.errors),
+        (vec![expected; 3], Vec::new())
+    );
+    assert!(report.functions.iter().all(|function| function.name == report.functions[1].name));
 }

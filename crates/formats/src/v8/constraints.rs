@@ -10,7 +10,7 @@ pub(super) type Complaint = (Rule, String);
 /// Only the location that defines a vreg shows its representation. A constant has none.
 pub(super) struct Definitions<'a> {
     pub locations: FxHashMap<i32, Location<'a>>,
-    has_compressed_pointers: bool,
+    pub has_compressed_pointers: bool,
 }
 
 impl<'a> Definitions<'a> {
@@ -120,14 +120,34 @@ impl<'a> Definitions<'a> {
                 }
             }
         }
+        complaints.extend(after.operands().filter_map(Operand::location).filter_map(wrong_class));
+        complaints.extend(shared_temps(before, after));
         complaints
     }
 }
 
-/// The stack and frame pointers hold no values.
-pub(super) fn reserved<'a>(locations: impl Iterator<Item = Location<'a>>) -> impl Iterator<Item = Complaint> {
-    let reserved = locations.filter(|location| matches!(location.name, "rsp" | "rbp"));
-    reserved.map(|location| (rule::RESERVED, format!("{} is not one of V8's allocatable registers", location.name)))
+/// An instruction is encoded by the register's own kind, whatever the representation says.
+fn wrong_class(location: Location) -> Option<Complaint> {
+    let is_wrong = !location.is_slot() && location.is_float() != matches!(location.place, Place::Float(_));
+    is_wrong
+        .then(|| (rule::CONSTRAINT, format!("{} cannot hold a value as {}", location.name, location.representation)))
+}
+
+/// A temp lasts for the whole instruction, so it shares its register with no other temp and no output.
+fn shared_temps(before: &Instruction, after: &Instruction) -> Vec<Complaint> {
+    if after.temps.is_empty() {
+        return Vec::new();
+    }
+    let written = before.temps.iter().zip(&after.temps).chain(before.outputs.iter().zip(&after.outputs));
+    let is_fixed = |operand: &Operand| matches!(operand, Operand::Unallocated(_, Policy::FixedRegister(_)));
+    let mut complaints = Vec::new();
+    for ((index, (temp, place)), (_, (other, other_place))) in written.enumerate().tuple_combinations() {
+        let is_shared = Move { to: *place, from: *other_place }.is_redundant() && place.location().is_some();
+        if index < after.temps.len() && is_shared && !(is_fixed(temp) && is_fixed(other)) {
+            complaints.push((rule::CONSTRAINT, format!("temp {index} shares {place} with another temp or an output")));
+        }
+    }
+    complaints
 }
 
 /// What the allocator's input breaks.
@@ -163,7 +183,11 @@ pub(super) fn of_input(instruction: &Instruction) -> Vec<Complaint> {
 /// `moves` are those of an allocated gap that are not redundant.
 pub(super) fn of_gap(moves: &[Move]) -> Vec<Complaint> {
     let form = |Move { to, from }: &Move| match (to, from) {
-        (Operand::Allocated(_), Operand::Allocated(_) | Operand::Constant(_)) => None,
+        (Operand::Allocated(left), Operand::Allocated(right)) if left.is_float() != right.is_float() => {
+            Some((rule::ILLEGAL_MOVE, format!("there is no move from {from} to {to}: they are of different classes")))
+        }
+        (Operand::Allocated(to), Operand::Allocated(from)) => wrong_class(*to).or_else(|| wrong_class(*from)),
+        (Operand::Allocated(to), Operand::Constant(_)) => wrong_class(*to),
         (virtual_register @ Operand::Unallocated(..), _) | (_, virtual_register @ Operand::Unallocated(..)) => {
             Some((rule::UNALLOCATED, format!("{virtual_register} has no location")))
         }

@@ -3,18 +3,24 @@
 //! A phase is one line of JSON, so this text is also what the user reads, edits and shares.
 
 use super::sequence::is_call_opcode;
-use super::{AFTER, BEFORE, BEGIN, SELECTION, SHOWS_REFERENCES, SHOWS_TEMPS};
-use crate::{InputError, Part};
+use super::{AFTER, BEFORE, BEGIN, CUT, SELECTION, SHOWS_REFERENCES, SHOWS_TEMPS};
+use crate::{InputError, Part, cut};
 use itertools::Itertools;
 use regscope_core::model::Line;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
-use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 
 /// No instruction but a call takes this many registers of each kind for itself.
 const MIN_REGISTERS_OF_CALL: usize = 8;
+/// The keys of a file's outermost object, any of which may come first once another tool has rewritten it.
+#[rustfmt::skip]
+const KEYS: [&str; 9] = [
+    "function", "phases", "source", "sourceLineToBytecodePosition", "nodePositions", "nodeOrigins", "sources", "inlinings",
+    "bytecodeSources",
+];
 const CALLS_WITH_SAFEPOINT: [&str; 3] = ["ArchCallCodeObject", "ArchCallJSFunction", "ArchCallBuiltinPointer"];
 
 #[derive(Deserialize)]
@@ -43,6 +49,7 @@ struct Phase<'a> {
 struct File<'a> {
     title: Option<Title>,
     phases: Option<Vec<Phase<'a>>>,
+    last_value: Option<&'a RawValue>,
 }
 
 impl<'de> Visitor<'de> for &mut File<'de> {
@@ -52,15 +59,13 @@ impl<'de> Visitor<'de> for &mut File<'de> {
         f.write_str("an object")
     }
 
-    /// Stops after the phases, because some versions of V8 write what follows them with no escapes.
+    /// What is read is kept on an error, because some versions of V8 write what follows the phases with no escapes.
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        while self.phases.is_none()
-            && let Some(key) = map.next_key::<String>()?
-        {
+        while let Some(key) = map.next_key::<String>()? {
             match key.as_str() {
                 "function" => self.title = Some(map.next_value()?),
                 "phases" => self.phases = Some(map.next_value()?),
-                _ => _ = map.next_value::<IgnoredAny>()?,
+                _ => self.last_value = Some(map.next_value()?),
             }
         }
         Ok(())
@@ -91,7 +96,8 @@ struct Phi<'a> {
 struct Instruction<'a> {
     id: usize,
     opcode: &'a str,
-    flags: &'a str,
+    #[serde(borrow)]
+    flags: Cow<'a, str>,
     gaps: [Vec<[Operand<'a>; 2]>; 2],
     outputs: Vec<Operand<'a>>,
     inputs: Vec<Operand<'a>>,
@@ -176,41 +182,83 @@ fn abbreviation(representation: &str) -> &str {
         .map_or(representation, |(_, short)| short)
 }
 
-/// Where the file's object starts, past any other output.
-pub(super) fn start(text: &str) -> Option<usize> {
-    let head = text[..text.find("\"function\"")?].trim_ascii_end();
-    (head.ends_with('{') && text.contains("\"phases\"")).then(|| head.len() - 1)
+/// Where the next file's object starts, from `offset` on and past any other output.
+pub(super) fn start(text: &str, offset: usize) -> Option<usize> {
+    let is_start = |at: usize| {
+        let (key, value) = text[at + 1..].trim_ascii_start().strip_prefix('"')?.split_once('"')?;
+        let value = value.trim_ascii_start().strip_prefix(':')?.trim_ascii_start();
+        Some(match key {
+            // An edge of a graph starts with the number of its source.
+            "source" => value.starts_with('"'),
+            _ => KEYS.contains(&key) || (offset == 0 && text[..at].trim_ascii().is_empty()),
+        })
+    };
+    let rest = &text[offset..];
+    let has_phases =
+        rest.contains("\"phases\"") && (rest.contains("\"function\"") || rest.contains("register allocation"));
+    // A file may be cut before its phases.
+    let is_v8 = |at: usize| {
+        let head = &text[at..];
+        has_phases
+            || head.starts_with("{\"function\" : ")
+            || (head.starts_with("{\"function\":\"") && head.contains("\", \"source\":"))
+    };
+    if !has_phases && !rest.contains("{\"function\"") {
+        return None;
+    }
+    memchr::memchr_iter(b'{', rest.as_bytes()).map(|at| offset + at).find(|&at| is_start(at) == Some(true) && is_v8(at))
 }
 
-/// The text, and the file's line that has the phase after allocation.
-pub(super) fn as_text(part: &Part, start: usize) -> Result<(String, u32), InputError> {
-    let text = part.text();
-    let line_at = |inner: &str| {
-        let above = &text.as_bytes()[..inner.as_ptr() as usize - text.as_ptr() as usize];
-        Line { number: part.first_line.number + memchr::memchr_iter(b'\n', above).count() as u32, ..part.first_line }
+fn offset_of(inner: &str, text: &str) -> usize {
+    inner.as_ptr() as usize - text.as_ptr() as usize
+}
+
+fn line_at(part: &Part, inner: &str) -> Line {
+    let above = &part.text().as_bytes()[..offset_of(inner, part.text())];
+    Line { number: part.first_line.number + memchr::memchr_iter(b'\n', above).count() as u32, ..part.first_line }
+}
+
+fn complaint(part: &Part, within: &str, error: &serde_json::Error) -> InputError {
+    let line = line_at(part, within);
+    let reason = error.to_string();
+    let message =
+        format!("this is not the JSON that V8 writes: {}", reason.split(" at line ").next().unwrap_or_default());
+    part.error(Line { number: line.number + error.line().saturating_sub(1) as u32, ..line }, message)
+}
+
+/// The text, with the file's line that it stands for; and the offset from which to look for another object.
+pub(super) fn as_text(part: &Part, start: usize) -> (Result<(String, u32), InputError>, usize) {
+    let (text, mut file) = (part.text(), File::default());
+    let error = serde_json::Deserializer::from_str(&text[start..]).deserialize_map(&mut file).err();
+    let read = file.phases.iter().flatten().flat_map(|phase| [phase.blocks, phase.data]).chain([file.last_value]);
+    let end = read.flatten().map(|raw| offset_of(raw.get(), text) + raw.get().len()).max().unwrap_or(start + 1);
+    let is_cut = error.as_ref().is_some_and(|error| {
+        error.is_eof()
+            || (file.phases.is_some()
+                && !text[end..].lines().any(|line| line.trim_ascii_end() == "}")
+                && !text.trim_ascii_end().ends_with('}'))
+    });
+    let last_line = || cut::last_line(part).0;
+    let mut lines = Vec::new();
+    if file.title.is_some() || file.phases.is_some() {
+        let (Title::Wasm(name) | Title::JavaScript { name }) = file.title.unwrap_or(Title::Wasm(String::new()));
+        lines.push(format!("{BEGIN}{} using TurboFan", name.replace(char::is_control, " ")));
+    }
+    if is_cut {
+        lines.push(CUT.into());
+    }
+    let line = match (file.phases, error) {
+        (Some(phases), _) => write_phases(&mut lines, part, &phases),
+        (None, _) if is_cut && lines.len() > 1 => Ok(last_line()),
+        (None, _) if is_cut => Err(cut::error(part, last_line())),
+        (None, Some(error)) => Err(complaint(part, &text[start..], &error)),
+        (None, None) => Err(part.error(line_at(part, &text[start..]), "this file has no phases")),
     };
-    let complaint = |within: &str, error: serde_json::Error| {
-        let line = line_at(within);
-        let message = format!(
-            "this is not the JSON that V8 writes: {}",
-            error.to_string().split(" at line ").next().unwrap_or_default()
-        );
-        let complaint =
-            part.error(Line { number: line.number + error.line().saturating_sub(1) as u32, ..line }, message);
-        if error.is_eof() {
-            complaint.with_help("the file is cut off, as when the process exits while it compiles")
-        } else {
-            complaint
-        }
-    };
-    let mut file = File::default();
-    let outcome = serde_json::Deserializer::from_str(&text[start..]).deserialize_map(&mut file);
-    let Some(phases) = file.phases else {
-        return Err(outcome.err().map_or_else(
-            || part.error(part.first_line, "this file has no phases"),
-            |error| complaint(&text[start..], error),
-        ));
-    };
+    (line.map(|line| (lines.join("\n") + "\n", line.number)), if is_cut { text.len() } else { end })
+}
+
+/// Gives the file's line that has the phase after allocation.
+fn write_phases(lines: &mut Vec<String>, part: &Part, phases: &[Phase]) -> Result<Line, InputError> {
     let phase = |heading: &str| phases.iter().find(|phase| heading.contains(&phase.name) && phase.blocks.is_some());
     let missing = |what: &str| {
         part.error(part.first_line, format!("this file has no instruction sequence {what}"))
@@ -224,15 +272,14 @@ pub(super) fn as_text(part: &Part, start: usize) -> Result<(String, u32), InputE
     let calls = phase(BEFORE)
         .and_then(|phase| serde_json::from_str(phase.register_allocation?.get()).ok())
         .map(|ranges| calls(&ranges));
-    let safepoints = safepoints(&phases);
-    let (Title::Wasm(name) | Title::JavaScript { name }) = file.title.unwrap_or(Title::Wasm(String::new()));
-    let mut lines = vec![format!("{BEGIN}{} using TurboFan", name.replace(char::is_control, " ")), SHOWS_TEMPS.into()];
+    let safepoints = safepoints(phases);
+    lines.push(SHOWS_TEMPS.into());
     lines.extend(safepoints.as_ref().map(|_| SHOWS_REFERENCES.into()));
     let mut line = part.first_line;
     for heading in [input, AFTER] {
         let raw =
             phase(heading).and_then(|phase| phase.blocks).ok_or_else(|| missing("after register allocation"))?.get();
-        let blocks: Vec<Block> = serde_json::from_str(raw).map_err(|error| complaint(raw, error))?;
+        let blocks: Vec<Block> = serde_json::from_str(raw).map_err(|error| complaint(part, raw, &error))?;
         let marks = |instruction: &Instruction| {
             let is_call = !is_call_opcode(instruction.opcode)
                 && calls.as_ref().is_some_and(|calls| calls.contains(&instruction.id));
@@ -247,10 +294,10 @@ pub(super) fn as_text(part: &Part, start: usize) -> Result<(String, u32), InputE
             marks.filter(|_| heading == AFTER).collect()
         };
         lines.push(heading.into());
-        write_sequence(&mut lines, &blocks, marks);
-        line = line_at(raw);
+        write_sequence(lines, &blocks, marks);
+        line = line_at(part, raw);
     }
-    Ok((lines.join("\n") + "\n", line.number))
+    Ok(line)
 }
 
 fn write_sequence(lines: &mut Vec<String>, blocks: &[Block], marks: impl Fn(&Instruction) -> Vec<String>) {

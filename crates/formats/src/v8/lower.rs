@@ -1,9 +1,11 @@
 //! From the sequences before and after allocation to the model.
 
 use super::constraints::{self, Complaint, Definitions};
+use super::reserved::Reserved;
 use super::sequence::{Instruction, Location, Move, Operand, Place, Sequence, THREADS_HELP};
-use super::{AFTER, BEFORE, SELECTION, SHOWS_REFERENCES, SHOWS_TEMPS, slots, unlower};
-use crate::{InputError, Unit};
+use super::target::{self, Target};
+use super::{AFTER, BEFORE, CUT, SELECTION, SHOWS_REFERENCES, SHOWS_TEMPS, section, slots, unlower};
+use crate::{InputError, Part, Unit, cut};
 use compact_str::format_compact;
 use itertools::Itertools;
 use regscope_core::model::{
@@ -11,7 +13,7 @@ use regscope_core::model::{
     Stage,
 };
 use regscope_core::{Finding, rule};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
 /// Opcodes of the back ends whose registers overlap in other ways, or whose slots are not eight bytes.
@@ -28,23 +30,22 @@ pub(super) fn second_home<'a>(instruction: &Instruction<'a>, is_in_entry: bool) 
 }
 
 pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
-    let section = |heading: &str| unit.parts.iter().find(|part| part.text().trim_ascii_start().starts_with(heading));
-    let missing = |what: &str| {
-        unit.error(
-            unit.parts[0].first_line,
-            format!("{} has no instruction sequence {what} register allocation", unit.name),
-        )
-        .with_help(THREADS_HELP)
+    let (before, after) = match (section(unit, SELECTION).or(section(unit, BEFORE)), section(unit, AFTER)) {
+        (None, Some(_)) => {
+            let message = format!("{} has no instruction sequence before register allocation", unit.name);
+            return Err(unit.error(unit.parts[0].first_line, message).with_help(THREADS_HELP));
+        }
+        (Some(before), Some(after)) if !stops_short(before, after) => (before, after),
+        _ => return Ok(truncated(unit)),
     };
     let parse = |part| Sequence::parse(part).map_err(|error| unit.relocated(error));
-    let mut before = parse(section(SELECTION).or(section(BEFORE)).ok_or_else(|| missing("before"))?)?;
-    let after = parse(section(AFTER).ok_or_else(|| missing("after"))?)?;
+    let (mut before, after) = (parse(before)?, parse(after)?);
     if let Some(line) = difference(&before, &after) {
         return Err(unit
             .error(line, "the sequences before and after allocation are not of the same code")
             .with_help(THREADS_HELP));
     }
-    if section(SELECTION).is_none() {
+    if section(unit, SELECTION).is_none() {
         unlower::unlower(&mut before);
     }
     let mut lowering = Lowering::new(unit, &before, &after);
@@ -63,6 +64,9 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
         function.findings.truncate(1);
     }
     let shows = |line: &str| unit.parts[0].text().lines().any(|other| other.trim_ascii() == line);
+    if shows(CUT) {
+        function.findings.push(cut::finding(after.line, "the file is cut off after this function's phases"));
+    }
     if !shows(SHOWS_TEMPS) {
         function.unchecked.push("temps: the text trace does not print them; --trace-turbo does".into());
         let is_arm = function.target.as_deref() == Some("arm64");
@@ -75,8 +79,26 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
     }
     function
         .unchecked
-        .push("inputs that must not share a register with a temp or an output: no dump marks them".into());
+        .push("inputs that must not share a register with a temp or an output, other than those of deoptimisations, divisions, atomics and write barriers: no dump marks them".into());
     Ok(function)
+}
+
+/// Both sequences have the same blocks, and each block ends in its successors.
+fn stops_short(before: &Part, after: &Part) -> bool {
+    let is_end = |text: &&str| text.starts_with("successors:");
+    let [old, new] = [before, after].map(|part| part.lines().map(|(_, text)| text).filter(is_end).collect_vec());
+    new.len() < old.len().max(1) || (cut::open_line(after).is_some() && old.last() != new.last())
+}
+
+fn truncated(unit: &Unit) -> Function {
+    let (line, _) = cut::last_line(&unit.parts[unit.parts.len() - 1]);
+    let message = "the dump is cut off before the end of this function's code after register allocation";
+    let mut function = cut::truncated(unit, line, message);
+    function.findings[0].help = Some(match unit.rewritten_from {
+        Some(_) => "V8 leaves a file cut off when the process exits while it compiles".into(),
+        None => THREADS_HELP.into(),
+    });
+    function
 }
 
 /// The allocator changes only operands and gaps, so any other difference means that the trace is garbled.
@@ -99,7 +121,11 @@ fn difference(before: &Sequence, after: &Sequence) -> Option<Line> {
 struct Lowering<'a> {
     before: &'a Sequence<'a>,
     after: &'a Sequence<'a>,
+    target: Target,
     definitions: Definitions<'a>,
+    reserved: Reserved<'a>,
+    /// A constant has no representation, but the places that it is loaded to have.
+    narrow_constants: FxHashSet<i32>,
     constants: FxHashMap<i32, &'a str>,
     function: Function,
     values: FxHashMap<i32, SpaceId>,
@@ -111,15 +137,6 @@ struct Lowering<'a> {
     sites: FxHashMap<slots::Position, Site>,
 }
 
-fn locations<'a>(instruction: &Instruction<'a>) -> impl Iterator<Item = Location<'a>> {
-    let moves = instruction.gaps.iter().flatten().flat_map(|step| [&step.to, &step.from]);
-    moves
-        .chain(&instruction.outputs)
-        .chain(&instruction.inputs)
-        .chain(&instruction.temps)
-        .filter_map(|operand| operand.location())
-}
-
 impl<'a> Lowering<'a> {
     fn new(unit: &Unit, before: &'a Sequence, after: &'a Sequence) -> Self {
         let mut function = Function { name: unit.name.clone(), line: after.line, ..Function::default() };
@@ -127,7 +144,7 @@ impl<'a> Lowering<'a> {
         let used = after
             .instructions
             .iter()
-            .flat_map(locations)
+            .flat_map(Instruction::locations)
             .sorted_by_key(|location| (location.name.starts_with('y'), location.name.len(), location.name));
         for location in used {
             if let Place::Slot(index) = location.place {
@@ -140,11 +157,32 @@ impl<'a> Lowering<'a> {
             function.spaces[space].size = function.spaces[space].size.max(location.size());
             function.spaces.name_part(Bytes::new(space, 0, location.size()), location.name);
         }
-        let is_arm = after.instructions.iter().any(|instruction| instruction.opcode.starts_with("Arm64"))
-            || registers.contains_key(&Place::General("x0"));
-        function.target = Some(if is_arm { "arm64" } else { "x64" }.into());
+        // A move between vector registers may copy more than either side's representation has.
+        let floats = registers.iter().filter(|(place, _)| matches!(place, Place::Float(_))).map(|(_, &space)| space);
+        let widest =
+            after.instructions.iter().flat_map(Instruction::locations).map(|own| own.size()).max().unwrap_or(8);
+        for space in floats {
+            function.spaces[space].size = widest;
+        }
+        let (target, definitions) = (Target::of(after), Definitions::new(before, after));
+        function.target = Some(target.name().into());
+        let moves = after.instructions.iter().flat_map(|instruction| instruction.gaps.iter().flatten());
+        let loads = moves.filter_map(|step| Some((step.from.vreg()?, step.to.location()?)));
+        let operands = before
+            .instructions
+            .iter()
+            .zip(&after.instructions)
+            .flat_map(|(old, new)| old.inputs.iter().zip(&new.inputs));
+        let reads = operands.filter_map(|(old, new)| old.vreg().zip(new.location()));
         Self {
-            definitions: Definitions::new(before, after),
+            reserved: Reserved::new(before, after, target, definitions.has_compressed_pointers),
+            narrow_constants: loads
+                .chain(reads)
+                .filter(|(_, own)| own.value_size() == 4)
+                .map(|(vreg, _)| vreg)
+                .collect(),
+            target,
+            definitions,
             constants: after.constants.iter().copied().collect(),
             all_registers: registers.values().sorted().map(|&space| function.spaces.whole(space)).collect(),
             stack: function.spaces.add("stack", SpaceKind::Frame, Bytes::LIMIT),
@@ -159,28 +197,35 @@ impl<'a> Lowering<'a> {
     }
 
     fn value(&mut self, vreg: i32) -> Bytes {
-        let size = self.definitions.locations.get(&vreg).map_or(8, Location::size);
-        Bytes::all(
-            *self
-                .values
-                .entry(vreg)
-                .or_insert_with(|| self.function.spaces.add(format_compact!("v{vreg}"), SpaceKind::Value, size)),
-        )
+        let size = match self.definitions.locations.get(&vreg) {
+            Some(definition) => definition.value_size(),
+            None if self.narrow_constants.contains(&vreg) => 4,
+            None => 8,
+        };
+        let space = self
+            .values
+            .entry(vreg)
+            .or_insert_with(|| self.function.spaces.add(format_compact!("v{vreg}"), SpaceKind::Value, size));
+        Bytes::new(*space, 0, size)
     }
 
-    /// `size` counts only for a register: a slot's own representation gives its width.
     fn bytes(&mut self, location: Location<'a>, size: u32) -> Bytes {
-        let Place::Slot(index) = location.place else {
-            let space = self.registers[&location.place];
-            return Bytes::new(space, 0, size.min(self.function.spaces[space].size));
+        let bytes = match location.place {
+            Place::Slot(index) => Bytes::new(self.stack, (self.last_slot - index) as u32 * 8, size),
+            register => {
+                let space = self.registers[&register];
+                Bytes::new(space, 0, size.min(self.function.spaces[space].size))
+            }
         };
-        let bytes = Bytes::new(self.stack, (self.last_slot - index) as u32 * 8, location.size());
         self.function.spaces.name_part(bytes, location.name);
         bytes
     }
 
     fn equation(&mut self, value: Operand, location: Location<'a>) -> Option<Equation> {
-        Some(Equation::new(self.value(value.vreg()?), self.bytes(location, location.size())))
+        let value = self.value(value.vreg()?);
+        // Revectorised code reads the low half of a 256-bit value as a value of its own.
+        let size = if value.len > 16 { location.size().clamp(16, value.len) } else { value.len };
+        Some(Equation::new(value, self.bytes(location, size)))
     }
 
     /// Adds a row to the last block.
@@ -223,12 +268,23 @@ impl<'a> Lowering<'a> {
         let target = &self.before.blocks[to];
         let index =
             target.predecessors.iter().position(|&block| block == from).expect("the sequence's blocks were checked");
-        let renames = target
-            .phis
-            .iter()
-            .filter_map(|phi| Some(Assignment::new(self.value(phi.output.vreg()?), self.value(phi.inputs[index]))));
-        let renames: smallvec::SmallVec<_> = renames.collect();
-        let effects = if renames.is_empty() { Vec::new() } else { vec![Effect::Rename(renames)] };
+        let (mut renames, mut extensions) = (smallvec::SmallVec::new(), smallvec::SmallVec::new());
+        for phi in &target.phis {
+            let Some(output) = phi.output.vreg() else { continue };
+            let (output, input) = (self.value(output), self.value(phi.inputs[index]));
+            renames.push(Assignment::new(output, input));
+            // V8 drops a zero extension that the code for a 32-bit result has made anyway.
+            if input.len < output.len {
+                extensions.push(output.slice(input.len, output.len - input.len));
+            }
+        }
+        let mut effects = Vec::new();
+        if !renames.is_empty() {
+            effects.push(Effect::Rename(renames));
+        }
+        if !extensions.is_empty() {
+            effects.push(Effect::Undefine(extensions));
+        }
         let kind = if row.is_some() { EdgeKind::Exception } else { EdgeKind::Branch };
         self.function.add_edge(Edge { from: BlockId::new(from), row, to: BlockId::new(to), kind, effects })
     }
@@ -239,26 +295,40 @@ impl<'a> Lowering<'a> {
         if moves.is_empty() {
             return;
         }
-        let (mut copies, mut constants) = (smallvec::SmallVec::new(), Vec::new());
+        let (mut copies, mut constants, mut cleared) = (smallvec::SmallVec::new(), Vec::new(), Vec::new());
         for &Move { to, from } in &moves {
             match (to.location(), from) {
                 (Some(to), Operand::Allocated(from)) => {
-                    let size = to.size().max(from.size());
+                    let size = self.target.move_width(to, from);
+                    if size < to.size() {
+                        cleared.push(self.bytes(to, to.size()).slice(size, to.size() - size));
+                    }
                     copies.push(Assignment::new(self.bytes(to, size), self.bytes(from, size)));
                 }
                 (Some(to), Operand::Constant(_)) => constants.extend(self.equation(from, to).map(Effect::Recreate)),
                 _ => {}
             }
         }
+        let mut effects = Vec::new();
+        if !copies.is_empty() {
+            effects.push(Effect::Move(copies));
+        }
+        if !cleared.is_empty() {
+            effects.push(Effect::Destroy(cleared.into()));
+        }
+        effects.extend(constants);
+        let mut complaints = constraints::of_gap(&moves);
+        let written = moves.iter().filter_map(|step| step.to.location());
+        complaints.extend(written.filter_map(|to| self.reserved.check(to, &self.before.instructions[number])));
         let row = Row {
             id: format_compact!("{number}.{}", ["start", "end"][gap]),
             operation: "move".into(),
             after: Some(moves.iter().map(|Move { to, from }| format!("{to} ← {from}")).join(", ")),
             line: instruction.gap_line,
-            effects: (!copies.is_empty()).then_some(Effect::Move(copies)).into_iter().chain(constants).collect(),
+            effects,
             ..Row::default()
         };
-        self.push((number, Some(gap)), row, constraints::of_gap(&moves));
+        self.push((number, Some(gap)), row, complaints);
     }
 
     /// A call that can throw names its handler, and takes it out of `exits`.
@@ -268,9 +338,17 @@ impl<'a> Lowering<'a> {
             old.iter().zip(new).filter_map(|(&old, new)| this.equation(old, new.location()?)).unique().collect_vec()
         };
         let mut effects = pairs(self, &old.inputs, &new.inputs).into_iter().map(Effect::Read).collect_vec();
-        let temps: Arc<[_]> =
-            new.temps.iter().filter_map(|temp| temp.location()).map(|temp| self.bytes(temp, u32::MAX)).collect();
-        effects.extend((!temps.is_empty()).then_some(Effect::Destroy(temps)));
+        let listed = new.temps.iter().filter_map(|temp| temp.location());
+        let mut temps = Vec::new();
+        for temp in listed {
+            temps.push(self.bytes(temp, if temp.is_slot() { temp.size() } else { u32::MAX }));
+        }
+        let implicit =
+            target::implicit_temps(new.opcode).iter().filter_map(|&name| self.registers.get(&Place::General(name)));
+        temps.extend(implicit.map(|&space| self.function.spaces.whole(space)));
+        if !temps.is_empty() {
+            effects.push(Effect::Destroy(temps.into_iter().unique().collect()));
+        }
         if new.is_call() {
             effects.push(Effect::Destroy(self.all_registers.clone()));
             for handler in new.inputs.iter().filter_map(|input| input.block()) {
@@ -283,12 +361,20 @@ impl<'a> Lowering<'a> {
         let mut results = pairs(self, &old.outputs, &new.outputs);
         results.extend(second_home(new, block == 0).and_then(|slot| self.equation(*old.outputs.first()?, slot)));
         effects.extend((!results.is_empty()).then(|| Effect::Write(results.into())));
+        if !matches!(effects.last(), Some(Effect::Read(_))) {
+            let late = target::late_inputs(old)
+                .into_iter()
+                .filter_map(|index| Some((old.inputs[index], *new.inputs.get(index)?)));
+            let (values, places): (Vec<_>, Vec<_>) = late.unzip();
+            effects.extend(pairs(self, &values, &places).into_iter().map(Effect::Read));
+        }
 
-        let mut complaints = Vec::from_iter(not_understood(new));
+        let mut complaints = Vec::from_iter(not_understood(new, self.target));
         complaints.extend(constraints::of_input(old));
         if complaints.is_empty() {
             complaints = self.definitions.of_output(old, new);
-            complaints.extend(constraints::reserved(locations(new)));
+            let written = new.outputs.iter().chain(&new.temps).filter_map(|operand| operand.location());
+            complaints.extend(written.filter_map(|location| self.reserved.check(location, old)));
         }
         let constant = if let [Operand::Constant(vreg)] = new.outputs[..] { self.constants.get(&vreg) } else { None };
         let row = Row {
@@ -320,13 +406,11 @@ impl<'a> Lowering<'a> {
     }
 }
 
-fn not_understood(instruction: &Instruction) -> Option<Complaint> {
+fn not_understood(instruction: &Instruction, target: Target) -> Option<Complaint> {
     let opcode = instruction.opcode;
-    let is_known_register =
-        |name: &str| name.starts_with(['r', 'x']) || ["cp", "fp", "lr", "ip0", "ip1"].contains(&name);
-    let odd = locations(instruction).find(|location| {
-        location.width().is_none() || matches!(location.place, Place::General(name) if !is_known_register(name))
-    });
+    let odd = instruction
+        .locations()
+        .find(|location| location.width().is_none() || (!location.is_slot() && target.role(location.place).is_none()));
     let reason = match odd {
         _ if OTHER_TARGETS.iter().any(|target| opcode.starts_with(target)) && !opcode.starts_with("Arm64") => {
             "only x64 and arm64 are covered".into()
@@ -334,7 +418,7 @@ fn not_understood(instruction: &Instruction) -> Option<Complaint> {
         Some(location) if location.width().is_none() => {
             format!("the representation {} is unknown", location.representation)
         }
-        odd => format!("neither x64 nor arm64 has a register {}", odd?.name),
+        odd => format!("{} has no register {}", target.name(), odd?.name),
     };
     Some((rule::NOT_UNDERSTOOD, format!("{opcode} is not understood: {reason}")))
 }

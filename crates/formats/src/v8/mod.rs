@@ -3,26 +3,37 @@
 mod constraints;
 mod json;
 mod lower;
+mod reserved;
 mod sequence;
 mod slots;
+mod target;
 mod unlower;
 
-use crate::{Format, InputError, Part, Source, Unit};
+use crate::{Format, InputError, Part, Source, Unit, cut};
+use sequence::THREADS_HELP;
 use std::sync::Arc;
 
+/// A file may hold many objects of JSON. With this many that are broken, the rest are not looked for.
+const MAX_ERRORS: usize = 100;
 const BEGIN: &str = "Begin compiling method ";
+const FINISHED: &str = "Finished compiling method ";
+/// The line above each of those two.
+const RULER: &str = "---------------------------------------------------";
 const SELECTION: &str = "----- Instruction sequence after instruction selection -----";
 const BEFORE: &str = "----- Instruction sequence before register allocation -----";
 const AFTER: &str = "----- Instruction sequence after register allocation -----";
 /// Lines that text made from JSON has after its first.
 const SHOWS_TEMPS: &str = "Shows temps and calls";
 const SHOWS_REFERENCES: &str = "Shows safepoints";
+const CUT: &str = "The file is cut off";
 
 pub(crate) static FORMAT: Format = Format {
     name: "v8",
     title: "V8 trace",
     targets: &[],
-    recognises: |text| json::start(text).is_some() || text.contains("----- Instruction sequence "),
+    recognises: |text| {
+        json::start(text, 0).is_some() || text.contains("----- Instruction sequence ") || text.contains(BEGIN)
+    },
     split,
     lower: lower::lower,
     legible: str::to_owned,
@@ -32,49 +43,99 @@ pub(crate) static FORMAT: Format = Format {
 fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
     let mut units = Vec::new();
     for file in files {
-        match json::start(file.text()).filter(|_| !file.text().contains(AFTER)).map(|start| json::as_text(file, start))
+        if [BEGIN, SELECTION, BEFORE, AFTER].iter().any(|marker| file.text().contains(marker)) {
+            units.extend(compilations(file, errors));
+        }
+        let (mut offset, earlier_errors) = (0, errors.len());
+        while errors.len() - earlier_errors < MAX_ERRORS
+            && let Some(start) = json::start(file.text(), offset)
         {
-            None => units.extend(compilations(file)),
-            Some(Err(error)) => errors.push(error),
-            Some(Ok((text, line))) => {
-                let source = Arc::new(Source { name: file.source.name.clone(), text });
-                let own = compilations(&Part::whole(&source, file.first_line.file as usize));
-                units.extend(own.into_iter().map(|unit| Unit { rewritten_from: Some(line), ..unit }));
+            let (rewritten, end) = json::as_text(file, start);
+            offset = end;
+            match rewritten {
+                Ok((text, line)) => {
+                    let source = Arc::new(Source { name: file.source.name.clone(), text });
+                    let own = compilations(&Part::whole(&source, file.first_line.file as usize), errors);
+                    units.extend(own.into_iter().map(|unit| Unit { rewritten_from: Some(line), ..unit }));
+                }
+                Err(error) => errors.push(error),
             }
         }
     }
     units
 }
 
+fn section<'a>(unit: &'a Unit, heading: &str) -> Option<&'a Part> {
+    unit.parts.iter().find(|part| part.lines().next().is_some_and(|(_, first)| first.ends_with(heading)))
+}
+
+/// What the lines in hand belong to.
+#[derive(Clone, Copy, PartialEq)]
+enum Within {
+    Nothing,
+    /// A section that the check does not need.
+    Skipped,
+    /// A sequence, which has this many blocks still to end if that is known.
+    Sequence(Option<usize>),
+}
+
 /// Each has the line that names it, and then its sequences.
-fn compilations(file: &Part) -> Vec<Unit> {
-    let (mut units, mut is_open) = (Vec::<Unit>::new(), false);
-    let has =
-        |unit: &Unit, heading: &str| unit.parts.iter().any(|part| part.text().trim_ascii_start().starts_with(heading));
+fn compilations(file: &Part, errors: &mut Vec<InputError>) -> Vec<Unit> {
+    let (mut units, mut within, mut is_finished, mut stray) = (Vec::<Unit>::new(), Within::Nothing, true, None);
+    let is_block_end = |text: &str| text.starts_with("successors:");
     for (line, bytes, text) in file.line_spans() {
         let part = || file.slice(line, bytes.clone());
-        if let Some(title) = text.strip_prefix(BEGIN) {
-            let name = title.rsplit_once("using ").map_or(title, |(name, _)| name).trim_ascii();
+        if let Some((_, title)) = text.split_once(BEGIN) {
+            let (name, compiler) = title.rsplit_once("using ").unwrap_or((title, ""));
+            let name = name.trim_ascii();
             units.push(Unit::new(if name.is_empty() { "(anonymous)" } else { name }, &FORMAT, vec![part()]));
-            is_open = false;
-        } else if [SELECTION, BEFORE, AFTER].contains(&text) {
-            if units.last().is_none_or(|unit| has(unit, AFTER) || has(unit, text)) {
+            (within, is_finished) = (Within::Nothing, matches!(compiler, "Maglev" | "Liftoff"));
+        } else if let Some(heading) = [SELECTION, BEFORE, AFTER].into_iter().find(|heading| text.ends_with(heading)) {
+            if units.last().is_none_or(|unit| section(unit, AFTER).or(section(unit, heading)).is_some()) {
                 units.push(Unit::new("(unnamed)", &FORMAT, Vec::new()));
             }
             let unit = units.last_mut().expect("there is one now");
+            let input = section(unit, SELECTION).or(section(unit, BEFORE));
+            let blocks = input.map(|input| input.lines().filter(|(_, text)| is_block_end(text)).count());
             // Selection shows all that the next phase does, and more plainly.
-            is_open = text != BEFORE || !has(unit, SELECTION);
-            unit.parts.extend(is_open.then(part));
-        } else if text.starts_with("-----") || text.starts_with("Finished compiling") {
-            is_open = false;
-        } else if let Some(last) =
-            units.last_mut().and_then(|unit| unit.parts.last_mut()).filter(|last| last.bytes.end == bytes.start)
-            && (is_open || [SHOWS_TEMPS, SHOWS_REFERENCES].contains(&text))
+            within = if heading == BEFORE && input.is_some() { Within::Skipped } else { Within::Sequence(blocks) };
+            if within != Within::Skipped {
+                unit.parts.push(part());
+            }
+        } else if text.starts_with("-----") || text.contains(FINISHED) {
+            is_finished |= text.contains(FINISHED);
+            within = if text.ends_with(" -----") { Within::Skipped } else { Within::Nothing };
+        } else if let Some(last) = units.last_mut().and_then(|unit| unit.parts.last_mut())
+            && last.bytes.end == bytes.start
+            && (matches!(within, Within::Sequence(_)) || [SHOWS_TEMPS, SHOWS_REFERENCES, CUT].contains(&text))
         {
             last.bytes.end = bytes.end;
+            within = match within {
+                Within::Sequence(Some(1)) if is_block_end(text) => Within::Nothing,
+                Within::Sequence(Some(left @ 2..)) if is_block_end(text) => Within::Sequence(Some(left - 1)),
+                _ => within,
+            };
+        } else if within == Within::Nothing && text.contains(": gap (") {
+            stray.get_or_insert(line);
         }
     }
-    // A compilation may be given up before it has any code.
-    units.retain(|unit| [SELECTION, BEFORE, AFTER].iter().any(|heading| has(unit, heading)));
+    if let Some(line) = stray {
+        errors.push(file.error(line, "this instruction is in no sequence").with_help(THREADS_HELP));
+    }
+    // A compilation may be given up before it has any code, but the last one may have been cut there.
+    let has_code = |unit: &Unit| [SELECTION, BEFORE, AFTER].iter().any(|heading| section(unit, heading).is_some());
+    let last = units.pop().filter(|last| has_code(last) || !is_finished);
+    units.retain(has_code);
+    if is_finished
+        || last.as_ref().is_none_or(|last| section(last, AFTER).is_some() && !matches!(within, Within::Sequence(_)))
+    {
+        let (line, text) = cut::last_line(file);
+        errors.extend(if text == RULER {
+            Some(cut::error(file, line))
+        } else {
+            cut::inside_marker(file, &[RULER, BEGIN, FINISHED])
+        });
+    }
+    units.extend(last);
     units
 }

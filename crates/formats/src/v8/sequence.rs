@@ -64,6 +64,15 @@ impl Location<'_> {
         })
     }
 
+    pub fn is_slot(&self) -> bool {
+        matches!(self.place, Place::Slot(_))
+    }
+
+    /// The bytes that a value of its representation needs. The rest of a 32-bit value's register is never read.
+    pub fn value_size(&self) -> u32 {
+        if !self.is_float() && self.width().is_some_and(|width| width <= 4) { 4 } else { self.size() }
+    }
+
     /// No slot or register is shared below eight bytes.
     pub fn size(&self) -> u32 {
         self.width().unwrap_or(0).max(8)
@@ -174,7 +183,17 @@ pub(super) struct Instruction<'a> {
     pub safepoint: Option<Vec<i32>>,
 }
 
-impl Instruction<'_> {
+impl<'a> Instruction<'a> {
+    pub fn operands(&self) -> impl Iterator<Item = Operand<'a>> {
+        self.outputs.iter().chain(&self.inputs).chain(&self.temps).copied()
+    }
+
+    /// Those in its gaps too.
+    pub fn locations(&self) -> impl Iterator<Item = Location<'a>> {
+        let moves = self.gaps.iter().flatten().flat_map(|step| [step.to, step.from]);
+        moves.chain(self.operands()).filter_map(Operand::location)
+    }
+
     pub fn is_call(&self) -> bool {
         self.is_marked_call || is_call_opcode(self.opcode)
     }
@@ -215,6 +234,18 @@ pub(super) const THREADS_HELP: &str =
 
 fn operands(text: &str) -> Option<Vec<Operand<'_>>> {
     text.split([' ', ',']).filter(|word| !word.is_empty()).map(Operand::parse).collect()
+}
+
+fn may_be_code(text: &str) -> bool {
+    let is_opcode = |word: &str| {
+        ["Arch", "X64", "Arm64"]
+            .iter()
+            .any(|prefix| word.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase)))
+    };
+    let is_operand =
+        |word| !matches!(Operand::parse(word), None | Some(Operand::Immediate(_))) && word.contains(['(', '[']);
+    ["|R|", "stack:", "gap (", "phi: "].iter().any(|mark| text.contains(mark))
+        || text.split(' ').any(|word| is_opcode(word) || is_operand(word))
 }
 
 fn numbered(text: &str, prefix: char) -> Option<Vec<usize>> {
@@ -322,7 +353,7 @@ impl<'a> Sequence<'a> {
                     Some(list.split_whitespace().map(|slot| slot.parse().ok()).collect::<Option<_>>()?)
             }
             ("clobbers", " all registers") => instruction?.is_marked_call = true,
-            _ if text.contains("|R|") || text.contains("stack:") => return None,
+            _ if may_be_code(text) => return None,
             _ => {}
         }
         Some(())

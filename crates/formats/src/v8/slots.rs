@@ -8,7 +8,7 @@ use regscope_core::rule;
 use rustc_hash::FxHashMap;
 
 /// The slots below this are the frame's fixed part, which the collector knows without a map.
-const FIRST_SPILL_SLOT: i32 = 5;
+const FIRST_SPILL_SLOT: i32 = super::reserved::JAVASCRIPT_SLOTS;
 
 /// An instruction's index, and the gap if it is not the instruction itself.
 pub(super) type Position = (usize, Option<usize>);
