@@ -97,16 +97,16 @@ fn misreads(function: &Func, output: &Output, mut next: impl FnMut(Block) -> Opt
                     .filter(|(operand, _)| operand.as_fixed_nonallocatable().is_none())
             };
             for position in [OperandPos::Early, OperandPos::Late] {
-                for clobber in function.inst_clobbers(inst).into_iter().filter(|_| position == OperandPos::Late) {
-                    memory
-                        .extend(cells(Allocation::reg(clobber), clobber.class()).into_iter().map(|cell| (cell, None)));
-                }
                 let of_kind =
                     |kind| operands().filter(move |(operand, _)| (operand.pos(), operand.kind()) == (position, kind));
                 for (def, &place) in of_kind(OperandKind::Def) {
                     clock += 100;
                     values.insert(def.vreg(), clock);
                     memory.extend(cells(place, def.class()).into_iter().zip((clock..).map(Some)));
+                }
+                for clobber in function.inst_clobbers(inst).into_iter().filter(|_| position == OperandPos::Late) {
+                    memory
+                        .extend(cells(Allocation::reg(clobber), clobber.class()).into_iter().map(|cell| (cell, None)));
                 }
                 for (read, &place) in of_kind(OperandKind::Use) {
                     if !cells(place, read.class())
@@ -129,6 +129,19 @@ fn misreads(function: &Func, output: &Output, mut next: impl FnMut(Block) -> Opt
         values.extend(function.block_params(to).iter().copied().zip(passed));
         block = to;
     }
+}
+
+/// The generator has one such register, which only its `fixed_nonallocatable` operands name.
+fn uses_unallocatable(function: &Func, output: &Output) -> bool {
+    let operands = || {
+        let instructions = (0..function.num_insts()).map(regalloc2::Inst::new);
+        instructions.flat_map(|inst| function.inst_operands(inst).iter().zip(output.inst_allocs(inst)))
+    };
+    let is_reserved = |place: Allocation| {
+        operands().any(|(operand, _)| operand.as_fixed_nonallocatable().is_some_and(|own| place.as_reg() == Some(own)))
+    };
+    operands().any(|(operand, &place)| operand.as_fixed_nonallocatable().is_none() && is_reserved(place))
+        || output.edits.iter().any(|(_, Edit::Move { to, .. })| is_reserved(*to))
 }
 
 /// Why we are right to reject what regalloc2's checker accepts.
@@ -157,6 +170,11 @@ fn justification(function: &Func, output: &Output, report: &FunctionReport) -> O
         _ if goes_wrong => Some("a run reads a wrong value"),
         // A register of another class cannot be encoded in the instruction, or moved by one.
         _ if says("different classes") || says(" class, but is in ") => Some("a register is of the wrong class"),
+        _ if report.findings.iter().any(|finding| finding.rule == "reserved")
+            && uses_unallocatable(function, output) =>
+        {
+            Some("a register is not allocatable")
+        }
         // Its checker skips an instruction's late operands if one of them reuses an input.
         _ if report.findings.iter().any(|finding| finding.message.contains(" must be in ") && has_reuse(finding)) => {
             Some("a constraint is broken")

@@ -27,8 +27,12 @@ fn assert_proves(code: &str, changes: &[(&str, &str, &str)]) {
 #[test]
 fn early_and_late_operands_come_in_order() {
     assert_proves(
-        "inst0: op Def: v0i reg [p0i]|inst1: op Def: v1i reg [p0i], Use: v0i reg [p0i] [clobber: p0i]|inst2: ret Use: v1i reg [p0i]",
-        &[("Def: v1i", "Def@Early: v1i", "overwritten"), ("Use: v0i", "Use@Late: v0i", "overwritten")],
+        "inst0: op Def: v0i reg [p0i]|inst1: op Def: v1i reg [p0i], Use: v0i reg [p0i] [clobber: p1i]|inst2: ret Use: v1i reg [p0i]",
+        &[
+            ("Def: v1i", "Def@Early: v1i", "overwritten"),
+            ("Use: v0i", "Use@Late: v0i", "overwritten"),
+            ("clobber: p1i", "clobber: p0i", "destroyed"),
+        ],
     );
 }
 
@@ -39,6 +43,8 @@ fn constraints_classes_and_moves_are_checked() {
         &[
             ("fixed(p1i)", "fixed(p3i)", "constraint"),
             ("[p9i]", "[p8i]", "constraint"),
+            ("any [p2i]", "any [p9i]", "reserved"),
+            ("-> stack0", "-> stack0|inst1-pre: move p1i -> p9i", "reserved"),
             ("stack [stack0]", "stack [p1i]", "constraint"),
             ("v0i stack", "v0i reg", "constraint"),
             ("0..=1", "0..=0", "constraint"),
@@ -61,14 +67,14 @@ const LOOP: &str = "block0: [succs [1] preds []]|inst0: br Def: v0i reg [p0i]|in
 #[test]
 fn block_parameters_are_renamed_on_each_edge() {
     assert_proves(LOOP, &[("|inst2-pre: move p1i -> p0i", "", "misplaced")]);
-    let lost = check(&log(LOOP.rsplit_once('|').unwrap().0));
+    let lost = check(&(log(LOOP.rsplit_once('|').unwrap().0) + "`f` compiled in 1ms\n"));
     assert!(lost.errors[0].message.contains("a blockparam-out line is lost"));
 }
 
 #[test]
 fn a_wide_slot_overlaps_only_on_a_known_target() {
     let text = log(
-        "inst0: op Def: v0f any [stack0], Def: v1i reg [p0i]|inst1-pre: move p0i -> stack1|inst1: ret Use: v0f any [stack0]",
+        "inst0: op Def: v0f any [stack0], Def: v1i reg [p6i]|inst1-pre: move p6i -> stack1|inst1: ret Use: v0f any [stack0]",
     );
     let mut options = Options::default();
     let unknown = only_function(regscope::check([("log", &text)], &options));
@@ -140,5 +146,32 @@ fn a_line_that_has_lost_a_part_is_not_passed_over() {
     {
         let report = check(&log.replacen(whole, damaged, 1));
         assert_eq!((report.functions.len(), report.errors.len()), (0, 1), "{damaged}");
+    }
+}
+
+#[test]
+fn each_target_has_its_reserved_registers() {
+    for (target, free, reserved) in [
+        ("x86-64", "p3i p15i p15f", "p4i p5i p16i p16f p0v"),
+        ("aarch64", "p15i p19i p28i p31f", "p16i p17i p18i p29i p30i p31i"),
+        ("riscv64", "p5i p9i p29i p0v", "p0i p1i p2i p3i p4i p8i p30i p31i"),
+        ("s390x", "p2i p14i", "p0i p1i p15i"),
+    ] {
+        let mut options = Options::default();
+        options.target = Some(target.into());
+        let first_rule = |register: &str, constraint: &str| {
+            let text = log(&format!("inst0: ret Def: v0{} {constraint} [{register}]", &register[register.len() - 1..]));
+            only_function(regscope::check([("log", text)], &options))
+                .findings
+                .first()
+                .map(|finding| finding.rule.clone())
+        };
+        for register in free.split(' ') {
+            assert_eq!(first_rule(register, "reg"), None, "{target} {register}");
+        }
+        for register in reserved.split(' ') {
+            assert_eq!(first_rule(register, "reg").as_deref(), Some("reserved"), "{target} {register}");
+            assert_eq!(first_rule(register, &format!("fixed({register})")), None, "{target} {register}");
+        }
     }
 }

@@ -19,7 +19,7 @@ use regalloc2::{
     PReg, RegClass,
 };
 use regscope_formats::regalloc2::program::{
-    self, Action, Constraint, Item, Location, Machine, Program, Register, Successor,
+    self, Action, Constraint, Item, Location, Machine, Program, Register, RegisterSet, Successor,
 };
 use regscope_formats::{Unit, print_ra};
 use regscope_view::Draft;
@@ -130,7 +130,13 @@ fn outline(function: &impl Function, env: &MachineEnv) -> Program<'static> {
             .chain(env.non_preferred_regs_by_class[class as usize]);
         registers.next().map_or(1, |_| function.spillslot_size(class).max(1) as u32)
     };
+    let by_class = env.preferred_regs_by_class.into_iter().chain(env.non_preferred_regs_by_class).flatten();
+    let mut allocatable = RegisterSet::default();
+    for own in by_class.chain(env.scratch_by_class.into_iter().flatten()).chain(env.fixed_stack_slots.iter().copied()) {
+        allocatable.insert(register(own));
+    }
     let machine = Machine {
+        reserved: allocatable.complement(),
         target: None,
         slot_widths: Some([RegClass::Int, RegClass::Float, RegClass::Vector].map(width)),
         names_wide_slots_by_last: function.multi_spillslot_named_by_last_slot(),

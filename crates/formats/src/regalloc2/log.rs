@@ -3,8 +3,8 @@
 use super::program::{
     Action, Block, Class, Constraint, Item, Location, Machine, Operand, Program, Register, Successor,
 };
-use super::{THREADS_HELP, Target, opcodes};
-use crate::{InputError, Unit};
+use super::{NAME_END, THREADS_HELP, Target, opcodes};
+use crate::{InputError, Unit, cut};
 use itertools::Itertools;
 use regscope_core::model::Line;
 
@@ -34,9 +34,18 @@ struct Reader<'a> {
     index: usize,
 }
 
-pub(super) fn read(unit: &Unit) -> Result<Program<'_>, InputError> {
+pub(super) enum Reading<'a> {
+    Whole(Program<'a>),
+    /// It stops at this line, short of its last block's end.
+    Cut(Line),
+}
+
+pub(super) fn read(unit: &Unit) -> Result<Reading<'_>, InputError> {
     let (part, target) = (&unit.parts[0], unit.target.as_deref().and_then(Target::named));
-    let machine = Machine { target, slot_widths: target.map(Target::slot_widths), ..Machine::default() };
+    let reserved = target.map(Target::reserved).unwrap_or_default();
+    let machine = Machine { target, slot_widths: target.map(Target::slot_widths), reserved, ..Machine::default() };
+    let open_line = cut::open_line(part).map(|(line, _)| line);
+    let mut last = part.first_line;
     let mut reader = Reader {
         program: Program { name: unit.name.clone(), line: part.first_line, machine, ..Program::default() },
         index: 0,
@@ -44,19 +53,38 @@ pub(super) fn read(unit: &Unit) -> Result<Program<'_>, InputError> {
     let mut emitted = Vec::new();
     for (line, text) in part.lines() {
         match numbered(text) {
-            Some((kind, number, rest)) => {
-                reader.line(line, kind, number, rest).map_err(|message| unit.error(line, message))?
+            // Another compiler's blocks may follow a function that has no name line to close it.
+            Some(("block", _, rest)) if !rest.contains("[succs") && !rest.contains("preds [") => {}
+            Some((kind, number, rest)) => match reader.line(line, kind, number, rest) {
+                Ok(()) => last = line,
+                Err(_) if open_line == Some(line) => return Ok(Reading::Cut(line)),
+                Err(message) => return Err(unit.error(line, message)),
+            },
+            None if text.contains("blockparam-out:") => {
+                return Err(unit.error(line, "this argument names no instruction"));
             }
             None if reader.ends_in_move(text) => return Err(unit.error(line, "this move names no instruction")),
             None => emitted.extend(text.split_once("emitting").map(|(_, text)| text.trim_start_matches([':', ' ']))),
         }
     }
     let mut program = reader.program;
-    check_blocks(&program).map_err(|(line, message)| {
-        unit.error(line, message).with_help(format!("the log may be cut off; {THREADS_HELP}"))
-    })?;
+    if let Err((line, message)) = check_blocks(&program) {
+        if !part.text().contains(NAME_END) {
+            return Ok(Reading::Cut(open_line.unwrap_or(last)));
+        }
+        return Err(unit.error(line, message).with_help(format!("the log may be cut off; {THREADS_HELP}")));
+    }
+    // The allocator does not manage a register that an operand names as `Fixed`.
+    for item in program.blocks.iter().flat_map(|block| &block.items) {
+        let Action::Instruction { operands, .. } = &item.action else { continue };
+        for operand in operands.iter().filter(|operand| operand.vreg.is_none()) {
+            if let Constraint::Fixed(register) = operand.constraint {
+                program.machine.reserved.insert(register);
+            }
+        }
+    }
     opcodes::assign(&mut program.blocks, &emitted);
-    Ok(program)
+    Ok(Reading::Whole(program))
 }
 
 impl Reader<'_> {

@@ -1,6 +1,8 @@
 //! From regalloc2's terms to the model, with the rules that the equations cannot see.
 
-use super::program::{self, Action, Class, Constraint, Item, Location, Machine, Operand, Program, Register, Successor};
+use super::program::{
+    self, Action, Class, Constraint, Item, Location, Machine, Operand, Program, Register, RegisterSet, Successor,
+};
 use compact_str::{CompactString, format_compact};
 use itertools::Itertools;
 use regscope_core::model::{
@@ -52,6 +54,8 @@ impl Program<'_> {
             values: FxHashMap::default(),
             clobbered: Default::default(),
             registers: [[None; 64]; 3],
+            demanded: RegisterSet::default(),
+            trespasses: Vec::new(),
             site: Site::Entry,
             line: self.line,
         };
@@ -109,10 +113,14 @@ impl Program<'_> {
             });
         }
         let mut function = lowering.function;
-        function.unchecked.push("reserved and callee-saved registers, stack arguments and stack maps: the allocator's output does not show them".into());
+        let trespasses = lowering.trespasses.into_iter().filter(|&(register, _)| !lowering.demanded.contains(register));
+        function.findings.extend(trespasses.map(|(_, finding)| finding));
+        function.unchecked.push(
+            "callee-saved registers, stack arguments and stack maps: the allocator's output does not show them".into(),
+        );
         if self.machine.slot_widths.is_none() {
             function.unchecked.push(
-                "overlap of slots: their widths depend on the target, and no call shows it; --target names it".into(),
+                "overlap of slots, and reserved registers that no operand names: they depend on the target, and no call shows it; --target names it".into(),
             );
         }
         function
@@ -130,6 +138,10 @@ struct Lowering<'a> {
     /// The last list of clobbers, which most calls repeat.
     clobbered: (Vec<Register>, Arc<[Bytes]>),
     registers: [[Option<SpaceId>; 64]; 3],
+    /// The registers that some operand's constraint names. A compiler may ask for one that it otherwise reserves.
+    demanded: RegisterSet,
+    /// Each write to a reserved register.
+    trespasses: Vec<(Register, Finding)>,
     site: Site,
     line: regscope_core::model::Line,
 }
@@ -140,6 +152,15 @@ impl Lowering<'_> {
             self.function.stage = Stage::Opaque;
         }
         self.function.findings.push(Finding::new(rule, self.line, message).at(self.site));
+    }
+
+    fn note_write(&mut self, location: Location) {
+        if let Location::Register(register) = location
+            && self.machine.reserved.contains(register)
+        {
+            let message = format!("{} is not one of the allocatable registers", self.name(location));
+            self.trespasses.push((register, Finding::new(rule::RESERVED, self.line, message).at(self.site)));
+        }
     }
 
     fn width(&self, class: Class) -> u32 {
@@ -257,11 +278,12 @@ impl Lowering<'_> {
         if let Some((rule, reason)) = problem {
             self.complain(rule, format!("there is no move from {} to {}: {reason}", self.name(from), self.name(to)));
         }
+        self.note_write(to);
         let class = classes[0].or(classes[1]).unwrap_or(0);
         Some(Assignment::new(self.bytes(to, class)?, self.bytes(from, class)?))
     }
 
-    /// An instruction's are its early defs, early uses, clobbers, late defs and late uses.
+    /// An instruction's are its early defs, early uses, late defs, clobbers and late uses. So a clobber destroys a def.
     fn effects(&mut self, item: &Item, effects: &mut Vec<Effect>) {
         let (operands, clobbers) = match item.action {
             Action::Move { from, to, .. } => {
@@ -277,6 +299,12 @@ impl Lowering<'_> {
             let Some((vreg, location)) = operand.vreg.zip(self.bytes(operand.location, operand.class)) else {
                 continue;
             };
+            if let Constraint::Fixed(register) = operand.constraint {
+                self.demanded.insert(register);
+            }
+            if operand.is_def {
+                self.note_write(operand.location);
+            }
             let pair = Equation::new(self.value(vreg), location);
             if self.with_text {
                 self.function.spaces[pair.value.space].size = self.width(operand.class) * SLOT_BYTES;
@@ -299,14 +327,14 @@ impl Lowering<'_> {
         if !early_defs.is_empty() {
             effects.insert(start, Effect::Write(early_defs));
         }
+        if !late_defs.is_empty() {
+            effects.push(Effect::Write(late_defs));
+        }
         if !clobbers.is_empty() {
             if self.clobbered.0 != *clobbers {
                 self.clobbered = (clobbers.clone(), clobbers.iter().map(|&register| self.register(register)).collect());
             }
             effects.push(Effect::Destroy(self.clobbered.1.clone()));
-        }
-        if !late_defs.is_empty() {
-            effects.push(Effect::Write(late_defs));
         }
         late_uses.iter().for_each(|&pair| effects.push(Effect::Read(pair)));
     }

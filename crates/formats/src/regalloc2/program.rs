@@ -70,6 +70,24 @@ pub struct Block<'a> {
     pub successors: Vec<Successor>,
 }
 
+/// A bit for each register, by class.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RegisterSet(pub [u64; 3]);
+
+impl RegisterSet {
+    pub fn insert(&mut self, register: Register) {
+        self.0[usize::from(register.class)] |= 1 << register.number;
+    }
+
+    pub fn contains(self, register: Register) -> bool {
+        self.0[usize::from(register.class)] >> register.number & 1 == 1
+    }
+
+    pub fn complement(self) -> Self {
+        Self(self.0.map(|bits| !bits))
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Machine {
     pub target: Option<super::Target>,
@@ -78,6 +96,8 @@ pub struct Machine {
     pub names_wide_slots_by_last: bool,
     /// Registers that stand for fixed places on the stack.
     pub stack_registers: Vec<Register>,
+    /// Those that the allocator may not choose.
+    pub reserved: RegisterSet,
 }
 
 #[derive(Clone, Debug, Default)]

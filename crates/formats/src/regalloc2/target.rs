@@ -1,6 +1,6 @@
 //! What a log does not say of Cranelift's targets. As of Cranelift 0.135.
 
-use super::program::Register;
+use super::program::{Register, RegisterSet};
 use compact_str::{CompactString, format_compact};
 use itertools::iproduct;
 
@@ -35,7 +35,8 @@ impl Target {
         let has = |register: &str| clobbers.split([',', ' ', ']']).any(|name| name == register);
         match () {
             _ if clobbers.contains('v') => (!has("p2i") && !operands.contains("[p2i]")).then_some(Self::RiscV),
-            _ if !has("p16f") => Some(Self::X86),
+            // No call destroys the stack pointer, so this is another compiler's machine.
+            _ if !has("p16f") => (!has("p4i") && !operands.contains("[p4i]") && !has("p16i")).then_some(Self::X86),
             _ => Some(if has("p17i") { Self::AArch64 } else { Self::S390x }),
         }
     }
@@ -43,6 +44,22 @@ impl Target {
     /// In slots of eight bytes, by class. RISC-V's vectors take at least this.
     pub(super) fn slot_widths(self) -> [u32; 3] {
         if self == Self::RiscV { [1, 1, 16] } else { [1, 2, 2] }
+    }
+
+    /// The stack and frame pointers, the link and platform registers, the emitter's scratch registers, and every
+    /// number that is no register.
+    pub(super) fn reserved(self) -> RegisterSet {
+        let (counts, integers): ([u32; 3], &[u8]) = match self {
+            Self::X86 => ([16, 16, 0], &[4, 5]),
+            Self::AArch64 => ([32, 32, 0], &[16, 17, 18, 29, 30, 31]),
+            Self::RiscV => ([32, 32, 32], &[0, 1, 2, 3, 4, 8, 30, 31]),
+            Self::S390x => ([16, 32, 0], &[0, 1, 15]),
+        };
+        let mut reserved = RegisterSet(counts.map(|count| u64::MAX << count));
+        for &number in integers {
+            reserved.insert(Register { class: 0, number });
+        }
+        reserved
     }
 
     /// By the name that [`Register::name`] gives it.
