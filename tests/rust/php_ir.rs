@@ -138,7 +138,7 @@ fn a_spill_carries_a_value_across_a_call() {
             (":store", "", "misplaced"),
             ("%rcx:load", "%rax", "destroyed"),
             ("{%rdi}", "{%rsi}", "overwritten"),
-            ("%rcx", "%rsp", "constraint"),
+            ("%rcx", "%rsp", "reserved"),
             ("%rcx", "%xmm0", "constraint"),
             ("d_4 {R3} {%rcx:load}", "d_4", "unallocated"),
         ],
@@ -239,7 +239,7 @@ fn a_side_trace_takes_registers_before_it_overwrites_them() {
     );
     assert_proves(
         &code,
-        &[("%rax", "%rdx", "overwritten"), ("%rax", "%r14", "constraint"), ("c_2, 15", "c_2, 1", "destroyed")],
+        &[("%rax", "%rdx", "overwritten"), ("%rax", "%r14", "reserved"), ("c_2, 15", "c_2, 1", "destroyed")],
     );
 }
 
@@ -271,4 +271,108 @@ fn stages_are_functions_and_other_output_is_skipped() {
     assert_eq!(only_function(staged).name, "f (after load)");
     let cut = only_function(check(&text[..text.len() - 30]));
     assert_eq!((cut.verdict, cut.findings[0].rule.as_str()), (Verdict::Inconclusive, "truncated"));
+}
+
+/// `node` makes `d_4` in `%rax` from the parameters.
+fn returning(node: &str) -> String {
+    allocated(&format!("int64_t d_4 {{R3}} {{%rax}} = {node}|l_5 = RETURN(l_1, d_4 {{R3}} {{%rax}}) @ RETURN_INT"))
+}
+
+fn for_aarch64(text: &str) -> String {
+    text.replace("%rdi", "%x0").replace("%rsi", "%x1").replace("%rax", "%x2").replace("%rcx", "%x3")
+}
+
+#[test]
+fn a_result_that_is_written_early_needs_a_register_of_its_own() {
+    assert_proves(&returning("ABS(d_2 {R1} {%rdi}) @ ABS_INT"), &[("%rax", "%rdi", "constraint")]);
+    let divide = returning("DIV(d_2 {R1} {%rdi}, c_2) @ SDIV_PWR2");
+    assert_proves(&divide, &[("%rax", "%rdi", "constraint")]);
+    assert_proves(&for_aarch64(&divide), &[("%x2", "%x0", "constraint"), ("%x2", "%x17", "reserved")]);
+    assert_proves(&returning("SHL(d_2 {R1} {%rdi}, d_3 {R2} {%rsi}) @ SHIFT"), &[("%rax", "%rcx", "constraint")]);
+    assert_proves(&returning("NEG(d_2 {R1} {%rdi}) @ OP_INT").replace("%rax", "%rdi"), &[]);
+}
+
+#[test]
+fn a_constant_is_loaded_after_the_first_operand_is_in_place() {
+    let wide = |node| returning(node).replace("= 7;", "= 81985529216486892;");
+    assert_proves(
+        &wide("XOR(d_2 {R1} {%rdi}, c_2 {%rdi:load}) @ BINOP_INT"),
+        &[
+            ("%rdi:load", "%rax:load", "overwritten"),
+            (" {%rdi:load}", "", "constraint"),
+            ("%rdi:load", "%rsp:load", "reserved"),
+            ("%rdi:load", "%xmm1:load", "constraint"),
+        ],
+    );
+    assert_proves(
+        &wide("MOD(d_2 {R1} {%rdi}, c_2 {%rdi:load}) @ MOD_PWR2"),
+        &[("%rdi:load", "%rax:load", "overwritten")],
+    );
+    assert_proves(
+        &wide("DIV(d_2 {R1} {%rdi}, c_2 {%rcx:load}) @ DIV_INT"),
+        &[("%rcx", "%rdx", "destroyed"), ("%rcx", "%rax", "overwritten")],
+    );
+    let mask = for_aarch64(&returning("AND(d_2 {R1} {%rdi}, c_2) @ BINOP_INT"));
+    assert_proves(&mask, &[("= 7;", "= 5;", "constraint")]);
+}
+
+#[test]
+fn a_temporary_is_held_for_its_steps() {
+    let code =
+        |node, steps| format!("{}{{ # LIVE-RANGES (vregs_count=3)\nTMP [%rcx]: [{steps})/3\n}}\n", returning(node));
+    let remainder = code("MOD(d_2 {R1} {%rdi}, c_2) @ SMOD_PWR2", "4.1-4.3");
+    assert_proves(
+        &remainder,
+        &[("%rcx", "%rax", "constraint"), ("%rcx", "%rsp", "reserved"), ("%rcx", "%xmm0", "constraint")],
+    );
+    assert_proves(&remainder.replace("%rcx", "%rdi"), &[]);
+    let remainder = for_aarch64(&code("MOD(d_2 {R1} {%rdi}, d_3 {R2} {%rsi}) @ BINOP_INT", "4.0-4.2"));
+    assert_proves(&remainder, &[("%x3", "%x0", "constraint"), ("%x3", "%x1", "constraint")]);
+    assert_proves(&remainder.replace("%x3", "%x2"), &[]);
+}
+
+#[test]
+fn some_operands_cannot_stay_in_their_slots() {
+    let code = |node| returning(node).replace("{%rsi} =", "{%rsi:store} =");
+    let unloaded = ("d_3 {R2} {%rsi})", "d_3 {R2})", "constraint");
+    assert_proves(
+        &code("MIN(d_2 {R1} {%rdi}, d_3 {R2} {%rsi}) @ MIN_MAX_INT"),
+        &[unloaded, (" {%rax}", "", "constraint")],
+    );
+    assert_proves(
+        &code("SUB(d_2 {R1} {%rdi}, d_3 {R2}) @ BINOP_INT"),
+        &[("d_3 {R2})", "d_3 {R2} {%rax:load})", "overwritten")],
+    );
+    let arm = for_aarch64(&code("SUB(d_2 {R1} {%rdi}, d_3 {R2} {%rsi}) @ BINOP_INT"));
+    assert_proves(&arm, &[("d_3 {R2} {%x1})", "d_3 {R2})", "constraint")]);
+}
+
+#[test]
+fn a_callee_outlasts_the_moves_of_its_arguments() {
+    let code = allocated(
+        "uintptr_t d_4 {R3} {%rax} = PROTO(d_3 {R2} {%rsi}, func (int64_t): void) @ PROTO\
+        |l_5 = CALL/2(l_1, d_4 {R3} {%rax}, d_2 {R1} {%rdi}, c_2) @ CALL|l_6 = RETURN(l_5) @ RETURN_VOID",
+    );
+    assert_proves(&code, &[("%rax", "%rsi", "destroyed"), ("(int64_t)", "(int64_t, ...)", "destroyed")]);
+}
+
+#[test]
+fn a_frame_that_grows_keeps_its_frame_pointer() {
+    let code = allocated(
+        "uintptr_t d_4 {R3} {%rax}, l_4 = ALLOCA(l_1, d_2 {R1} {%rdi}) @ ALLOCA|l_5 = RETURN(l_4) @ RETURN_VOID",
+    );
+    assert_proves(&code, &[("%rax", "%rbp", "reserved")]);
+    assert_proves(&returning("NOT(d_2 {R1} {%rdi}) @ OP_INT").replace("%rax", "%rbp"), &[]);
+}
+
+#[test]
+fn updates_in_place_and_structures_by_address_raise_no_alarm() {
+    let memory = "int64_t d_4, l_4 = LOAD(l_1, d_2 {R1}) @ LOAD:SKIPPED|int64_t d_5 = SHL(d_4, c_2) @ SHIFT_CONST:SKIPPED\
+        |l_6 = STORE(l_4, d_2 {R1} {%rdi}, d_5) @ MEM_SHIFT_CONST|l_7 = RETURN(l_6) @ RETURN_VOID";
+    assert_proves(&allocated(memory), &[("{%rdi}, d_5", "{%rsi}, d_5", "undefined")]);
+    let register = "int64_t d_4 {R3} {%r15}, l_4 = RLOAD(l_1, 15) @ RLOAD|int64_t d_5, l_5 = RLOAD(l_4, 15) @ RLOAD:SKIPPED\
+        |int64_t d_6 = ADD(d_5 {%r15}, c_2) @ BINOP_INT:FUSED|l_7 = RSTORE(l_5, d_6, 15) @ REG_BINOP_INT|l_8 = RETURN(l_7) @ RETURN_VOID";
+    assert_proves(&allocated(register), &[("RETURN(l_7)", "RETURN(l_7, d_4 {R3} {%r15})", "destroyed")]);
+    let by_value = returning("NOT(d_2 {R1} {%rdi}) @ OP_INT").replace("\"a\", 1)", "\"a\", 1) ByVal(32, 8)");
+    assert_proves(&for_aarch64(&by_value), &[]);
 }

@@ -1,9 +1,10 @@
 //! What the code of each node does to registers and slots.
 
 use super::listing::{Mention, Node, Referent};
-use super::operands::{Operands, Use};
+use super::needs::{self, Needs, Timing};
+use super::operands::{Operands, Use, Uses};
 use super::storage::{Storage, WORD};
-use super::target::{RAX, RCX, RDX};
+use super::target::{Convention, RAX, RCX, RDX};
 use regscope_core::model::{Assignment, Bytes, Effect, Equation};
 use regscope_core::{Phrase, Rule, Span, phrase, rule};
 use smallvec::smallvec;
@@ -11,7 +12,7 @@ use smallvec::smallvec;
 pub struct Emitter<'a> {
     pub storage: Storage<'a>,
     pub operands: Operands<'a>,
-    /// Registers that the listing reads in place, and that must therefore not be allocated.
+    /// Registers that this function sets aside, beyond those that its target does.
     pub reserved: Vec<u8>,
     pub assumes_reload: bool,
     /// Those of the row in hand.
@@ -56,23 +57,14 @@ impl<'a> Emitter<'a> {
         if uses.is_too_deep {
             self.complaints.push((rule::LIMIT, phrase!["too many nodes are fused into this one"]));
         }
+        self.check_registers_are_given(node, &uses);
+        self.check_clashes(node, &uses);
         let (target, matched) = (self.storage.target, node.rule_name());
-        let x86_rule = if target.is_x86() { matched } else { "" };
-        // These copy their first operand to where they work on it before they look at the second.
-        let accumulator = match x86_rule {
-            "BINOP_INT" | "BINOP_SSE2" | "MIN_MAX_INT" => node.result.register.and_then(|name| target.number(name)),
-            "MUL_INT" | "DIV_INT" | "MOD_INT" => Some(RAX),
-            _ => None,
+        let inputs = match self.accumulator(node, &uses) {
+            Some(accumulator) => self.fetch_in_place(node, &uses.list, accumulator),
+            None if matches!(matched, "CALL" | "TAILCALL") => self.fetch_for_call(node, &uses.list),
+            None => self.fetch(&uses.list),
         };
-        let (first, rest) = uses.list.split_at(uses.list.partition_point(|own| accumulator.is_some() && own.at == 0));
-        let first = self.fetch(first);
-        if let Some(accumulator) = accumulator {
-            self.copy_to(accumulator, first.last().copied().flatten());
-        }
-        if matches!(x86_rule, "DIV_INT" | "MOD_INT") {
-            self.destroy([RDX]);
-        }
-        let inputs = self.fetch(rest);
         if matches!(node.opcode, "GUARD" | "GUARD_NOT" | "IJMP")
             && let Some(snapshot) =
                 self.storage.listing.node(&node.operands[0]).filter(|above| above.opcode == "SNAPSHOT")
@@ -87,7 +79,10 @@ impl<'a> Emitter<'a> {
         }
         match (matched, target.is_x86()) {
             ("MUL_INT" | "DIV_INT" | "MOD_INT", true) => self.destroy([RAX, RDX]),
-            ("CALL" | "EXITCALL", _) | ("ARGVAL", false) => self.call(node),
+            ("CALL" | "EXITCALL", _) | ("ARGVAL", false) => {
+                let destroyed = self.convention(node).map(|convention| convention.destroyed);
+                self.destroy(destroyed.unwrap_or_default());
+            }
             ("ARGVAL", true) => self.destroy([RCX, 6, 7]),
             _ => {}
         }
@@ -105,6 +100,76 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    /// The register that x86 code copies its first operand to, and works on, before it looks at the second.
+    fn accumulator(&self, node: &Node, uses: &Uses) -> Option<u8> {
+        let target = self.storage.target;
+        match node.rule_name() {
+            _ if !target.is_x86() => None,
+            "MUL_INT" | "DIV_INT" | "MOD_INT" => Some(RAX),
+            _ if self.has_accumulator(node, uses) => node.result.register.and_then(|name| target.number(name)),
+            _ => None,
+        }
+    }
+
+    /// Whether the result's register is that one.
+    pub fn has_accumulator(&self, node: &Node, uses: &Uses) -> bool {
+        Needs::of(self.storage.target, self.storage.listing, node).timing == Timing::ReusesFirst
+            && uses.list.iter().any(|own| own.at > 0)
+    }
+
+    fn fetch_in_place(&mut self, node: &Node, uses: &[Use], accumulator: u8) -> Vec<Option<Equation>> {
+        let (first, rest) = uses.split_at(uses.partition_point(|own| own.at == 0));
+        let source = self.fetch(first).last().copied().flatten();
+        let register = self.storage.register(accumulator, WORD);
+        let held = match (source, first) {
+            (None, [constant]) if self.storage.is_constant(&constant.mention) => {
+                let equation = Equation::new(self.storage.value(&constant.mention), register);
+                self.effects.push(Effect::Recreate(equation));
+                Some(equation)
+            }
+            _ => {
+                self.copy_to(accumulator, source);
+                source.filter(|_| first.len() == 1).map(|source| Equation::new(source.value, register))
+            }
+        };
+        let before_loads = self.effects.len();
+        let inputs: Vec<_> = rest.iter().map(|own| self.load(&own.mention)).collect();
+        let has_loads = self.effects.len() > before_loads;
+        if matches!(node.rule_name(), "DIV_INT" | "MOD_INT") {
+            self.destroy([RDX]);
+        }
+        self.effects.extend(inputs.iter().flatten().copied().chain(held.filter(|_| has_loads)).map(Effect::Read));
+        inputs
+    }
+
+    /// The arguments are put in their registers before the code looks for the callee.
+    fn fetch_for_call(&mut self, node: &Node, uses: &[Use]) -> Vec<Option<Equation>> {
+        let (callee, arguments) = uses.split_at(uses.partition_point(|own| own.at == 1));
+        if callee.iter().all(|own| own.mention.register.is_none()) {
+            return self.fetch(uses);
+        }
+        let inputs = self.fetch(arguments);
+        if let Some(convention) = self.convention(node) {
+            let (listing, mut seen, mut taken) = (self.storage.listing, [0; 2], Vec::new());
+            let by_value = |argument: &&Mention| listing.node(argument).is_some_and(|source| source.opcode == "ARGVAL");
+            for argument in node.operands.iter().skip(2).filter(|argument| !by_value(argument)) {
+                let class = usize::from(listing.type_of(argument).is_some_and(|kind| kind.is_float()));
+                let position = if convention.is_positional { seen[0] + seen[1] } else { seen[class] };
+                seen[class] += 1;
+                if callee.iter().all(|own| own.mention.name != argument.name) {
+                    taken.extend(convention.parameters[class].get(position));
+                }
+            }
+            // System V passes the number of vector arguments in `%al`.
+            if self.storage.target.is_x86() && !convention.is_positional && self.prototype(node).contains(&"...") {
+                taken.push(RAX);
+            }
+            self.destroy(taken);
+        }
+        self.fetch(callee);
+        inputs
+    }
+
     /// Loads what is spilled or constant, and then reads all of them. Gives each one's equation, if it has one.
     fn fetch(&mut self, uses: &[Use]) -> Vec<Option<Equation>> {
         let equations: Vec<_> = uses.iter().map(|own| self.load(&own.mention)).collect();
@@ -114,8 +179,13 @@ impl<'a> Emitter<'a> {
 
     fn load(&mut self, mention: &Mention) -> Option<Equation> {
         let source = self.storage.listing.node(mention);
-        // It is the memory that a store updates in place, and the store has the address.
-        if source.is_some_and(|source| source.is_skipped() && source.rule_name() == "LOAD") {
+        // It is the memory that a store updates in place, or the update, and the store has the address.
+        let is_memory = |node: &Node| node.is_skipped() && matches!(node.rule_name(), "LOAD" | "VLOAD");
+        let updates_memory = |node: &Node| {
+            node.is_skipped()
+                && node.data_inputs().any(|(_, own)| self.storage.listing.node(own).is_some_and(is_memory))
+        };
+        if source.is_some_and(|source| is_memory(source) || updates_memory(source)) {
             return None;
         }
         if source.is_some_and(|source| source.is_fused() || (source.opcode == "RLOAD" && source.is_skipped())) {
@@ -141,6 +211,8 @@ impl<'a> Emitter<'a> {
         let value = self.storage.value(mention);
         if self.storage.is_constant(mention) {
             let number = mention.register.and_then(|name| self.number(name))?;
+            let is_float = self.storage.listing.type_of(mention).is_some_and(|kind| kind.is_float());
+            self.check_register(phrase![Span::Value(mention.name.into())], mention.register?, number, is_float);
             let equation = Equation::new(value, self.storage.register(number, WORD));
             self.effects.push(Effect::Recreate(equation));
             return Some(equation);
@@ -164,38 +236,44 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn call(&mut self, node: &Node) {
+    fn prototype(&self, call: &Node) -> &'a [&'a str] {
         let listing = self.storage.listing;
-        let prototype = match node.operands.get(1).and_then(|callee| listing.find(callee.name)) {
-            Some(Referent::Constant(index)) => &listing.constants[index].tokens[..],
+        match call.operands.get(1).and_then(|callee| listing.find(callee.name)) {
+            Some(Referent::Constant(index)) => &listing.constants[index].tokens,
             Some(Referent::Node(index)) => &listing.nodes[index].extras,
             None => &[],
-        };
+        }
+    }
+
+    fn convention(&mut self, call: &Node) -> Option<Convention> {
         // The callee's own name comes before the parameters, and may start as a convention does.
-        match self.storage.target.convention(prototype.iter().copied().skip_while(|&token| token != "(")) {
-            Ok(convention) => self.destroy(convention.destroyed),
-            Err(name) => self
-                .complaints
-                .push((rule::NOT_UNDERSTOOD, phrase!["the registers that ", Span::code(name), " keeps are not known"])),
+        match self.storage.target.convention(self.prototype(call).iter().copied().skip_while(|&token| token != "(")) {
+            Ok(convention) => Some(convention),
+            Err(name) => {
+                self.complaints.push((
+                    rule::NOT_UNDERSTOOD,
+                    phrase!["the registers that ", Span::code(name), " keeps are not known"],
+                ));
+                None
+            }
         }
     }
 
     /// Those that stand in for an operand have been loaded already.
     fn temporaries(&mut self, node: &Node, uses: &[Use]) {
-        let own = self.storage.ranges.zip(node.number()).and_then(|(ranges, number)| ranges.temporaries.get(&number));
-        let numbers: Vec<_> = (own.into_iter().flatten())
-            .filter(|temporary| {
-                let number = |name: &str| self.storage.target.number(name);
-                let is_it = |own: &Use| {
-                    own.position == Some(temporary.operand)
-                        && own.mention.register.map(number) == Some(number(temporary.register))
-                };
-                !uses.iter().any(is_it)
-            })
-            .collect();
-        for temporary in numbers {
-            let number = self.number(temporary.register);
-            self.destroy(number);
+        for temporary in self.temporaries_of(node) {
+            if uses.iter().any(|own| self.stands_for(temporary, own)) {
+                continue;
+            }
+            let Some(number) = self.number(temporary.register) else { continue };
+            // The copies at a block's end have a temporary of each class.
+            let is_float = if node.moves.is_empty() && temporary.operand.1 > 1 {
+                needs::has_float_temporaries(self.storage.target, node.rule_name())
+            } else {
+                self.storage.target.is_float(number)
+            };
+            self.check_register(phrase!["a temporary"], temporary.register, number, is_float);
+            self.destroy([number]);
         }
     }
 
@@ -271,18 +349,20 @@ impl<'a> Emitter<'a> {
         let Some(name) = mention.register else {
             return mention.group.map(|group| self.storage.slot(group, kind.size.max(1)));
         };
-        let (number, target) = (self.number(name)?, self.storage.target);
-        let complaint = match target.is_float(number) {
-            is_float if is_float != kind.is_float() => Some(format!(", which cannot hold a {}", kind.name)),
-            _ => (target.is_never_allocated(number) || self.reserved.contains(&number))
-                .then(|| ", which is reserved".into()),
-        };
-        self.complaints.extend(complaint.map(|complaint| {
-            (
-                rule::CONSTRAINT,
-                phrase![Span::Value(mention.name.into()), " is in ", Span::Location(name.into()), complaint],
-            )
-        }));
+        let number = self.number(name)?;
+        self.check_register(phrase![Span::Value(mention.name.into())], name, number, kind.is_float());
         Some(self.storage.register(number, kind.size.max(1)))
+    }
+
+    fn check_register(&mut self, holder: Phrase, name: &str, number: u8, is_float: bool) {
+        let target = self.storage.target;
+        let (rule, complaint) = if target.is_float(number) != is_float {
+            (rule::CONSTRAINT, if is_float { ", which cannot hold a float" } else { ", which cannot hold an integer" })
+        } else if target.is_never_allocated(number) || self.reserved.contains(&number) {
+            (rule::RESERVED, ", which is reserved")
+        } else {
+            return;
+        };
+        self.complaints.push((rule, phrase![holder, " is in ", Span::Location(name.into()), complaint]));
     }
 }

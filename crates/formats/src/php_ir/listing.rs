@@ -35,6 +35,15 @@ pub struct Constant<'a> {
     pub tokens: Vec<&'a str>,
 }
 
+impl Constant<'_> {
+    /// Its bits, if it is written as an integer.
+    pub fn integer(&self) -> Option<i64> {
+        let text = self.tokens.first().filter(|_| !self.kind.is_float())?;
+        let value = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| i128::from_str_radix(digits, 16));
+        value.ok().map(|value| value as i64)
+    }
+}
+
 #[derive(Default)]
 pub struct Heading<'a> {
     pub name: &'a str,
@@ -162,7 +171,7 @@ impl<'a> Listing<'a> {
         let lines = body
             .lines()
             .map(|(line, text)| if line == body.first_line { (line, &text[text.len()..]) } else { (line, text) });
-        for (line, item) in tokens::items(body, lines.take_while(|&(_, text)| !super::closes(text)))? {
+        for (line, item) in tokens::items(body, lines.take_while(|&(_, text)| !super::split::closes(text)))? {
             let result = match item {
                 Item::Statement(tokens) => listing.statement(line, &tokens),
                 Item::Comment(text, true) => listing.trailer(text),
@@ -280,6 +289,13 @@ impl<'a> Listing<'a> {
         if let Some(copy) = text.strip_prefix("DESSA MOV ") {
             let side = |text: &'a str| Mention::read(&text.split_whitespace().collect::<Vec<_>>());
             let (from, to) = copy.split_once("->").ok_or("expected `->` in this DESSA move")?;
+            if [from, to]
+                .iter()
+                .flat_map(|side| side.split_whitespace().skip(1))
+                .any(|word| !word.starts_with('{') || !word.ends_with('}'))
+            {
+                return Err("other output has run into this DESSA move".into());
+            }
             let node = self.nodes.last_mut().filter(|last| last.is(Class::BlockEnd));
             node.ok_or("a DESSA move must follow the last node of a block")?.moves.push(Move {
                 line,

@@ -7,7 +7,7 @@ use super::operands::Operands;
 use super::ranges::Ranges;
 use super::rows;
 use super::storage::{Storage, WORD};
-use super::target::Target;
+use super::target::{RBP, Target};
 use crate::names::Names;
 use itertools::Itertools;
 use regscope_core::model::{Assignment, BlockId, EdgeId, Effect, Equation, Function, Site, SpaceKind};
@@ -15,11 +15,25 @@ use regscope_core::{Finding, Span, phrase, rule};
 use smallvec::{SmallVec, smallvec};
 
 pub fn allocate(function: &mut Function, listing: &Listing, graph: &Graph, ranges: Option<&Ranges>, target: Target) {
-    let in_place = listing.nodes.iter().filter(|node| node.opcode == "RLOAD" && node.is_skipped());
+    // An RLOAD has no code if its register is set aside, or if the next RSTORE updates the register in place.
+    let is_updated =
+        |index: usize| graph.users[index].iter().any(|&user| listing.nodes[user].rule_name() == "REG_BINOP_INT");
+    let in_place = listing
+        .nodes
+        .iter()
+        .enumerate()
+        .filter(|&(index, node)| node.opcode == "RLOAD" && node.is_skipped() && !is_updated(index));
+    let mut reserved = in_place.filter_map(|(_, node)| node.operands.get(1)?.name.parse().ok()).unique().collect_vec();
+    let bases = ranges.iter().flat_map(|ranges| ranges.slots.values()).filter_map(|&(base, _)| target.number(base?));
+    reserved.extend(bases);
+    // A frame that grows at run time needs its frame pointer.
+    if target.is_x86() && listing.nodes.iter().any(|node| node.rule_name() == "ALLOCA" && !node.is_skipped()) {
+        reserved.push(RBP);
+    }
     let emitter = Emitter {
         storage: Storage { listing, ranges, target, names: Names::default() },
         operands: Operands::new(listing, graph, ranges),
-        reserved: in_place.filter_map(|node| node.operands.get(1)?.name.parse().ok()).unique().collect(),
+        reserved,
         assumes_reload: false,
         effects: Vec::new(),
         complaints: Vec::new(),
@@ -36,7 +50,7 @@ pub fn allocate(function: &mut Function, listing: &Listing, graph: &Graph, range
     );
     if ranges.is_none() {
         unchecked(
-            "temporaries and shared slots: only live ranges show them, so each group is taken to have a slot of its own",
+            "shared slots, and temporaries that hold no operand: only live ranges show them, so each group is taken to have a slot of its own",
         );
     }
     if assumes_reload {
@@ -95,7 +109,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn parameter(&mut self, node: &Node) {
-        if node.extras.contains(&"ByVal") {
+        // System V copies such a structure to the stack. The others pass its address.
+        if node.extras.contains(&"ByVal") && self.emitter.storage.target == Target::X64 {
             return;
         }
         let storage = &mut self.emitter.storage;

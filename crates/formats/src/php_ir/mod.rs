@@ -1,24 +1,28 @@
 //! The listings of the IR framework behind PHP's JIT. See `docs/php-ir.md`.
 
+mod clashes;
 mod effects;
 mod form;
 mod graph;
 mod listing;
 mod lower;
+mod needs;
 mod operands;
 mod ops;
 mod ranges;
 mod rows;
+mod split;
 mod storage;
 mod target;
 mod tokens;
 
-use crate::{Format, InputError, Part, Unit, cut};
+use crate::{Format, InputError, Unit, cut};
 use graph::Graph;
 use listing::Listing;
 use ranges::Ranges;
 use regscope_core::model::{Function, Stage};
 use regscope_core::{Finding, rule};
+use split::{closes, first_line, opens_ranges};
 use target::Target;
 
 const COMMAND: &str = "ir FILE --save --save-cfg --save-regs --save-rules --save-live-ranges -S";
@@ -27,113 +31,28 @@ pub(crate) static FORMAT: Format = Format {
     name: "php-ir",
     title: "PHP JIT IR listing",
     targets: target::NAMES,
-    recognises: |text| {
-        text.match_indices("= START").any(|(at, found)| text[at + found.len()..].starts_with(['(', ';']))
-    },
-    split,
+    recognises: split::recognises,
+    split: split::split,
     lower,
     legible: str::to_owned,
     spell_move: |_, _| None,
 };
 
-fn closes(line: &str) -> bool {
-    line == "}"
-}
-
-fn opens_ranges(line: &str) -> bool {
-    line.starts_with('{') && line.contains("LIVE-RANGES")
-}
-
-/// The function that a header names, and the stage if PHP gives one.
-fn header(line: &str) -> Option<(&str, Option<&str>)> {
-    if let Some((name, stage)) = line.split_once(": ; ") {
-        return Some((name, Some(stage)));
-    }
-    let declaration = line.trim_start_matches("static ").strip_prefix("func ").filter(|_| !line.ends_with(';'))?;
-    Some((declaration.split('(').next()?.trim().trim_start_matches('@'), None))
-}
-
-fn stage(line: &str) -> Option<&str> {
-    line.strip_prefix("# (")?.strip_suffix(')')
-}
-
-/// A unit's parts are its header and its stage, where it has them, its listing, and perhaps its live ranges.
-fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
-    let mut units = Vec::<Unit>::new();
-    for file in files {
-        let (mut title, mut subtitle, mut wants_ranges) = (None::<Part>, None::<Part>, false);
-        let mut lines = file.line_spans().peekable();
-        while let Some((line, bytes, text)) = lines.next() {
-            let here = file.slice(line, bytes.clone());
-            let is_header = header(text).is_some();
-            if is_header {
-                (title, subtitle) = (Some(here), None);
-            } else if stage(text).is_some() {
-                subtitle = Some(here);
-            }
-            let opens =
-                |text: &str| text == "{" || opens_ranges(text) || (header(text).is_some() && text.ends_with('{'));
-            if !opens(text) {
-                continue;
-            }
-            let mut is_listing = false;
-            while let Some((_, _, inner)) = lines.next_if(|&(_, _, inner)| !closes(inner) && !opens(inner)) {
-                is_listing |= inner.contains('=') && inner.contains(';');
-            }
-            let Some((_, end, _)) = lines.next_if(|&(_, _, last)| closes(last)) else {
-                if is_listing && !opens_ranges(text) && lines.peek().is_none() {
-                    let name = name(title.as_ref(), subtitle.as_ref());
-                    let above = title.iter().filter(|_| !is_header).cloned().chain(subtitle.take());
-                    let body = file.slice(line, bytes.start..file.bytes.end);
-                    units.push(Unit::new(&name, &FORMAT, above.chain([body]).collect()));
-                } else if is_listing || opens_ranges(text) {
-                    errors
-                        .push(file.error(line, "this `{` is not closed").with_help("the dump may have been cut short"));
-                    // Without its live ranges the listing would pass for a whole dump.
-                    units.truncate(units.len() - usize::from(wants_ranges && opens_ranges(text)));
-                }
-                wants_ranges = false;
-                continue;
-            };
-            let body = file.slice(line, bytes.start..end.end);
-            if let Some(unit) = units.last_mut().filter(|_| wants_ranges && opens_ranges(text)) {
-                unit.parts.push(body);
-            } else if is_listing && !opens_ranges(text) {
-                let name = name(title.as_ref(), subtitle.as_ref());
-                let above = title.iter().filter(|_| !is_header).cloned().chain(subtitle.take());
-                units.push(Unit::new(&name, &FORMAT, above.chain([body]).collect()));
-            }
-            wants_ranges = is_listing && !opens_ranges(text);
-        }
-    }
-    units
-}
-
-fn first_line(part: &Part) -> &str {
-    part.lines().next().map_or("", |(_, text)| text)
-}
-
-fn name(title: Option<&Part>, subtitle: Option<&Part>) -> String {
-    let (name, own_stage) = title.and_then(|title| header(first_line(title))).unwrap_or(("main", None));
-    match subtitle.and_then(|subtitle| stage(first_line(subtitle))).or(own_stage) {
-        None | Some("final" | "codegen") => name.into(),
-        Some(stage) => format!("{name} ({stage})"),
-    }
-}
-
 fn lower(unit: &Unit) -> Result<Function, InputError> {
-    let ranges = unit.parts.last().filter(|last| opens_ranges(first_line(last)));
-    let body = &unit.parts[unit.parts.len() - 1 - usize::from(ranges.is_some())];
-    if let Some((line, last)) = body.lines().last()
-        && !closes(last)
-    {
-        return Ok(cut::truncated(unit, line, "the listing stops before its closing `}`"));
+    let last = &unit.parts[unit.parts.len() - 1];
+    let ranges = Some(last).filter(|last| unit.parts.len() > 1 && opens_ranges(first_line(last)));
+    let (line, text) = cut::last_line(last);
+    if !closes(text) {
+        let has_listing = unit.parts.iter().any(|part| closes(cut::last_line(part).1));
+        let what = if has_listing { "live ranges" } else { "listing" };
+        return Ok(cut::truncated(unit, line, format!("the dump is cut off before the end of this function's {what}")));
     }
+    let body = &unit.parts[unit.parts.len() - 1 - usize::from(ranges.is_some())];
     let listing = Listing::read(first_line(&unit.parts[0]).trim_end_matches('{'), body)?;
     if listing.nodes.is_empty() {
         return Err(body.error(body.first_line, "this listing has no nodes"));
     }
-    let ranges = ranges.map(Ranges::read).transpose()?;
+    let ranges = ranges.map(|part| Ranges::read(part, &listing)).transpose()?;
     let graph = Graph::new(&listing);
     let mut function = Function { name: unit.name.clone(), ..rows::function(&listing, &graph) };
 

@@ -14,8 +14,18 @@ pub struct Use<'a> {
     pub mention: Mention<'a>,
     /// Which of the emitting node's operands it is, or is inside.
     pub at: usize,
-    /// The number of the node that it is an operand of, and its place there from 1.
-    pub position: Option<(u32, usize)>,
+    /// The node that it is an operand of, and its place there from 1.
+    pub user: &'a Node<'a>,
+    pub operand: usize,
+    /// Whether that node is fused into several, so that the listing may show another use's register.
+    pub is_shared: bool,
+}
+
+impl Use<'_> {
+    /// As live ranges name it.
+    pub fn position(&self) -> Option<(u32, usize)> {
+        self.user.number().map(|number| (number, self.operand))
+    }
 }
 
 #[derive(Default)]
@@ -71,11 +81,10 @@ impl<'a> Operands<'a> {
     pub fn of(&self, root: &'a Node<'a>) -> Uses<'a> {
         let mut uses = Uses::default();
         for (at, mention) in root.data_inputs() {
-            let position = root.number().map(|number| (number, at + 1));
             let mut budget = MAX_FUSED;
             self.gather(
                 root,
-                Use { mention: self.allowing_for_reloads(*mention), at, position },
+                Use { mention: self.allowing_for_reloads(*mention), at, user: root, operand: at + 1, is_shared: false },
                 &mut uses,
                 &mut budget,
             );
@@ -107,7 +116,8 @@ impl<'a> Operands<'a> {
                 true => self.in_shared_node(root, *mention, position, uses),
                 false => self.allowing_for_reloads(*mention),
             };
-            self.gather(root, Use { mention, at: operand.at, position }, uses, budget);
+            let own = Use { mention, at: operand.at, user: node, operand: at + 1, is_shared: self.shared[index] };
+            self.gather(root, own, uses, budget);
         }
     }
 

@@ -1,8 +1,10 @@
 //! What a LIVE-RANGES section adds to its listing: slots, temporaries, and the registers of uses in fused nodes.
 
+use super::listing::Listing;
 use crate::{InputError, Part};
 use regscope_core::model::Bytes;
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 /// The number of the node that emits the code, that of the fused node, and its operand from 1.
 pub type FusedUse = (u32, u32, usize);
@@ -21,16 +23,24 @@ pub struct Temporary<'a> {
     pub register: &'a str,
     /// The node and the operand that it stands in for.
     pub operand: (u32, usize),
+    /// The steps of the node for which it is held.
+    pub steps: Range<u32>,
 }
 
 impl<'a> Ranges<'a> {
-    pub fn read(part: &'a Part) -> Result<Self, InputError> {
+    pub fn read(part: &'a Part, listing: &Listing) -> Result<Self, InputError> {
         let (mut ranges, mut entry) = (Self::default(), "");
         for (line, text) in part.lines().skip(1) {
             if text.starts_with(['R', 'T']) {
                 entry = text.split_whitespace().next().unwrap_or_default();
             } else if text.contains("] :") {
                 entry = "";
+            }
+            let values = text.strip_prefix(entry).and_then(|rest| rest.strip_prefix(" (")?.split_once(')'));
+            if entry.starts_with('R')
+                && values.is_some_and(|(names, _)| names.split(", ").any(|name| listing.find(name).is_none()))
+            {
+                return Err(part.error(line, "these live ranges are another function's: several dumps are mixed here"));
             }
             let understood = match entry {
                 "TMP" => ranges.temporary(text),
@@ -44,13 +54,15 @@ impl<'a> Ranges<'a> {
 
     fn temporary(&mut self, text: &'a str) -> Option<()> {
         let Some(register) = register(text) else { return Some(()) };
-        let root = text.split_once(": [")?.1.split_once('.')?.0.parse().ok()?;
+        let (from, to) = text.split_once(": [")?.1.split_once(')')?.0.split_once('-')?;
+        let ((root, first), (_, last)) = (from.split_once('.')?, to.split_once('.')?);
+        let (root, steps) = (root.parse().ok()?, first.parse().ok()?..last.parse().ok()?);
         let position = text.rsplit_once(")/").map_or("0", |(_, position)| position);
         let operand = match position.split_once('.') {
             Some((node, operand)) => (node.parse().ok()?, operand.parse().ok()?),
             None => (root, position.parse().ok()?),
         };
-        self.temporaries.entry(root).or_default().push(Temporary { register, operand });
+        self.temporaries.entry(root).or_default().push(Temporary { register, operand, steps });
         Some(())
     }
 

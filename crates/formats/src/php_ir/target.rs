@@ -13,6 +13,7 @@ pub const NAMES: &[&str] = &["x86-64", "x86-64-windows", "aarch64"];
 pub const RAX: u8 = 0;
 pub const RCX: u8 = 1;
 pub const RDX: u8 = 2;
+pub const RBP: u8 = 5;
 
 /// From the widest name to the narrowest.
 const LEGACY: [[&str; 4]; 8] = [
