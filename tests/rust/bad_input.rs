@@ -75,8 +75,8 @@ fn errors_name_the_line_and_the_cause() {
 fn a_cut_off_stream_keeps_its_whole_functions() {
     let text = read("tests/fixtures/oxcaml/arm64.annot.dot");
     let report = check(&text[..text.len() - 200]);
-    assert_eq!(report.functions.len(), 1);
-    assert!(report.errors[0].message.contains("cut off"));
+    assert_eq!(report.functions.len(), 2);
+    assert_eq!((report.functions[0].findings.len(), report.functions[1].findings[0].rule.as_str()), (0, "truncated"));
 }
 
 /// One of each format, and LLVM's other dialects.

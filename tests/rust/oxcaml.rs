@@ -95,6 +95,11 @@ scenarios! {
     ordinary_instruction_is_added: [], [("; 3 ", "; 20 %rdi := 0; 3 ")] => Invalid "added";
     prologue_may_be_removed: [("1: 1 ", "1: 20 prologue; 1 ")], [] => Valid "";
     handler_is_dropped: [("2: 5", "2 3: 5")], [] => Invalid "changed";
+    value_in_the_allocation_pointer: [], [("%rbx := 5", "%r15 := 5"), ("+ %rbx", "+ %r15")] => Invalid "reserved";
+    spill_to_an_argument_that_is_not_passed: [], [("; 3 ", "; 20 arg[0] := %rbx (spill); 3 ")] => Invalid "reserved";
+    integer_in_a_float_register: [], [("%rbx := 5", "%xmm1 := 5"), ("+ %rbx", "+ %xmm1")] => Invalid "constraint";
+    integer_in_a_float_slot: [], [("%rbx := 5", "s[f:0] := 5"), ("+ %rbx", "+ s[f:0]")] => Invalid "constraint";
+    spill_to_another_class: [], [("; 3 ", "; 20 s[f:0] := %rbx (spill); 3 ")] => Invalid "illegal-move";
     unknown_operation_is_not_valid: [("a:I/30 + b:I/31", "frobnicate a:I/30 b:I/31")], [("%rax + %rbx", "frobnicate %rax %rbx")] => Inconclusive "not-understood";
 }
 
@@ -105,8 +110,8 @@ fn rotation(n: usize, exit_first: bool, is_faulty: bool) -> FunctionReport {
     for i in 0..n {
         before[0] += &format!("{} v:I/{} := pin:anon:I/{i}[ds[{}]]; ", 100 + i, 50 + i, 8 * i);
         after[0] += &format!("{} ds[{1}] := ds[{1}]; ", 100 + i, 8 * i);
-        after[0] +=
-            &format!("{} s[i:{i}] := ds[{}] (spill); ", 200 + i, if is_faulty && i == n - 1 { 0 } else { 8 * i });
+        let source = if is_faulty && i == n - 1 { 0 } else { 8 * i };
+        after[0] += &format!("{} %rbx := ds[{source}]; {} s[i:{i}] := %rbx (spill); ", 600 + i, 200 + i);
     }
     for i in 0..n - 1 {
         before[1] += &format!("{} v:I/{} := v:I/{}; ", 300 + i, 50 + i, 51 + i);
@@ -196,7 +201,7 @@ fn operations_destroy_what_the_target_says() {
 fn a_raise_destroys_every_register_and_fills_the_bucket() {
     let before = "1 2: 1 x:I/30 := 1; 2 pin:anon:I/0[%rax] := 2; 3 raise pin:anon:I/0[%rax] | 2: 4 e:V/31 := pin:anon:I/0[%rax] + x:I/30; 5 return";
     let after =
-        |place| format!("1 2: 1 {place} := 1; 2 %rax := 2; 3 raise %rax | 2: 4 %rdi := %rax + {place}; 5 return");
+        |place| format!("1 2: 1 {place} := 1; 2 %rax := 2; 3 raise %rax | 2: 4 %rax := %rax + {place}; 5 return");
     assert_eq!(check_for(None, before, &after("s[i:0]")).verdict, Verdict::Valid);
     assert_eq!(check_for(None, before, &after("%rbx")).findings[0].rule, "destroyed");
 }
@@ -206,6 +211,60 @@ fn the_report_says_which_target_was_assumed() {
     assert!(check_for(None, BEFORE, AFTER).notes[0].starts_with("assumed target amd64: Linux, without frame pointers"));
     let chosen = check_for(Some("amd64-macos"), BEFORE, AFTER);
     assert_eq!((chosen.target.as_deref(), chosen.notes.len()), (Some("amd64-macos"), 0));
+}
+
+/// The first rule that an instruction breaks on its own, where `a` and `b` are integers and `x` and `y` are floats.
+fn machine_rule(before: &str, after: &str) -> Option<String> {
+    let variable = |word: &str| match word {
+        "a" | "b" | "c" => format!("{word}:I/{}", word.as_bytes()[0]),
+        "x" | "y" | "z" => format!("{word}:F/{}", word.as_bytes()[0]),
+        "int[a]" => "int[a:I/97]".into(),
+        _ => word.into(),
+    };
+    let before = before.split(' ').map(variable).collect::<Vec<_>>().join(" ");
+    let report = check_for(None, &format!("1: 1 {before}; 2 return"), &format!("1: 1 {after}; 2 return"));
+    report.findings.into_iter().map(|finding| finding.rule).find(|rule| rule != "undefined")
+}
+
+#[test]
+fn an_instruction_has_only_the_forms_that_its_machine_has() {
+    for (before, right, wrong) in [
+        ("a := a - b", "%rax := %rax - %rbx", "%rdi := %rax - %rbx"),
+        ("c := a ^ b", "s[i:0] := s[i:0] ^ %rbx", "%rbx := %rax ^ %rbx"),
+        ("a := a << 2", "%rax := %rax << 2", "%rdi := %rax << 2"),
+        ("x := neg x", "%xmm0 := neg %xmm0", "%xmm1 := neg %xmm0"),
+        ("x := x +. y", "%xmm0 := %xmm0 +. s[f:0]", "%xmm2 := %xmm0 +. %xmm1"),
+        ("z := x +. y", "%xmm2 := %xmm0 +. %xmm1", "s[f:0] := %xmm0 +. %xmm1"),
+        (
+            "c := csel a <s b ? a : c",
+            "%rdi := csel %rax <s %rbx ? %rax : %rdi",
+            "%rsi := csel %rax <s %rbx ? %rax : %rdi",
+        ),
+        ("a := a & b", "%rax := %rax & s[i:1]", "s[i:0] := s[i:0] & s[i:1]"),
+        ("a := a * b", "%rax := %rax * %rbx", "s[i:0] := s[i:0] * %rbx"),
+        ("c := a * 8", "%rdi := %rax * 8", "%rdi := s[i:0] * 8"),
+        ("b := int[a]", "%rbx := int[%rax]", "%rbx := int[s[i:0]]"),
+        ("c := a - b", "x2 := x0 - x1", "x2 := x0 - s[i:0]"),
+        ("b := opaque a", "x0 := opaque x0", "x1 := opaque x0"),
+    ] {
+        assert_eq!(
+            (machine_rule(before, right), machine_rule(before, wrong).as_deref()),
+            (None, Some("constraint")),
+            "{before}"
+        );
+    }
+    for register in ["%r14", "%rsp", "x16", "x17", "x18", "x26", "x28", "x30", "sp"] {
+        assert_eq!(machine_rule("a := 1", &format!("{register} := 1")).as_deref(), Some("reserved"), "{register}");
+    }
+}
+
+#[test]
+fn a_call_overwrites_the_domain_states_arguments() {
+    let before =
+        "1: 1 a:I/30 := pin:anon:I/40[ds[0]]; 2 call \"g\" goto 2 | 2: 3 pin:anon:I/0[%rax] := a:I/30; 4 return";
+    let kept = "1: 1 ds[0] := ds[0]; 2 call \"g\" goto 2 | 2: 3 %rax := ds[0]; 4 return";
+    assert_eq!(check_for(None, before, kept).findings[0].rule, "destroyed");
+    assert_eq!(check_for(None, &before.replace("ds[", "par["), &kept.replace("ds[", "par[")).verdict, Verdict::Valid);
 }
 
 type Sets = BTreeMap<(String, String), BTreeSet<String>>;

@@ -3,6 +3,7 @@
 use super::COMMAND;
 use super::operand::{place, type_and_stamp};
 use super::target::Architecture;
+use crate::cut::{self, Mixing};
 use crate::{InputError, Part};
 use regscope_core::model::Line;
 use rustc_hash::{FxHashMap, FxHasher};
@@ -42,25 +43,51 @@ pub(super) struct Row<'a> {
     pub locations: Option<(Line, &'a str)>,
 }
 
+const OPENING: &str = "strict digraph \"";
+/// How a block's node starts. Other programs' graphs have none.
+pub(super) const NODE: &str = "\".L";
+
+/// Other output may be glued to the front of the line.
 pub(super) fn graph_name(line: &str) -> Option<&str> {
-    line.trim_ascii().strip_prefix("strict digraph \"")?.strip_suffix("\" {")
+    line.trim_ascii().split_once(OPENING)?.1.strip_suffix("\" {")
+}
+
+pub(super) fn name(graph: &Part) -> &str {
+    graph.lines().next().and_then(|(_, text)| graph_name(text)).unwrap_or_default()
+}
+
+pub(super) fn is_closed(graph: &Part) -> bool {
+    let mut lines = graph.text().lines().rev().map(str::trim_ascii).filter(|line| !line.is_empty());
+    lines.next() == Some("}") && lines.next().is_some_and(|above| !above.starts_with("<td"))
 }
 
 /// Each graph's lines, without whatever else is in the file.
-pub(super) fn graphs(file: &Part) -> Vec<Part> {
-    let mut graphs: Vec<Part> = Vec::new();
-    let mut is_open = false;
-    let mut in_cell = false;
+pub(super) fn graphs(file: &Part, errors: &mut Vec<InputError>) -> Vec<Part> {
+    let (mut graphs, mut mixing) = (Vec::<Part>::new(), Mixing::default());
+    let (mut is_open, mut in_cell) = (false, false);
     for (line, bytes, text) in file.line_spans() {
         if graph_name(text).is_some() {
+            if is_open {
+                mixing.interrupt(graphs.len() - 1);
+            }
             graphs.push(file.slice(line, bytes));
             is_open = true;
         } else if let Some(graph) = graphs.last_mut().filter(|_| is_open) {
             graph.bytes.end = bytes.end;
             is_open = in_cell || text != "}";
+        } else if text.starts_with(NODE) || (in_cell && text.starts_with("id:")) {
+            mixing.stray(line, graphs.len());
+        } else if text == "}" {
+            mixing.stray_end(line, graphs.len());
         }
         in_cell = text.starts_with("<td");
     }
+    if !is_open {
+        let in_name = cut::open_line(file).filter(|(_, text)| text.starts_with(OPENING));
+        errors.extend(in_name.map(|(line, _)| cut::error(file, line)).or_else(|| cut::inside_marker(file, &[OPENING])));
+    }
+    mixing.settle(file, &mut graphs, |graph| name(graph).into(), errors);
+    graphs.retain(|graph| graph.text().contains(NODE) || !is_closed(graph));
     graphs
 }
 
@@ -70,25 +97,28 @@ fn label(node: &str) -> Option<&str> {
 
 impl<'a> Graph<'a> {
     pub fn parse(part: &'a Part) -> Result<Self, InputError> {
-        let mut lines = part.lines();
-        let name = lines.next().and_then(|(_, text)| graph_name(text)).unwrap_or_default();
+        let (name, lines) = (name(part), part.line_spans().skip(1));
         let mut graph =
             Self { name, line: part.first_line, kind: Kind::Before, blocks: Vec::new(), labels: FxHashMap::default() };
         let (mut kind, mut cells, mut last_line) = (None, Vec::new(), part.first_line);
-        let mut in_cell = false;
-        for (line, text) in lines {
+        let (mut in_cell, mut is_filled) = (false, false);
+        for (line, bytes, text) in lines {
             last_line = line;
+            let raw = &part.source.text[bytes];
+            // What is glued to the front of a line comes ahead of its tabs.
+            let is_glued = text.contains('\t') || (!raw.starts_with([' ', '\t']) && raw.contains("\t\t"));
             let error = |message: &str| part.error(line, message);
             match text {
                 "</td>" => in_cell = false,
-                "" => {}
+                // An empty cell still has its line of indentation.
+                "" if !in_cell || !raw.contains('\t') => {}
                 _ if in_cell => match cells.last_mut() {
-                    Some(cell @ (_, "")) => *cell = (line, text),
-                    _ => return Err(error("a cell goes on for a second line: other output is mixed into the graph")),
+                    Some(cell) if !is_filled && !is_glued => (*cell, is_filled) = ((line, text), true),
+                    _ => return Err(error("other output is mixed into this cell of the graph")),
                 },
                 _ if text.starts_with("<td") => {
                     cells.push((line, ""));
-                    in_cell = true;
+                    (in_cell, is_filled) = (true, false);
                 }
                 "</tr>" => graph.add_row(&std::mem::take(&mut cells), &mut kind).map_err(error)?,
                 "}" => return graph.finish(part, kind),
@@ -96,15 +126,13 @@ impl<'a> Graph<'a> {
                 _ if text.starts_with("<table") => {}
                 _ if text.starts_with("\".L") => graph.add_node_or_edge(line, text).map_err(error)?,
                 // It may be a damaged row or edge, and a row or edge that is lost could hide a fault.
-                _ if text.contains("\"->") || text.contains("id:") || text.contains("</t") => {
+                _ if ["\"->", NODE, "id:", "<t", "</t", " := "].iter().any(|mark| text.contains(mark)) => {
                     return Err(error("this line of the graph is damaged"));
                 }
                 _ => {}
             }
         }
-        let error = part.error(last_line, format!("the graph of {name} is cut off: it has no closing `}}`"));
-        Err(error
-            .with_help("copy the whole file; to keep several functions, let annot.dot lead into a pipe, not a file"))
+        Err(part.error(last_line, format!("the graph of {name} ends inside a cell")))
     }
 
     fn add_node_or_edge(&mut self, line: Line, text: &'a str) -> Result<(), &'static str> {
@@ -131,6 +159,9 @@ impl<'a> Graph<'a> {
         let first = cells.first().map_or("", |&(_, text)| text);
         if first.starts_with(".L") && first.contains("label:") {
             *kind = Some(Kind::AllocatorDump);
+        }
+        if cells.len() > 1 && first.contains("id:") && !first.starts_with("id:") {
+            return Err("other output has run into this row's id");
         }
         let Some(id) = first.strip_prefix("id:").and_then(|id| id.split(' ').next()) else { return Ok(()) };
         let (this_kind, registers, locations) = match *cells {

@@ -1,14 +1,15 @@
 //! OxCaml's graphs into effects.
 
 use super::COMMAND;
-use super::dot::{Graph, Kind};
+use super::dot::{self, Graph, Kind};
 use super::instruction::Instruction;
-use super::operand::{Location, place};
+use super::machine;
+use super::operand::{Location, Place, place};
 use super::operation::{Class, Operation};
 use super::outline::{Code, Column, Parsed, listing};
 use super::storage::Storage;
 use super::target::{Architecture, Target};
-use crate::{InputError, Unit};
+use crate::{InputError, Unit, cut};
 use itertools::Itertools;
 use regscope_core::model::{
     Assignment, Block, BlockId, Bytes, Edge, EdgeKind, Effect, Equation, Function, Line, Row, Site, Stage,
@@ -18,6 +19,9 @@ use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
+    if let Some(part) = unit.parts.iter().find(|part| !dot::is_closed(part)) {
+        return Ok(cut::truncated(unit, cut::last_line(part).0, "the graph is cut off: it has no closing `}`"));
+    }
     let graphs: Vec<Graph> = unit.parts.iter().map(Graph::parse).try_collect()?;
     let (first, last) = (&graphs[0], &graphs[graphs.len() - 1]);
     let columns = (Column::new(first, false), Column::new(last, true));
@@ -33,9 +37,12 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
         (Kind::Before, _) => {
             function.stage = Stage::Unallocated;
             function.findings = structure::check_input(&listing(first, &before));
-            function
-                .notes
-                .push("this is the code before allocation: give after.dot with it, or annot.dot instead".into());
+            match &unit.hint {
+                Some(hint) => function.findings.push(cut::finding(first.line, hint)),
+                None => function
+                    .notes
+                    .push("this is the code before allocation: give after.dot with it, or annot.dot instead".into()),
+            }
         }
         (Kind::After, _) => {
             let message = "this is the code after allocation, without the code before";
@@ -214,23 +221,13 @@ impl<'a> Lowering<'a> {
         let Some(places) = places else {
             return self.give_up(rule::UNALLOCATED, phrase!["an operand of ", text(), " has no location"]);
         };
-        if let Some(place) = places
-            .iter()
-            .find(|place| matches!(place.location, Location::Register(register) if self.target.reserves(register)))
-        {
-            self.report(
-                rule::CONSTRAINT,
-                phrase![Span::Location(place.text.into()), " is the frame pointer, and cannot be allocated"],
-            );
-        }
+        self.check_reserved(&places);
         let Some(original) = original else {
             return match (operation.class, &places[..]) {
                 (Class::Goto, _) if parsed.handler.is_none() => Some(Vec::new()),
                 (Class::Move | Class::Spill, &[to, from]) => {
-                    if operation.class == Class::Spill
-                        && [to, from].iter().all(|place| matches!(place.location, Location::Spill(_)))
-                    {
-                        self.report(rule::ILLEGAL_MOVE, phrase![text(), " goes from one spill slot to another"]);
+                    if let Some((rule, message)) = machine::check_move(&instruction.shown, to, from) {
+                        self.report(rule, message);
                     }
                     let copy =
                         Assignment::new(self.storage.location(to, from.width), self.storage.location(from, to.width));
@@ -246,7 +243,7 @@ impl<'a> Lowering<'a> {
         }
 
         let mut pairs = Vec::new();
-        for (operand, place) in original.operands.iter().zip(places) {
+        for (operand, place) in original.operands.iter().zip(places.iter().copied()) {
             let variable = operand.variable?;
             if variable.is_pinned != operand.place.is_some() {
                 let complaint = if variable.is_pinned {
@@ -269,7 +266,25 @@ impl<'a> Lowering<'a> {
                 self.storage.location(place, variable.width),
             ));
         }
+        for (rule, message) in machine::check(self.target, &operation, original, &places) {
+            self.report(rule, message);
+        }
         Some(self.original(&operation, instruction, &pairs))
+    }
+
+    fn check_reserved(&mut self, places: &[Place<'a>]) {
+        let is_reserved = |place: &&Place| match place.location {
+            Location::Register(register) => self.target.reserves(register),
+            // Only the words that the function passes or receives are its own.
+            Location::Passing(..) => !self.storage.is_pinned(place.location),
+            Location::Spill(_) | Location::Unknown => false,
+        };
+        if let Some(place) = places.iter().find(is_reserved) {
+            self.report(
+                rule::RESERVED,
+                phrase![Span::Location(place.text.into()), " is reserved, and cannot be allocated"],
+            );
+        }
     }
 
     fn original(&mut self, operation: &Operation, instruction: &Instruction, pairs: &[Equation]) -> Vec<Effect> {
@@ -295,6 +310,7 @@ impl<'a> Lowering<'a> {
                 .registers()
                 .filter(|&(register, _)| self.target.destroys(operation, register))
                 .map(|(_, bytes)| bytes)
+                .chain(self.storage.outgoing().filter(|_| operation.class == Class::Call))
                 .collect()
         });
         effects.extend((!destroyed.is_empty()).then(|| Effect::Destroy(destroyed.clone())));

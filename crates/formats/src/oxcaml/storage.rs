@@ -79,6 +79,16 @@ impl<'a> Storage<'a> {
         })
     }
 
+    pub fn is_pinned(&self, location: Location<'a>) -> bool {
+        self.pinned.contains_key(&location)
+    }
+
+    /// The places for arguments met so far that belong to whoever is called next.
+    pub fn outgoing(&self) -> impl Iterator<Item = Bytes> {
+        let own = self.locations.iter().filter(|(location, _)| matches!(location, Location::Passing("arg" | "ds", _)));
+        own.map(|(_, &space)| self.spaces.whole(space))
+    }
+
     /// Each pinned register that `wanted` accepts, in its own location.
     pub fn pinned_in_place(&self, wanted: impl Fn(Location) -> bool) -> impl Iterator<Item = Equation> {
         let pinned = self.pinned.iter().filter(move |(location, _)| wanted(**location));

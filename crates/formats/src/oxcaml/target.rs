@@ -16,8 +16,13 @@ pub(super) const NAMES: &[&str] = &[
     "arm64-macos",
 ];
 
-const AMD64_INTEGERS: [&str; 13] =
-    ["%rax", "%rbx", "%rdi", "%rsi", "%rdx", "%rcx", "%r8", "%r9", "%r12", "%r13", "%r10", "%r11", "%rbp"];
+#[rustfmt::skip]
+const AMD64_INTEGERS: [&str; 16] = [
+    "%rax", "%rbx", "%rdi", "%rsi", "%rdx", "%rcx", "%r8", "%r9", "%r12", "%r13", "%r10", "%r11", "%rbp", "%r14", "%r15", "%rsp",
+];
+/// The domain state, the allocation pointer and the stack pointer.
+const AMD64_RESERVED: [&str; 3] = ["%r14", "%r15", "%rsp"];
+const ARM64_STACK_POINTER: u8 = 31;
 const AMD64_KEPT_BY_C: [&str; 4] = ["%rbx", "%r12", "%r13", "%rbp"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +56,8 @@ impl Architecture {
             (Self::Amd64, "%zmm", Some(number @ ..32)) => (Bank::Float, number, 64),
             (Self::Amd64, "%k", Some(number @ 1..8)) => (Bank::Mask, number, 8),
             (Self::Amd64, ..) => (Bank::Integer, AMD64_INTEGERS.iter().position(|&known| known == name)? as u8, 8),
-            (Self::Arm64, "x", Some(number @ (..16 | 19..26))) => (Bank::Integer, number, 8),
+            (Self::Arm64, "x", Some(number @ ..31)) => (Bank::Integer, number, 8),
+            (Self::Arm64, "sp", _) if name == "sp" => (Bank::Integer, ARM64_STACK_POINTER, 8),
             (Self::Arm64, "s", Some(number @ ..32)) => (Bank::Float, number, 4),
             (Self::Arm64, "d", Some(number @ ..32)) => (Bank::Float, number, 8),
             (Self::Arm64, "q", Some(number @ ..32)) => (Bank::Float, number, 16),
@@ -65,6 +71,7 @@ impl Architecture {
         match (self, bank) {
             (Self::Amd64, Bank::Integer) => (AMD64_INTEGERS[number as usize].into(), 8),
             (Self::Amd64, Bank::Float) => (format!("%xmm{number}"), 64),
+            (Self::Arm64, Bank::Integer) if number == ARM64_STACK_POINTER => ("sp".into(), 8),
             (Self::Arm64, Bank::Integer) => (format!("x{number}"), 8),
             (Self::Arm64, Bank::Float) => (format!("q{number}"), 16),
             (_, Bank::Mask) => (format!("%k{number}"), 8),
@@ -96,9 +103,17 @@ impl Target<'_> {
         }
     }
 
-    /// Whether the build sets the register aside.
+    /// Whether the runtime or the build sets the register aside.
     pub fn reserves(self, register: Register) -> bool {
-        self.has("frame-pointers") && self.architecture.describe(register).0 == "%rbp"
+        match (self.architecture, register.bank) {
+            (Architecture::Amd64, Bank::Integer) => {
+                let name = AMD64_INTEGERS[usize::from(register.number)];
+                AMD64_RESERVED.contains(&name) || (name == "%rbp" && self.has("frame-pointers"))
+            }
+            // The emitter's two, the platform's, the trap, allocation and domain pointers, and the frame's three.
+            (Architecture::Arm64, Bank::Integer) => matches!(register.number, 16..=18 | 26..),
+            _ => false,
+        }
     }
 
     pub fn destroys(self, operation: &Operation, register: Register) -> bool {
