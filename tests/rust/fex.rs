@@ -153,3 +153,55 @@ fn a_node_that_other_output_has_run_into_is_not_passed_over() {
         assert!(check(&text.replace(node, &format!("50% done{node}"))).errors[0].message.contains("not a whole node"));
     }
 }
+
+const VECTOR_PRE: &str = "%1 i64 = LoadRegister #0x7, GPR|%2 i128 = LoadMem FPR, %1 i64|%3 i32v4 = VAdd %2 i128, %2 i128\
+    |(%4 i128) StoreMem FPR, %3 i32v4, %1 i64|(%7 i0) ExitFunction %Invalid, None, %Invalid, %Invalid";
+const VECTOR_POST: &str = "%2(v0) i128 = LoadMem FPR, R7|%3(v1) i32v4 = VAdd v0, v0|(%8 i32v4) SpillRegister v1, #0x0, FPR\
+    |%9(v2) i32v4 = FillRegister #0x0, FPR|%10(v3) i128 = VMov v2|(%4 i128) StoreMem FPR, v3, R7\
+    |(%7 i0) ExitFunction %Invalid, None, %Invalid, %Invalid";
+
+#[test]
+fn a_value_stays_in_its_class_and_is_moved_whole() {
+    assert_changes_break(
+        &(region("IR-pre", VECTOR_PRE) + &region("IR-post", VECTOR_POST)),
+        Verdict::Valid,
+        Verdict::Invalid,
+        &[
+            ("v0", "r0", "constraint"),
+            ("v1", "r1", "constraint"),
+            ("v3", "r3", "constraint"),
+            ("i128 = VMov", "i128 = Copy", "constraint"),
+            ("(%8 i32v4)", "(%8 i64)", "illegal-move"),
+            ("i32v4 = Fill", "i32v2 = Fill", "illegal-move"),
+            ("i128 = VMov", "i64 = VMov", "illegal-move"),
+            ("v3", "v14", "reserved"),
+        ],
+    );
+    let code = "%1(FPR0) i128 = VectorImm #0x1|(%2 i128) SpillRegister %1(FPR0) i128, #0x0, FPR\
+        |%3(FPR1) i128 = FillRegister %1(FPR0) i128, #0x0, FPR|(%4 i0) StoreMem FPR, %3(FPR1) i128";
+    let changes = [
+        ("FPR0", "GPR0", "constraint"),
+        ("(%2 i128)", "(%2 i64)", "illegal-move"),
+        ("i128 = Fill", "i64 = Fill", "illegal-move"),
+    ];
+    assert_changes_break(&named(code), Verdict::Valid, Verdict::Invalid, &changes);
+}
+
+#[test]
+fn the_guests_width_decides_which_registers_exist() {
+    let wide = region("IR-pre", PRE) + &region("IR-post", POST);
+    assert_changes_break(&wide.replace("r3", "r7"), Verdict::Valid, Verdict::Invalid, &[("r7", "r8", "reserved")]);
+    let narrow = wide.replace("i64", "i32").replace("r3", "r13");
+    assert_changes_break(&narrow, Verdict::Valid, Verdict::Invalid, &[("r13", "r15", "reserved")]);
+}
+
+#[test]
+fn a_guest_register_takes_only_what_is_stored_to_it_next() {
+    let code = "%1(GPRFixed0) i64 = Constant #0x1|%2(GPRFixed1) i64 = LoadRegister #0x1, GPR\
+        |(%3 i64) StoreRegister %1(GPRFixed0) i64, #0x0, GPR|(%4 i0) ExitFunction %Invalid";
+    let changes = [
+        ("GPRFixed0", "GPRFixed5", "reserved"),
+        ("(GPRFixed1) i64 = LoadRegister #0x1", "(GPR0) i64 = LoadRegister #0x0", "reserved"),
+    ];
+    assert_changes_break(&named(code), Verdict::Valid, Verdict::Invalid, &changes);
+}

@@ -27,7 +27,7 @@ pub fn is_store(node: &Node) -> bool {
 impl Guest {
     /// The dump names neither the guest's width nor the host's vectors, so the reading that fits it best is taken.
     pub fn infer(accesses: &Region, allocated: &Region, is_bare: bool) -> Self {
-        let shown = || allocated.nodes().flat_map(|node| node.register.into_iter().chain(node.registers()));
+        let shown = || allocated.nodes().flat_map(Node::all_registers);
         let fit = |guest: &Self| {
             let meant = |node: &Node| guest.register(node);
             let agrees =

@@ -2,69 +2,135 @@
 
 mod form;
 mod guest;
+mod machine;
 mod named;
 mod paired;
 mod region;
 mod rows;
 
+use crate::cut::{self, Mixing};
 use crate::halves::{self, Half};
 use crate::{Format, InputError, Part, Unit};
+use itertools::Itertools;
 use region::{Era, Region};
 use regscope_core::model::{Function, Stage};
 use regscope_core::{Finding, rule};
+use rustc_hash::FxHashMap;
 
+const END: &str = "@@@@@";
 const COMMAND: &str = "FEX_DUMPIR=stderr FEX_PASSMANAGERDUMPIR=beforepass,afteropt";
 
 pub(crate) static FORMAT: Format = Format {
     name: "fex",
     title: "FEX IR dump",
     targets: &[],
-    recognises: |text| text.contains("0) IRHeader "),
+    recognises: |text| {
+        text.contains("0) IRHeader ") || text.lines().any(|line| region::title(line.trim_ascii()).is_some())
+    },
     split,
     lower,
     legible: str::to_owned,
     spell_move: |_, _| None,
 };
 
-fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
-    let mut halves = Vec::new();
-    for part in files.iter().flat_map(regions) {
-        match Region::read(&part).map(|region| (region.name(), region.era())) {
-            Ok((name, era)) => halves.push(Half { name, part, is_after: era != Era::Unallocated, extra: era }),
-            Err(error) => errors.push(error),
-        }
-    }
-    let unit = |(before, after): halves::Pair| {
-        // Where operands name their values, the listing before allocation has other numbers, and is of no use.
-        let before = before.filter(|_| after.is_none_or(|after| halves[after].extra != Era::Named));
-        let own: Vec<_> = before.into_iter().chain(after).map(|index| &halves[index]).collect();
-        Unit::new(&own[0].name, &FORMAT, own.iter().map(|half| half.part.clone()).collect())
-    };
-    halves::pair(&halves, |pair| Some(unit(pair))).into_iter().map(unit).collect()
+struct Facts {
+    era: Era,
+    is_cut: bool,
 }
 
-/// A region runs from its header, or the title just above that, to its last node.
-fn regions(file: &Part) -> Vec<Part> {
-    let (mut regions, mut title, mut is_open) = (Vec::<Part>::new(), None, false);
-    for (line, bytes, text) in file.line_spans() {
-        let is_node = region::is_node(text);
-        if is_node && text.contains("0) IRHeader ") {
-            let (first, start) = title.unwrap_or((line, bytes.start));
-            regions.push(file.slice(first, start..bytes.end));
-            is_open = true;
-        } else if text.ends_with("@@@@@") || text.ends_with("Errors:") {
-            is_open = false;
-        } else if let Some(open) = regions.last_mut().filter(|_| is_open && is_node) {
-            open.bytes.end = bytes.end;
+fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
+    let (mut halves, mut units) = (Vec::new(), Vec::new());
+    for file in files {
+        for part in regions(file, errors) {
+            match Region::read(&part) {
+                Ok(region) => {
+                    let extra = Facts { era: region.era(), is_cut: region.cut.is_some() };
+                    let is_after = extra.era != Era::Unallocated || (region.is_titled_post && extra.is_cut);
+                    halves.push(Half { name: region.name(), part: part.clone(), is_after, extra });
+                }
+                Err(error) => errors.push(error),
+            }
         }
-        title = (text.contains("IR-pre") || text.contains("IR-post")).then_some((line, bytes.start));
     }
+    // Where operands name their values, the listing before allocation has other numbers, and is of no use.
+    let needed = |(before, after): halves::Pair| {
+        let is_named = after.is_some_and(|after| halves[after].extra.era == Era::Named);
+        before.filter(|&before| !is_named || halves[before].extra.is_cut)
+    };
+    let unit = |pair: halves::Pair| {
+        let own = needed(pair).into_iter().chain(pair.1).map(|index| &halves[index]).collect_vec();
+        Unit::new(&own[0].name, &FORMAT, own.iter().map(|half| half.part.clone()).collect())
+    };
+    let pairs = halves::pair(&halves, |pair| Some(unit(pair)));
+    let afters = pairs.iter().filter_map(|&(before, after)| before.zip(after)).into_group_map();
+    let unpaired = pairs
+        .iter()
+        .filter_map(|&(before, after)| before.filter(|_| after.is_none()))
+        .map(|lone| &halves[lone].name)
+        .counts();
+    let allocated = halves.iter().filter(|half| half.is_after).map(|half| &half.name).counts();
+    for &pair in &pairs {
+        let unit = unit(pair);
+        let (name, part) = (&unit.name, &unit.parts[unit.parts.len() - 1]);
+        // Two processes have each printed an IR-pre for this address, and then each an IR-post.
+        let rivals = needed(pair).and_then(|before| afters.get(&before)).filter(|_| unpaired.contains_key(name));
+        if rivals.is_some_and(|rivals| !rivals.iter().map(|&rival| halves[rival].part.text()).all_equal()) {
+            errors.push(cut::mixed(part, part.first_line, [name.clone()]));
+            continue;
+        }
+        let is_missed = !allocated.is_empty() && !allocated.contains_key(name);
+        let hint = is_missed.then(|| "the dump is cut off before this region's IR-post".into());
+        units.push(Unit { hint, ..unit });
+    }
+    units
+}
+
+/// A region runs from its title, or its header if it has none, to its last node.
+fn regions(file: &Part, errors: &mut Vec<InputError>) -> Vec<Part> {
+    let (mut regions, mut mixing) = (Vec::<Part>::new(), Mixing::default());
+    let (mut is_open, mut wants_header, mut follows_error) = (false, false, false);
+    for (line, bytes, text) in file.line_spans() {
+        let (is_title, is_header) = (region::title(text).is_some(), region::header(text).is_some());
+        if is_title || (is_header && !wants_header) {
+            if is_open {
+                mixing.interrupt(regions.len() - 1);
+            } else if !is_title && !follows_error {
+                mixing.stray_end(line, regions.len() + 1);
+            }
+            regions.push(file.slice(line, bytes));
+            (is_open, wants_header) = (true, !is_header);
+        } else if text.ends_with(END) || text.ends_with("Errors:") {
+            if (!is_open || wants_header) && text.ends_with(END) {
+                mixing.stray_end(line, regions.len());
+            }
+            (is_open, wants_header) = (false, false);
+        } else if let Some(open) = regions.last_mut().filter(|_| is_open) {
+            if is_header || region::is_node(text) {
+                (open.bytes.end, wants_header) = (bytes.end, false);
+            }
+        } else if region::is_block_boundary(text) {
+            mixing.stray(line, regions.len());
+        }
+        // The validator's log has this in place of a title.
+        follows_error = text.ends_with("Validation Error");
+    }
+    let in_title = cut::open_line(file).filter(|(_, text)| text.starts_with("IR-p") && region::title(text).is_none());
+    errors
+        .extend(in_title.map(|(line, _)| cut::error(file, line)).or_else(|| cut::inside_marker(file, &["IR-p", END])));
+    mixing.settle(file, &mut regions, Region::name_of, errors);
     regions
 }
 
 fn lower(unit: &Unit) -> Result<Function, InputError> {
     let regions: Vec<_> = unit.parts.iter().map(Region::read).collect::<Result<_, _>>()?;
     let last = &regions[regions.len() - 1];
+    let (kept, original) = (&last.blocks, &regions[0].blocks);
+    let lacks_blocks =
+        kept.len() < original.len() && kept.iter().zip(original).all(|(kept, original)| kept.id == original.id);
+    let end = || cut::last_line(&unit.parts[regions.len() - 1]).0;
+    if let Some(line) = regions.iter().find_map(|region| region.cut).or_else(|| lacks_blocks.then(end)) {
+        return Ok(cut::truncated(unit, line, "the listing is cut off before the end of its last block"));
+    }
     let before = regions.first().filter(|_| regions.len() > 1);
     let early = before.map(form::check).unwrap_or_default();
     let (early_is_sound, own) = (early.is_empty(), form::check(last));
@@ -87,7 +153,15 @@ fn lower(unit: &Unit) -> Result<Function, InputError> {
         }
         (None, _) => function.findings.extend(own),
     }
-    if function.stage == Stage::Unallocated {
+    if early_is_sound && last.era() != Era::Unallocated {
+        let sites: FxHashMap<_, _> = function.rows().map(|(site, row)| (row.line, site)).collect();
+        for (line, rule, message) in machine::check(before, last) {
+            function.findings.push(Finding { site: sites.get(&line).copied(), ..Finding::new(rule, line, message) });
+        }
+    }
+    if let Some(hint) = &unit.hint {
+        function.findings.push(cut::finding(end(), hint));
+    } else if function.stage == Stage::Unallocated {
         function.notes.push(format!("this listing has no allocation; `{COMMAND}` prints one"));
     } else {
         function.unchecked.push("the flags, and the emitter's scratch registers: the dump does not show them".into());

@@ -33,7 +33,7 @@ pub fn lower(region: &Region) -> Function {
         }
     }
     function.spaces = lowering.names.spaces;
-    function.unchecked.push("the program before allocation: this listing is checked against itself, so a use that names the wrong fill, or a result that lands in a guest register too early, does not show".into());
+    function.unchecked.push("the program before allocation: this listing is checked against itself, so a use that names the wrong value does not show".into());
     function
 }
 

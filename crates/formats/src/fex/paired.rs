@@ -25,7 +25,7 @@ pub fn lower(before: &Region, after: &Region) -> Function {
         return Function { findings, ..rows::listing(after) };
     }
     let guest = Guest::infer(before, after, true);
-    let shown = after.nodes().flat_map(|node| node.register.into_iter().chain(node.registers()));
+    let shown = after.nodes().flat_map(Node::all_registers);
     let registers = shown.chain(before.nodes().filter_map(|node| guest.register(node))).sorted().dedup().collect_vec();
     let originals = before.nodes().map(|node| (node.id, node)).collect();
     let mut lowering = Lowering { before, guest, names: Names::default(), originals, used: FxHashSet::default() };
@@ -96,7 +96,7 @@ fn unmerge<'a>(before: &[Node<'a>], after: &[Node<'a>]) -> Vec<Node<'a>> {
         match sources.filter(|(first, second)| first.opcode == opcode && second.opcode == opcode) {
             Some(sources) => nodes.extend(<[_; 2]>::from(sources).into_iter().zip(halves).map(|(source, half)| {
                 let arguments = size.into_iter().chain(half.map(Argument::Register)).collect();
-                Node { id: source.id, line: node.line, has_result: register.is_some(), register, opcode, arguments }
+                Node { id: source.id, has_result: register.is_some(), register, opcode, arguments, ..*node }
             })),
             None => nodes.push(node.clone()),
         }

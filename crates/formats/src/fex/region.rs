@@ -1,6 +1,6 @@
 //! One listing of a region, as text gives it.
 
-use crate::{InputError, Part};
+use crate::{InputError, Part, cut};
 use itertools::Itertools;
 use regscope_core::model::{BlockId, Line};
 use rustc_hash::FxHashMap;
@@ -49,6 +49,11 @@ impl Register {
         Some(Self { class, number: digits.parse().ok()?, is_bare: letters.len() == 1 })
     }
 
+    /// `None` for a class that is no place.
+    pub fn is_vector(self) -> Option<bool> {
+        (self.class != Class::Unknown).then_some(matches!(self.class, Class::Fpr | Class::FprFixed))
+    }
+
     pub fn is_fixed(self) -> bool {
         matches!(self.class, Class::GprFixed | Class::FprFixed)
     }
@@ -90,6 +95,8 @@ pub struct Node<'a> {
     pub line: Line,
     pub has_result: bool,
     pub register: Option<Register>,
+    /// In bytes, and 0 where none is printed.
+    pub size: u32,
     pub opcode: &'a str,
     pub arguments: Vec<Argument<'a>>,
 }
@@ -102,8 +109,21 @@ impl Node<'_> {
         })
     }
 
-    pub fn registers(&self) -> impl Iterator<Item = Register> {
+    pub fn registers(&self) -> impl DoubleEndedIterator<Item = Register> {
         self.arguments.iter().filter_map(|argument| argument.register())
+    }
+
+    /// Its result's too.
+    pub fn all_registers(&self) -> impl Iterator<Item = Register> {
+        self.register.into_iter().chain(self.registers())
+    }
+
+    /// Whether the class that it names is `FPR`, if it names one.
+    pub fn class_word(&self) -> Option<bool> {
+        self.arguments.iter().find_map(|argument| match argument {
+            Argument::Word(word @ ("GPR" | "FPR")) => Some(*word == "FPR"),
+            _ => None,
+        })
     }
 
     /// The nodes that it jumps to.
@@ -127,8 +147,10 @@ pub struct Block<'a> {
 #[derive(Debug)]
 pub struct Region<'a> {
     pub line: Line,
-    address: u128,
-    is_titled_post: bool,
+    pub address: u128,
+    pub is_titled_post: bool,
+    /// Its last line, if it stops short.
+    pub cut: Option<Line>,
     /// `%`, or `%ssa` before FEX-2308.
     pub sigil: &'static str,
     pub blocks: Vec<Block<'a>>,
@@ -139,16 +161,22 @@ impl<'a> Region<'a> {
     pub fn read(part: &'a Part) -> Result<Self, InputError> {
         let mut region = Self {
             line: part.first_line,
-            address: 0,
+            address: part.lines().next().and_then(|(_, text)| title(text)).unwrap_or(0),
+            cut: None,
             is_titled_post: part.text().lines().next().is_some_and(|title| title.contains("IR-post")),
             sigil: if part.text().contains("(%ssa0)") { "%ssa" } else { "%" },
             blocks: Vec::new(),
             block_ids: FxHashMap::default(),
         };
         let (mut promised, mut last) = (0, part.first_line);
+        let open_line = cut::open_line(part).map(|(line, _)| line);
         for (line, text) in part.lines().filter(|(_, text)| is_node(text) || ends_in_node(text)) {
-            let node = parse_node(line, text).ok_or_else(|| part.error(line, "this is not a whole node"))?;
             last = line;
+            let node = match parse_node(line, header(text).unwrap_or(text)) {
+                Some(node) if open_line != Some(line) || node.opcode == "EndBlock" => node,
+                _ if open_line == Some(line) => break,
+                _ => return Err(part.error(line, "this is not a whole node")),
+            };
             match (node.opcode, region.blocks.last_mut()) {
                 ("IRHeader", _) => (region.address, promised) = node.numbers().next_tuple().unwrap_or_default(),
                 ("CodeBlock", _) => {
@@ -159,18 +187,32 @@ impl<'a> Region<'a> {
                 (_, None) => return Err(part.error(line, "this node is in no CodeBlock")),
             }
         }
-        let is_closed = |block: &Block| block.nodes.last().is_some_and(|last| last.opcode == "EndBlock");
+        let is_closed = |block: &Block| {
+            block.nodes.last().is_some_and(|last| {
+                last.opcode == "EndBlock"
+                    && (open_line != Some(last.line)
+                        || last.arguments.first().and_then(|own| own.node()) == Some(block.id))
+            })
+        };
+        let is_in_line = open_line == Some(last) && region.nodes().last().is_none_or(|node| node.line != last);
         // Passes delete blocks without correcting the header, so a lower count alone proves nothing.
         let is_short = (region.blocks.len() as u128) < promised
             && region.nodes().flat_map(Node::targets).any(|target| !region.block_ids.contains_key(&target));
-        if region.blocks.is_empty() || is_short || !region.blocks.iter().all(is_closed) {
-            return Err(part.error(last, format!("the listing of {} is cut short", region.name())));
+        if region.blocks.is_empty() || is_short || is_in_line || !region.blocks.iter().all(is_closed) {
+            region.cut = Some(last);
         }
         Ok(region)
     }
 
     pub fn name(&self) -> String {
         format!("{:#x}", self.address)
+    }
+
+    /// That of a region whose nodes may not be readable.
+    pub fn name_of(part: &Part) -> String {
+        let in_header = |text| parse_node(Line::default(), header(text)?)?.numbers().next();
+        let address = part.lines().find_map(|(_, text)| title(text).or_else(|| in_header(text)));
+        format!("{:#x}", address.unwrap_or(0))
     }
 
     pub fn label(&self, id: u32) -> String {
@@ -194,8 +236,26 @@ impl<'a> Region<'a> {
     }
 }
 
+/// The address in `IR-post 0x1000:`.
+pub fn title(text: &str) -> Option<u128> {
+    let (_, address) = text.split_once("IR-pre 0x").or_else(|| text.split_once("IR-post 0x"))?;
+    u128::from_str_radix(address.strip_suffix(':')?, 16).ok()
+}
+
+/// The header that a line ends in. Other output may be glued to its front.
+pub fn header(text: &str) -> Option<&str> {
+    let start = text.find("(%0) IRHeader ").or_else(|| text.find("(%ssa0) IRHeader "))?;
+    Some(&text[start..])
+}
+
+/// Whether it is a node that no other compiler could have printed.
+pub fn is_block_boundary(text: &str) -> bool {
+    text.starts_with("(%")
+        && [") CodeBlock ", ") BeginBlock ", ") EndBlock "].iter().any(|opcode| text.contains(opcode))
+}
+
 pub fn is_node(text: &str) -> bool {
-    text.starts_with('%') || text.starts_with("(%")
+    text.starts_with('%') || text.starts_with("(%") || text == "("
 }
 
 /// Another program's lines are passed over, but not one that has run into a node.
@@ -221,6 +281,12 @@ fn parse_reference(text: &str) -> Option<(u32, Option<Register>)> {
     Some((id.parse().ok()?, register))
 }
 
+/// The bytes in `64` or `32v4`.
+fn parse_size(text: &str) -> Option<u32> {
+    let (bits, lanes) = text.split_once('v').unwrap_or((text, "1"));
+    (bits.parse::<u32>().ok()? / 8).checked_mul(lanes.parse().ok()?)
+}
+
 fn parse_node(line: Line, text: &str) -> Option<Node<'_>> {
     let (head, rest) = text.strip_prefix('(').map_or_else(|| text.split_once(" = "), |rest| rest.split_once(") "))?;
     let (id, register) = parse_reference(head)?;
@@ -239,6 +305,7 @@ fn parse_node(line: Line, text: &str) -> Option<Node<'_>> {
         line,
         has_result: text.starts_with('%'),
         register,
+        size: head.split_once(" i").and_then(|(_, size)| parse_size(size)).unwrap_or(0),
         opcode,
         arguments: arguments.collect::<Option<_>>()?,
     })

@@ -8,7 +8,7 @@ use regscope_core::model::{
 };
 use smallvec::{SmallVec, smallvec};
 
-/// No node writes part of a register, and printed sizes are unreliable, so every place is taken to be this wide.
+/// No node writes part of a register, so every place is taken to be this wide. [`super::machine`] checks the sizes of moves.
 pub const WIDTH: u32 = 8;
 
 /// A region's nodes with no effects.
