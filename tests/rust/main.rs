@@ -4,6 +4,7 @@ mod bad_input;
 mod cases;
 mod command;
 mod corpus;
+mod cuts;
 mod fex;
 mod files;
 mod inquiry;
