@@ -109,6 +109,13 @@ fn a_cut_in_a_php_listing_is_named() {
 }
 
 #[test]
+fn a_shells_message_after_the_cut_does_not_hide_it() {
+    let text = sample("cuts/php.txt");
+    let report = check(&format!("{}Segmentation fault\n", &text[..text.find("LIVE-RANGES").unwrap()]));
+    assert!(names_the_cut(&report) && verdicts(&report) == [Verdict::Inconclusive]);
+}
+
+#[test]
 fn a_cut_in_fexs_listings_is_named() {
     let text = sample("cuts/fex.txt");
     let region_ends: Vec<_> = text.match_indices("\n\n@@@@@").map(|(end, _)| end).collect();

@@ -324,6 +324,7 @@ fn a_move_is_as_wide_as_its_two_sides_say() {
         &after,
         &[
             (whole, narrow, "destroyed"),
+            (whole, "[stack:5|w32] = [rax|R|w32] ; [rbx|R|t] = [stack:5|t]", "destroyed"),
             (whole, "[xmm1|R|f64] = [rax|R|t]", "illegal-move"),
             ("[rbx|R|", "[xmm1|R|", "constraint"),
         ],

@@ -134,13 +134,15 @@ impl Splitter {
             (self.title, self.subtitle, self.is_promised) = (Some(here.clone()), None, promises_listing(text));
             self.is_title_used = false;
         }
-        let is_cut_in_ranges = self.wants_ranges
-            && !self.is_promised
-            && !here.text().ends_with('\n')
-            && !text.is_empty()
-            && RANGES.starts_with(text);
+        let is_ranges_heading = if here.text().ends_with('\n') {
+            text.starts_with("{ #") && !opens_ranges(text)
+        } else {
+            !text.is_empty() && RANGES.starts_with(text)
+        };
+        let is_cut_in_ranges = self.wants_ranges && !self.is_promised && is_ranges_heading;
         if let Some(unit) = self.units.last_mut().filter(|_| is_cut_in_ranges) {
             unit.parts.push(here);
+            self.wants_ranges = false;
         } else if is_brace || opens_ranges(text) {
             self.open(here, text);
         } else if let Some(body) = &mut self.body {

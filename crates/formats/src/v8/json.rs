@@ -251,7 +251,9 @@ pub(super) fn as_text(part: &Part, start: usize) -> (Result<(String, u32), Input
         (Some(phases), _) => write_phases(&mut lines, part, &phases),
         (None, _) if is_cut && lines.len() > 1 => Ok(last_line()),
         (None, _) if is_cut => Err(cut::error(part, last_line())),
-        (None, Some(error)) => Err(complaint(part, &text[start..], &error)),
+        (None, Some(error)) => {
+            Err(complaint(part, &text[start..], &error).with_help("it may be cut off here, with other output after it"))
+        }
         (None, None) => Err(part.error(line_at(part, &text[start..]), "this file has no phases")),
     };
     (line.map(|line| (lines.join("\n") + "\n", line.number)), if is_cut { text.len() } else { end })

@@ -157,7 +157,7 @@ impl<'a> Lowering<'a> {
             function.spaces[space].size = function.spaces[space].size.max(location.size());
             function.spaces.name_part(Bytes::new(space, 0, location.size()), location.name);
         }
-        // A move between vector registers may copy more than either side's representation has.
+        // A move between vector registers may copy more than its destination's representation has.
         let floats = registers.iter().filter(|(place, _)| matches!(place, Place::Float(_))).map(|(_, &space)| space);
         let widest =
             after.instructions.iter().flat_map(Instruction::locations).map(|own| own.size()).max().unwrap_or(8);
@@ -299,7 +299,7 @@ impl<'a> Lowering<'a> {
         for &Move { to, from } in &moves {
             match (to.location(), from) {
                 (Some(to), Operand::Allocated(from)) => {
-                    let size = self.target.move_width(to, from);
+                    let size = target::move_width(to, from);
                     if size < to.size() {
                         cleared.push(self.bytes(to, to.size()).slice(size, to.size() - size));
                     }

@@ -61,19 +61,15 @@ impl Target {
             _ => return None,
         })
     }
+}
 
-    /// How many bytes the code for a move copies. The representations of its two sides decide, and not the value's.
-    pub fn move_width(self, to: Location, from: Location) -> u32 {
-        let is_32_bits = |location: Location| matches!(location.representation, "w32" | "c" | "cp");
-        let is_spill = to.is_slot() && !from.is_slot();
-        match from.representation {
-            "s256" => to.size().max(16),
-            "s128" => 16,
-            _ if self == Self::Arm64 => 8,
-            _ if from.is_float() && !from.is_slot() && !to.is_slot() => 16,
-            _ if is_32_bits(to) && is_32_bits(from) && !is_spill => 4,
-            _ => 8,
-        }
+/// How many bytes a move is sure to copy. The representations of its two sides decide, and not the value's.
+pub(super) fn move_width(to: Location, from: Location) -> u32 {
+    let is_32_bits = |location: Location| matches!(location.representation, "w32" | "c" | "cp");
+    match from.representation {
+        "s256" => to.size().max(16),
+        _ if is_32_bits(to) && is_32_bits(from) => 4,
+        _ => from.size(),
     }
 }
 
