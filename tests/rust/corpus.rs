@@ -12,7 +12,7 @@ fn folder(format: &str) -> PathBuf {
     Path::new(&std::env::var_os("REGSCOPE_CORPUS").expect("REGSCOPE_CORPUS names the corpus")).join(format)
 }
 
-/// The functions of each row that expects one of these verdicts, with the row's fields.
+/// The functions of each row that expects one of these verdicts, with the row's fields. There must be some.
 pub fn functions(format: &str, expected: &[&str]) -> Vec<(Vec<String>, Unit)> {
     let manifest = read(folder(format).join("manifest.tsv"));
     let rows = manifest
@@ -27,7 +27,15 @@ pub fn functions(format: &str, expected: &[&str]) -> Vec<(Vec<String>, Unit)> {
             .map(|unit| (row.clone(), unit))
             .collect::<Vec<_>>()
     };
-    rows.flat_map(units).collect()
+    some(rows.flat_map(units), &format!("{format} functions that are {}", expected.join(" or ")))
+}
+
+/// A test of no input proves nothing.
+#[track_caller]
+pub fn some<T>(items: impl IntoIterator<Item = T>, what: &str) -> Vec<T> {
+    let items = Vec::from_iter(items);
+    assert!(!items.is_empty(), "the corpus has no {what}");
+    items
 }
 
 fn all(expected: &[&str]) -> impl Iterator<Item = Unit> {
@@ -59,7 +67,8 @@ fn oxcaml_equations_are_the_compilers_own() {
 #[test]
 #[ignore = "needs a corpus"]
 fn oxcaml_findings_are_where_the_compiler_stops() {
-    for (row, unit) in functions("oxcaml", &["invalid"]).iter().filter(|(row, _)| !row[5].contains("structural")) {
+    let invalid = functions("oxcaml", &["invalid"]);
+    for (row, unit) in some(invalid.iter().filter(|(row, _)| !row[5].contains("structural")), "faults of value flow") {
         let report = FunctionReport::check(unit).unwrap();
         let mut places = report.findings.iter().map(|finding| finding.place.instruction.as_deref().unwrap_or("-"));
         assert!(places.any(|id| id == row[4] || row[5].split([' ', ';']).any(|listed| listed == id)), "{}", row[0]);
@@ -100,7 +109,8 @@ fn a_typical_failing_function_fits_in_a_short_link() {
 #[test]
 #[ignore = "needs a corpus"]
 fn llvm_stories_name_the_edit_or_the_harmed_use() {
-    for (row, unit) in functions("llvm", &["invalid"]).iter().filter(|(row, unit)| unit.name == row[2]) {
+    let invalid = functions("llvm", &["invalid"]);
+    for (row, unit) in some(invalid.iter().filter(|(row, unit)| unit.name == row[2]), "edited functions") {
         let report = FunctionReport::check(unit).unwrap();
         let harmed = row[5].split("harmed-use=").nth(1).and_then(|rest| rest.split(';').next());
         let sentences = report.findings.iter().flat_map(|finding| &finding.story).map(|line| &line.sentence);
@@ -160,6 +170,7 @@ fn fex_faults_are_told_apart_as_its_validator_tells_them() {
         ("uninitialized", "uninitialised"),
         ("undefined", "uninitialised"),
     ];
+    let mut compared = 0;
     for (row, unit) in functions("fex", &["invalid"]) {
         let first = row[5].split_once("Real RAValidation: ").and_then(|(_, messages)| messages.split(" | ").next());
         let Some((_, kind)) = first.and_then(|first| kinds.iter().find(|(words, _)| first.contains(words))) else {
@@ -167,7 +178,9 @@ fn fex_faults_are_told_apart_as_its_validator_tells_them() {
         };
         let report = FunctionReport::check(&unit).unwrap();
         assert!(report.findings.iter().any(|finding| finding.found.as_deref() == Some(kind)), "{}", row[0]);
+        compared += 1;
     }
+    assert!(compared > 0, "no row quotes the validator");
 }
 
 #[test]
@@ -181,14 +194,17 @@ fn only_rows_whose_note_allows_it_are_inconclusive() {
 
 /// The functions whose first finding is about value flow.
 fn faulty() -> impl Iterator<Item = Unit> {
-    all(&["invalid"])
-        .filter(|unit| FunctionReport::check(unit).unwrap().findings.first().is_some_and(|first| first.read.is_some()))
+    let is_faulty =
+        |unit: &Unit| FunctionReport::check(unit).unwrap().findings.first().is_some_and(|first| first.read.is_some());
+    some(all(&["invalid"]).filter(is_faulty), "faults of value flow").into_iter()
 }
 
 #[test]
 #[ignore = "needs a corpus"]
 fn stories_run_along_real_lines_and_edges() {
-    println!("{} stories", all(&["invalid"]).map(|unit| crate::inquiry::assert_true_stories(&unit)).sum::<usize>());
+    let stories: usize = all(&["invalid"]).map(|unit| crate::inquiry::assert_true_stories(&unit)).sum();
+    println!("{stories} stories");
+    assert!(stories > 0);
 }
 
 #[test]

@@ -1,15 +1,21 @@
 //! A reader that drops an operand would hide a bug. So each location in real dumps is changed, and each move dropped,
-//! and every such edit must be rejected, or reach the solver, or have a reason to be ignored.
+//! and every such edit must be rejected, or run as the dump did, or have a reason to be ignored.
+
+#[allow(dead_code, reason = "only the soundness test watches an equation")]
+#[path = "../../crates/core/tests/soundness/interpreter.rs"]
+mod interpreter;
 
 use crate::corpus::functions;
 use fastrand::Rng;
-use regscope_core::model::{Effect, Function, Row, SpaceKind};
+use regscope_core::model::{Bytes, Effect, Function, Row, SpaceKind};
 use regscope_formats::{FORMATS, Unit};
 use regscope_view::Draft;
 use regscope_view::data::{Operand, SourceLine};
 use std::collections::{BTreeMap, BTreeSet};
 
 const MAX_ROWS: usize = 150;
+const PATHS: u64 = 8;
+const MAX_EDGES: usize = 40;
 
 /// The names of locations, each with its kind and size, so that an edit is as likely as can be to pass.
 type Names = BTreeMap<String, (bool, u32)>;
@@ -36,6 +42,73 @@ fn meaning(function: &Function) -> Vec<String> {
         runs.map(|run| format!("{}+{}:{}", function.spaces[run.space].name, run.start, run.len)).collect::<String>()
     };
     function.all_effects().map(effect).collect()
+}
+
+/// The bytes of values that each effect takes and makes, which is the program before allocation. Copies and constants are
+/// left out, as a dump may show them only after allocation.
+fn program(function: &Function) -> Vec<String> {
+    let is_own = |effect: &&Effect| matches!(effect, Effect::Read(_) | Effect::Write(_) | Effect::Compute(..));
+    let runs = function.all_effects().filter(is_own).flat_map(Effect::operands);
+    let values = runs.filter(|&run| function.spaces.is_value(run));
+    values.map(|run| format!("{}+{}", function.spaces[run.space].name, run.start)).collect()
+}
+
+/// The interpreter goes a byte at a time, so an effect on all of a value or of a stack is cut down to the bytes in use.
+fn narrowed(function: &Function) -> Function {
+    const WIDE: u32 = 1 << 12;
+    let used: BTreeSet<_> = function.all_effects().flat_map(Effect::operands).filter(|run| run.len < WIDE).collect();
+    let widest = used.iter().filter(|&&run| function.spaces.is_value(run)).map(|run| run.end()).max().unwrap_or(0);
+    let narrow = |run: &mut Bytes| run.len = if run.len < WIDE { run.len } else { widest };
+    let in_use = |&run: &Bytes| -> Vec<Bytes> {
+        if run.len < WIDE { vec![run] } else { used.iter().copied().filter(|&part| run.contains(part)).collect() }
+    };
+    let mut function = function.clone();
+    let rows = function.blocks.iter_mut().flat_map(|block| &mut block.rows).flat_map(|row| &mut row.effects);
+    for effect in rows.chain(function.edges.iter_mut().flat_map(|edge| &mut edge.effects)).chain(&mut function.entry) {
+        match effect {
+            Effect::Rename(copies) => {
+                copies.iter_mut().flat_map(|copy| [&mut copy.to, &mut copy.from]).for_each(narrow)
+            }
+            Effect::Undefine(values) => values.iter_mut().for_each(narrow),
+            Effect::Destroy(runs) => *runs = runs.iter().flat_map(in_use).collect(),
+            _ => {}
+        }
+    }
+    function
+}
+
+/// Whether some read gets the wrong value on one of a few random paths. The solver has no part in this.
+fn misreads(function: &Function) -> bool {
+    let function = narrowed(function);
+    (0..PATHS).any(|seed| {
+        let (mut random, mut taken) = (Rng::with_seed(seed), 0);
+        let machine = interpreter::Machine::run(&function, None, |id| {
+            let edge = function.edge(id);
+            let is_last = edge.row.is_none() && function.block(edge.from).exits.last() == Some(&id);
+            let takes = taken < MAX_EDGES && (is_last || random.bool());
+            taken += usize::from(takes);
+            takes
+        });
+        machine.has_misread
+    })
+}
+
+/// What an edit that stays valid has done to the effects.
+#[derive(Clone, Copy, PartialEq)]
+enum Outcome {
+    Unchanged,
+    /// It is the same program, and both allocations of it run without a wrong read.
+    RunsAlike,
+    /// What is left runs without a wrong read, but takes or makes other values.
+    OtherProgram,
+}
+
+fn outcome(function: &Function, edited: &Function) -> Outcome {
+    if meaning(edited) == meaning(function) {
+        return Outcome::Unchanged;
+    }
+    assert!(!misreads(function) && !misreads(edited), "{} is called valid, but misreads", function.name);
+    if program(edited) == program(function) { Outcome::RunsAlike } else { Outcome::OtherProgram }
 }
 
 /// Why an operand of this row has no bearing on value flow.
@@ -119,10 +192,14 @@ fn edits<'a>(
     edits
 }
 
-/// `excuse` is told whether an edit that stays valid has reached the solver.
-fn assert_none_overlooked(changes: Changes, excuse: fn(&str, &Row, &(String, String), bool) -> Option<&'static str>) {
+fn assert_none_overlooked(
+    changes: Changes,
+    without_edits: &[&str],
+    excuse: fn(&str, &Row, &(String, String), Outcome) -> Option<&'static str>,
+) {
     let per_function = std::env::var("REGSCOPE_EDITS").map_or(4, |count| count.parse().unwrap());
     let (mut random, mut overlooked) = (Rng::with_seed(4), BTreeMap::new());
+    let mut untried = Vec::new();
     for format in FORMATS {
         let mut counts = BTreeMap::<_, usize>::new();
         for (_, unit) in functions(format.name, &["valid"]) {
@@ -132,27 +209,32 @@ fn assert_none_overlooked(changes: Changes, excuse: fn(&str, &Row, &(String, Str
             }
             let edits = edits(&unit, &function, changes, &mut random);
             for (row, text, draft) in random.choose_multiple(edits, per_function) {
-                let outcome = match draft.read().and_then(|unit| unit.lower()).ok().filter(regscope_core::is_valid) {
+                let label = match draft.read().and_then(|unit| unit.lower()).ok().filter(regscope_core::is_valid) {
                     None => "rejected",
-                    Some(edited) => excuse(format.name, row, &text, meaning(&edited) != meaning(&function))
-                        .unwrap_or_else(|| {
-                            overlooked.insert((format.name, row.operation.clone()), text.clone());
-                            "overlooked"
-                        }),
+                    Some(edited) => excuse(format.name, row, &text, outcome(&function, &edited)).unwrap_or_else(|| {
+                        overlooked.insert((format.name, row.operation.clone()), text.clone());
+                        "overlooked"
+                    }),
                 };
-                *counts.entry(outcome).or_default() += 1;
+                *counts.entry(label).or_default() += 1;
             }
         }
         println!("{}: {counts:?}", format.name);
+        if !counts.contains_key("rejected") {
+            untried.push(format.name);
+        }
     }
+    assert_eq!(untried, without_edits, "the formats of which no edit was rejected");
     assert!(overlooked.is_empty(), "{}", overlooked.iter().map(|entry| format!("{entry:?}\n")).collect::<String>());
 }
 
 #[test]
 #[ignore = "needs a corpus"]
 fn no_edit_of_a_location_or_a_move_is_overlooked() {
-    assert_none_overlooked(relocations, |format, row, text, has_changed| {
-        if has_changed { Some("proved harmless by the solver") } else { excuse(format, row, text) }
+    assert_none_overlooked(relocations, &[], |format, row, text, outcome| match outcome {
+        Outcome::Unchanged => excuse(format, row, text),
+        Outcome::RunsAlike => Some("harmless when it is run"),
+        Outcome::OtherProgram => None,
     });
 }
 
@@ -161,15 +243,17 @@ fn no_edit_of_a_location_or_a_move_is_overlooked() {
 #[ignore = "needs a corpus"]
 fn no_lost_instruction_is_overlooked() {
     let losses: Changes = |row, text, _, _| Vec::from_iter(row.before_line.map(|_| (0, text.trim_end(), "")));
-    assert_none_overlooked(losses, |format, row, _, has_changed| match (format, &*row.operation) {
-        ("fex", "GuestOpcode") => Some("a marker, which makes no code"),
-        ("llvm", "KILL" | "IMPLICIT_DEF") if !has_changed => Some("a marker, which makes no code"),
-        ("llvm", "COPY") if !has_changed => Some("a copy of a place to itself"),
-        _ => {
-            let is_result = |effect: &Effect| {
-                matches!(effect, Effect::Write(_) | Effect::Compute(..) | Effect::Rename(_) | Effect::Undefine(_))
-            };
-            (has_changed && row.effects.iter().any(is_result)).then_some("proved dead by the solver")
+    assert_none_overlooked(losses, &["regalloc2", "php-ir", "ra"], |format, row, _, outcome| {
+        match (format, &*row.operation) {
+            ("fex", "GuestOpcode") => Some("a marker, which makes no code"),
+            ("llvm", "KILL" | "IMPLICIT_DEF") if outcome == Outcome::Unchanged => Some("a marker, which makes no code"),
+            ("llvm", "COPY") if outcome == Outcome::Unchanged => Some("a copy of a place to itself"),
+            _ => {
+                let is_result = |effect: &Effect| {
+                    matches!(effect, Effect::Write(_) | Effect::Compute(..) | Effect::Rename(_) | Effect::Undefine(_))
+                };
+                (outcome != Outcome::Unchanged && row.effects.iter().any(is_result)).then_some("dead when it is run")
+            }
         }
     });
 }
@@ -178,8 +262,8 @@ fn no_lost_instruction_is_overlooked() {
 #[test]
 #[ignore = "needs a corpus"]
 fn no_line_is_read_in_part() {
-    assert_none_overlooked(erasures, |format, _, (before, _), has_changed| match format {
+    assert_none_overlooked(erasures, &[], |format, _, (before, _), outcome| match format {
         "ra" if before.contains(" clobbers ") => Some("a shorter list of clobbers, which is a whole line too"),
-        _ => (!has_changed).then_some("the rest says the same"),
+        _ => (outcome == Outcome::Unchanged).then_some("the rest says the same"),
     });
 }
