@@ -1,5 +1,7 @@
 //! Runs the benchmarks, and prints their tables. `docs/performance.md` has the method.
 
+mod strain;
+
 use crate::survey::programs::{self, Set};
 use crate::survey::{self, llvm};
 use crate::tools;
@@ -18,6 +20,8 @@ pub enum Part {
     Llvm,
     /// Ten times the input
     Scaling,
+    /// The commands on inputs that are hard for them
+    Strain,
     /// The page, in Chromium
     Page,
 }
@@ -25,12 +29,13 @@ pub enum Part {
 pub fn run(shell: &Shell, only: Option<Part>) -> Result<()> {
     let program =
         |name: &str| cmd!(shell, "cargo run --quiet --locked --release --package regscope-bench --bin {name}").quiet();
-    for part in only.map_or(vec![Part::Peer, Part::Llvm, Part::Scaling, Part::Page], |only| vec![only]) {
+    for part in only.map_or(vec![Part::Peer, Part::Llvm, Part::Scaling, Part::Strain, Part::Page], |only| vec![only]) {
         println!();
         match part {
             Part::Peer => program("peer").run()?,
             Part::Llvm => beside_llc(shell)?,
             Part::Scaling => program("scaling").run()?,
+            Part::Strain => strain::run(shell)?,
             Part::Page => {
                 crate::page::build(shell, "page")?;
                 tools::for_browser_tests(shell)?;
