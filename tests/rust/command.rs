@@ -127,6 +127,35 @@ fn compare_marks_what_differs() {
 }
 
 #[test]
+fn streamed_equations_are_those_of_the_library() {
+    let long = format!("function long(a@r0)\nentry:\n{}-> empty\nempty:\n", "b@r1 = add a@r0\nuse b@r1\n".repeat(300));
+    let text = read(LOOPS) + &long;
+    for (options, with_steps) in [(&["--json"][..], false), (&["--json", "--steps"], true)] {
+        let (_, printed, _) = run(&[&["equations", "-"], options].concat(), &text);
+        let units = crate::support::case_of(&[&text]).units;
+        let listing = |unit: &regscope_formats::Unit| {
+            regscope_view::listing::FunctionListing::new(&unit.lower().unwrap(), with_steps)
+        };
+        let functions: Vec<_> = units.iter().map(listing).collect();
+        let sizes = functions.last().unwrap().instructions.iter().map(|instruction| instruction.equations.len());
+        assert_eq!(sizes.collect::<Vec<_>>(), [[1, 2].repeat(299), vec![1, 1]].concat());
+        assert_eq!(printed, format!("{{\"functions\":{}}}\n", serde_json::to_string(&functions).unwrap()));
+    }
+}
+
+#[test]
+fn what_is_too_large_to_show_is_refused_with_another_way() {
+    let made: String = (0..1500).map(|n| format!("v{n}@stack[{}] = make\n-> b{n}\nb{n}:\n", 8 * n)).collect();
+    let used: String = (0..1500).map(|n| format!("use v{n}@stack[{}]\n", 8 * n)).collect();
+    let text = format!("function f()\nentry:\n{made}{used}");
+    for command in [&["graph", "-"][..], &["explain", "-", "--about", "b7"]] {
+        let (code, out, complaint) = run(command, &text);
+        assert_eq!((code, out.as_str()), (2, ""));
+        assert!(complaint.contains("the limit of") && complaint.contains("`regscope equations`"), "{complaint}");
+    }
+}
+
+#[test]
 fn quiet_prints_only_what_does_not_pass() {
     assert_eq!(run(&["check", "-q", LOOPS, "--function", "retry"], ""), (0, String::new(), String::new()));
     let (code, out, _) = run(&["check", "--quiet", LOOPS], "");

@@ -156,7 +156,7 @@ impl Unit {
             .chain(&self.history)
             .filter(|part| part.first_line.file == line.file && part.first_line <= line);
         let part = parts.max_by_key(|part| part.first_line)?;
-        part.text().lines().nth((line.number - part.first_line.number) as usize)
+        part.nth_line((line.number - part.first_line.number) as usize)
     }
 
     /// One of this function's lines, as a person should read it.

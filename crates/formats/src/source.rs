@@ -69,6 +69,22 @@ impl Part {
         &self.source.text[self.bytes.clone()]
     }
 
+    /// A report quotes thousands of lines, so those above are counted a chunk at a time.
+    pub(crate) fn nth_line(&self, mut index: usize) -> Option<&str> {
+        let (text, mut start) = (self.text(), 0);
+        for chunk in text.as_bytes().chunks(1 << 14) {
+            let count = memchr::memchr_iter(b'\n', chunk).count();
+            if count >= index {
+                break;
+            }
+            (index, start) = (index - count, start + chunk.len());
+        }
+        if let Some(above) = index.checked_sub(1) {
+            start += memchr::memchr_iter(b'\n', &text.as_bytes()[start..]).nth(above)? + 1;
+        }
+        text[start..].lines().next()
+    }
+
     /// Each line without the blanks around it.
     pub(crate) fn lines(&self) -> impl Iterator<Item = (Line, &str)> + Clone {
         self.line_spans().map(|(line, _, text)| (line, text))

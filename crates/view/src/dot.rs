@@ -1,11 +1,11 @@
 //! The graph at its fixed point, for Graphviz.
 
-use crate::listing::{FunctionListing, NamedEquation};
+use crate::listing::{FunctionListing, NamedEquation, check_drawable};
 use html_escape::encode_quoted_attribute;
 use itertools::Itertools;
 use regscope_core::model::{EdgeId, EdgeKind, Function};
 use regscope_core::{Cfg, analyse};
-use regscope_formats::inert;
+use regscope_formats::{InputError, inert};
 
 /// Graphviz does not wrap, and a set on one line can be thousands of points wide.
 const EQUATIONS_IN_LINE: usize = 4;
@@ -23,6 +23,11 @@ fn strip(equations: &[NamedEquation]) -> String {
     format!(
         "    <tr><td></td><td colspan=\"2\" align=\"left\" balign=\"left\"><font color=\"#5d6678\">{lines}</font></td></tr>\n"
     )
+}
+
+/// Whether [`render`] can be asked for it.
+pub fn check_size(function: &Function) -> Result<(), InputError> {
+    check_drawable(function, &mut analyse(function).solution, function.block_ids())
 }
 
 pub fn render(function: &Function) -> String {

@@ -2,9 +2,16 @@
 
 use itertools::Itertools;
 use regscope_core::model::{BlockId, Equation, Function};
-use regscope_core::solve::{Solution, Trace};
+use regscope_core::solve::{Observer, Solution, Trace, Visit, WorkingSet};
 use regscope_core::{Verdict, analyse};
+use regscope_formats::InputError;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::Serialize;
+use std::ops::RangeInclusive;
+
+/// The sets of a long block are recomputed this many at a time.
+const SETS_AT_ONCE: usize = 512;
+const MAX_EQUATIONS_DRAWN: usize = 1_000_000;
 
 #[derive(Debug, Serialize)]
 pub struct FunctionListing {
@@ -59,46 +66,111 @@ pub(crate) fn sort(equations: &mut [Equation]) {
 
 impl FunctionListing {
     pub fn new(function: &Function, with_steps: bool) -> Self {
-        let analysis = analyse(function);
-        let mut solution = analysis.solution;
+        let mut lister = Lister::new(function);
         let (mut instructions, mut blocks) = (Vec::new(), Vec::new());
         for block in function.block_ids() {
-            let (rows, end) = block_listing(function, &mut solution, block, |_| usize::MAX);
-            instructions.extend(rows);
-            blocks.push(end);
+            instructions.extend(lister.instructions(block, None));
+            blocks.push(lister.end(block, None));
         }
         let steps = with_steps.then(|| {
-            let trace = Trace::new(function, &solution);
-            let visits = trace.visits().iter().enumerate().map(|(index, visit)| {
-                let (instructions, block) =
-                    block_listing(function, &mut solution, visit.block, |block| trace.known(block, index));
-                VisitListing { iteration: visit.iteration, block, instructions }
+            let visits = lister.visits().into_iter().enumerate().map(|(index, visit)| VisitListing {
+                iteration: visit.iteration,
+                block: lister.end(visit.block, Some(index)),
+                instructions: lister.instructions(visit.block, Some(index)).collect(),
             });
             visits.collect()
         });
-        Self { name: function.name.clone(), verdict: analysis.report.verdict, instructions, blocks, steps }
+        Self { name: function.name.clone(), verdict: lister.verdict, instructions, blocks, steps }
     }
 }
 
-fn block_listing(
+/// Makes a listing a piece at a time. The whole grows as the instructions times the live values.
+pub struct Lister<'a> {
+    pub function: &'a Function,
+    pub verdict: Verdict,
+    solution: Solution,
+    trace: Trace,
+}
+
+impl<'a> Lister<'a> {
+    pub fn new(function: &'a Function) -> Self {
+        let analysis = analyse(function);
+        let trace = Trace::new(function, &analysis.solution);
+        Self { function, verdict: analysis.report.verdict, solution: analysis.solution, trace }
+    }
+
+    pub fn visits(&self) -> Vec<Visit> {
+        self.trace.visits().to_vec()
+    }
+
+    /// With the sets of one visit, or else of the fixed point.
+    pub fn instructions(&mut self, id: BlockId, visit: Option<usize>) -> impl Iterator<Item = Instruction> {
+        let block = self.function.block(id);
+        let mut sets = Vec::new().into_iter();
+        block.rows.iter().enumerate().map(move |(index, row)| {
+            if sets.as_slice().is_empty() {
+                sets = self.sets(id, visit, index..=block.rows.len().min(index + SETS_AT_ONCE) - 1).into_iter();
+            }
+            Instruction {
+                id: row.id.to_string(),
+                block: block.name.to_string(),
+                before: row.before.clone(),
+                after: row.after.clone(),
+                equations: self.named(sets.next().unwrap_or_default()),
+            }
+        })
+    }
+
+    pub fn end(&mut self, id: BlockId, visit: Option<usize>) -> BlockEnd {
+        let block = self.function.block(id);
+        let set = self.sets(id, visit, block.rows.len()..=block.rows.len()).concat();
+        BlockEnd { name: block.name.to_string(), end: self.named(set) }
+    }
+
+    fn sets(&mut self, block: BlockId, visit: Option<usize>, boundaries: RangeInclusive<usize>) -> Vec<Vec<Equation>> {
+        let known = |block| visit.map_or(usize::MAX, |visit| self.trace.known(block, visit));
+        self.solution.sets(self.function, block, known, boundaries)
+    }
+
+    fn named(&self, mut set: Vec<Equation>) -> Vec<NamedEquation> {
+        sort(&mut set);
+        let names = set.into_iter().map(|equation| self.solution.terms().names(self.function, equation));
+        let named = names.map(|(value, location)| NamedEquation { value, location }).collect_vec();
+        let mut seen = FxHashSet::with_capacity_and_hasher(named.len(), FxBuildHasher);
+        if named.iter().all(|equation| seen.insert(equation)) {
+            return named;
+        }
+        // Slices of one equation may have the same names.
+        named.into_iter().unique().collect()
+    }
+}
+
+/// Refuses a picture of these blocks, with every set in it, that would be too large to make or to open.
+pub(crate) fn check_drawable(
     function: &Function,
     solution: &mut Solution,
-    id: BlockId,
-    known: impl Fn(BlockId) -> usize,
-) -> (Vec<Instruction>, BlockEnd) {
-    let block = function.block(id);
-    let sets = solution.sets(function, id, known, 0..=block.rows.len());
-    let mut sets = sets.into_iter().map(|mut set| {
-        sort(&mut set);
-        let named = set.into_iter().map(|equation| solution.terms().names(function, equation));
-        named.map(|(value, location)| NamedEquation { value, location }).unique().collect_vec()
-    });
-    let instructions = block.rows.iter().zip(&mut sets).map(|(row, equations)| Instruction {
-        id: row.id.to_string(),
-        block: block.name.to_string(),
-        before: row.before.clone(),
-        after: row.after.clone(),
-        equations,
-    });
-    (instructions.collect(), BlockEnd { name: block.name.to_string(), end: sets.next().unwrap_or_default() })
+    blocks: impl Iterator<Item = BlockId>,
+) -> Result<(), InputError> {
+    struct Count(usize);
+    impl Observer for Count {
+        fn reached(&mut self, _: usize, set: &WorkingSet) {
+            if self.0 <= MAX_EQUATIONS_DRAWN {
+                self.0 += set.iter().count();
+            }
+        }
+    }
+    if solution.visits().is_empty() {
+        return Ok(());
+    }
+    let mut count = Count(0);
+    for block in blocks {
+        solution.replay(function, block, |_| usize::MAX, &mut count);
+        if count.0 > MAX_EQUATIONS_DRAWN {
+            let message =
+                format!("the graph of {} has more than the limit of {MAX_EQUATIONS_DRAWN} equations", function.name);
+            let help = "`regscope equations` lists them all, and `regscope open` draws only what is on screen";
+            return Err(InputError::new(message).with_help(help));
+        }
+    }
+    Ok(())
 }

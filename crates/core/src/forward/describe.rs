@@ -79,7 +79,7 @@ impl Forward {
     /// What each location that has been written holds, just before a row. `None` in unreachable code.
     pub fn holdings(&mut self, function: &Function, cfg: &Cfg, block: BlockId, boundary: u32) -> Option<Vec<Holding>> {
         let state = self.state(function, block, boundary)?;
-        let values = values(function, &state);
+        let values = values(function, &state).into_iter().into_group_map_by(|(_, content)| content[0].token);
         let written = state.runs().filter(|&(run, token)| !function.spaces.is_value(run) && token != TokenId::INITIAL);
         let mut holdings = Vec::new();
         let mut described: Option<Bytes> = None;
@@ -95,9 +95,10 @@ impl Forward {
             if described.is_some_and(|described| described.overlaps(run)) || (is_upper && token.is_uniform()) {
                 continue;
             }
-            let held = values
-                .iter()
-                .flat_map(|(value, content)| state.find(run, content).into_iter().map(|place| (place.start, *value)));
+            let held =
+                values.get(&token).into_iter().flatten().flat_map(|(value, content)| {
+                    state.find(run, content).into_iter().map(|place| (place.start, *value))
+                });
             let held = held.into_group_map().into_iter().sorted().collect_vec();
             for (start, values) in &held {
                 let place =

@@ -97,6 +97,10 @@ impl State {
         self.0.iter().map(|(range, &(token, _))| (bytes_at(range.start, (range.end - range.start) as u32), token))
     }
 
+    pub fn entries(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn read(&self, bytes: Bytes) -> Content {
         let (whole, mut content) = (addresses(bytes), Content::new());
         let initial =

@@ -17,6 +17,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 const MAX_STEPS: usize = 5_000_000;
 /// Numbering need not settle in an irreducible loop, and a small function should not wait long to learn that.
 const MAX_SWEEPS: usize = 100;
+/// Each block and edge keeps a state, with an entry for each run of bytes that has been written.
+const MAX_ENTRIES: usize = 4_000_000;
 
 #[derive(Debug)]
 pub struct Forward {
@@ -27,16 +29,21 @@ pub struct Forward {
     arrivals: Vec<Option<State>>,
     /// The values that the allocator can make again.
     recreated: FxHashSet<SpaceId>,
+    /// In all those states together.
+    entries: usize,
 }
 
 impl Forward {
-    /// `None` if it does not settle within its limit.
+    pub const LIMITS: &str = "4 million contents kept, 5 million instructions run or 100 sweeps";
+
+    /// `None` if it does not settle within its limits.
     pub fn new(function: &Function, cfg: &Cfg) -> Option<Self> {
         let (starts, arrivals) = (vec![None; function.blocks.len()], vec![None; function.edges.len()]);
         let recreated = function
             .all_effects()
             .filter_map(|effect| if let Effect::Recreate(pair) = effect { Some(pair.value.space) } else { None });
-        let mut forward = Self { machine: Machine::new(), starts, arrivals, recreated: recreated.collect() };
+        let mut forward =
+            Self { machine: Machine::new(), starts, arrivals, recreated: recreated.collect(), entries: 0 };
         let mut entry = State::default();
         forward.run_site(function, &mut entry, Site::Entry);
         let mut is_stale: Vec<_> = function.block_ids().map(|block| block == BlockId(0)).collect();
@@ -54,8 +61,11 @@ impl Forward {
                 let start = merge(&mut forward.machine, block, &arrivals);
                 steps += 1 + function.block(block).rows.len();
                 if forward.starts[block.index()].as_ref() != Some(&start) {
-                    forward.starts[block.index()] = Some(start.clone());
+                    keep(&mut forward.starts[block.index()], start.clone(), &mut forward.entries);
                     forward.visit(function, block, start);
+                    if forward.entries > MAX_ENTRIES {
+                        return None;
+                    }
                     cfg.outgoing(block).iter().for_each(|&edge| is_stale[function.edge(edge).to.index()] = true);
                 }
             }
@@ -99,7 +109,7 @@ impl Forward {
                 state.forget(value);
             }
         }
-        self.arrivals[edge.index()] = Some(state);
+        keep(&mut self.arrivals[edge.index()], state, &mut self.entries);
     }
 
     /// The state just before a row, or at the block's end.
@@ -129,6 +139,11 @@ impl Forward {
         }
         doubtful
     }
+}
+
+fn keep(place: &mut Option<State>, state: State, entries: &mut usize) {
+    *entries += state.entries();
+    *entries -= place.replace(state).map_or(0, |old| old.entries());
 }
 
 fn merge(machine: &mut Machine, block: BlockId, arrivals: &[&State]) -> State {

@@ -63,6 +63,17 @@ impl Viewer {
         holdings.into_iter().map(view).collect()
     }
 
+    /// Fails if an instruction has been selected, and what the locations hold there could not be worked out.
+    pub fn check_holdings(&self) -> Result<(), InputError> {
+        if self.trace.step_count() == 0 || !matches!(self.forward, Some(None)) {
+            return Ok(());
+        }
+        let message =
+            format!("what the locations of {} hold is past the limit of {}", self.function.name, Forward::LIMITS);
+        let help = "`regscope equations` lists what is needed at each instruction, and `regscope explain` says why of one equation, such as `x=r0`";
+        Err(InputError::new(message).with_help(help))
+    }
+
     /// The locations on a row's line that it really uses, and so not those of a call's mask.
     pub(super) fn operands(&self, row: &Row) -> Vec<Operand> {
         let line = SourceLine::of(&self.unit, row.line);

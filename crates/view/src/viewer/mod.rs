@@ -60,6 +60,21 @@ impl Viewer {
     }
 
     pub fn of_lowered(unit: &Unit, function: Function, bookmark: &Bookmark) -> Self {
+        let mut viewer = Self::without_layout(unit, function, bookmark);
+        viewer.lay_out();
+        viewer
+    }
+
+    /// For a picture that has every set in it.
+    pub fn for_export(unit: &Unit, bookmark: &Bookmark) -> Result<Self, InputError> {
+        let mut viewer = Self::without_layout(unit, unit.lower()?, bookmark);
+        let shown = viewer.function.block_ids().filter(|block| viewer.presence[block.index()] == Presence::Shown);
+        crate::listing::check_drawable(&viewer.function, &mut viewer.solution, shown)?;
+        viewer.lay_out();
+        Ok(viewer)
+    }
+
+    fn without_layout(unit: &Unit, function: Function, bookmark: &Bookmark) -> Self {
         let analysis = analyse(&function);
         let mut viewer = Self {
             unit: unit.clone(),
@@ -87,7 +102,6 @@ impl Viewer {
             viewer.density = bookmark.density.unwrap_or_else(|| viewer.fitting_density());
         }
         viewer.presence = viewer.choose_blocks(bookmark);
-        viewer.lay_out();
         viewer
     }
 

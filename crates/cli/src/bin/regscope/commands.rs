@@ -1,13 +1,12 @@
 use crate::arguments::{Input, Style};
 use crate::{Finished, Outcome, listing, refuse, terminal};
 use indicatif::{ParallelProgressIterator, ProgressBar, ProgressFinish};
-use itertools::Itertools;
 use rayon::prelude::*;
 use regscope::{FunctionReport, InputError, Report};
 use regscope_formats::{Unit, inert_json, print_ra};
 use regscope_view::choice::most_interesting;
 use regscope_view::data::{Bookmark, Density, Scope};
-use regscope_view::listing::FunctionListing;
+use regscope_view::listing::Lister;
 use regscope_view::{Viewer, dot, link, svg};
 use std::io::{self, Write};
 use std::path::Path;
@@ -39,16 +38,21 @@ pub fn print(report: &Report, Style { json, quiet }: Style) -> Finished {
 
 pub fn equations(input: &Input, json: bool, steps: bool) -> Finished {
     let mut case = input.read();
-    let results =
-        for_each_unit(&case.units, false, |unit| unit.lower().map(|function| FunctionListing::new(&function, steps)));
-    let (functions, errors): (Vec<_>, Vec<_>) = results.into_iter().partition_result();
-    case.errors.extend(errors);
-    let written = match json {
-        true => print_json(serde_json::to_string(&std::collections::BTreeMap::from([("functions", &functions)]))),
-        false => listing::print(&functions),
-    };
+    let (mut printer, mut verdicts) = (listing::Printer::new(json, steps), Vec::new());
+    let mut written = printer.start();
+    for unit in &case.units {
+        match unit.lower() {
+            Ok(function) => {
+                let mut lister = Lister::new(&function);
+                verdicts.push(lister.verdict);
+                written = written.and_then(|()| printer.function(&mut lister));
+            }
+            Err(error) => case.errors.push(error),
+        }
+    }
+    let written = written.and_then(|()| printer.finish());
     terminal::complain(&case.errors);
-    (Outcome::of(functions.iter().map(|function| function.verdict), &case.errors), written)
+    (Outcome::of(verdicts.into_iter(), &case.errors), written)
 }
 
 /// Runs a command that makes something of one function. It has done its job whatever that function's verdict.
@@ -81,8 +85,12 @@ pub fn graph(input: &Input, output: Option<&Path>, show: &str) -> Finished {
     let bookmark = Bookmark { density: Some(Density::All), scope, ..Bookmark::default() };
     let extension = output.map(|path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase());
     with_one_function(input, output, |unit| match extension.as_deref() {
-        Some("svg") | None => Ok(svg::render(&mut Viewer::new(unit, &bookmark)?)),
-        Some("dot" | "gv") => Ok(dot::render(&unit.lower()?)),
+        Some("svg") | None => Ok(svg::render(&mut Viewer::for_export(unit, &bookmark)?)),
+        Some("dot" | "gv") => {
+            let function = unit.lower()?;
+            dot::check_size(&function)?;
+            Ok(dot::render(&function))
+        }
         Some(_) => Err(InputError::new("the output's name must end in .svg or .dot")),
     })
 }

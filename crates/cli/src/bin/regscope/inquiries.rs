@@ -61,6 +61,7 @@ pub fn explain(input: &Input, about: &str) -> Finished {
             chart: None,
         };
         if let Some(selected) = viewer.frame(&cursor).selected {
+            viewer.check_holdings()?;
             let holdings = selected.holdings.iter().flat_map(|holding| {
                 let paths = holding.paths.iter().map(|path| format!("    {}", plain_text(path)));
                 [format!("  {}: {}", holding.location, plain_text(&holding.content))].into_iter().chain(paths)
