@@ -236,3 +236,12 @@ fn a_link_to_a_failing_allocation_opens_with_the_same_findings() {
         crate::support::essence(&report)
     );
 }
+
+#[test]
+fn a_register_that_the_machine_does_not_list_is_reserved() {
+    let (function, output) = (0..).find_map(|seed| allocation(seed, Algorithm::Ion)).unwrap();
+    let mut env = machine_env();
+    env.preferred_regs_by_class = Default::default();
+    let report = regscope::regalloc2::check(&function, &env, &output);
+    assert!(report.findings.iter().any(|finding| finding.rule == "reserved"), "{:?}", report.findings);
+}
