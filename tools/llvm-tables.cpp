@@ -10,6 +10,9 @@
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/raw_ostream.h"
 #include "llvm/Target/TargetMachine.h"
+#if LLVM_VERSION_MAJOR >= 19
+#include "llvm/Support/X86FoldTablesUtils.h"
+#endif
 
 #include <algorithm>
 #include <map>
@@ -24,6 +27,7 @@ struct FoldEntry {
 #else
   uint16_t From, To;
 #endif
+  uint16_t Flags;
 };
 const FoldEntry *lookupTwoAddrFoldTable(unsigned Opcode);
 const FoldEntry *lookupFoldTable(unsigned Opcode, unsigned Operand);
@@ -230,8 +234,13 @@ void printOpcode(const TargetInstrInfo &Info, const TargetRegisterInfo &Regs, un
 
 void printFolds(const TargetInstrInfo &Info, unsigned Opcode) {
   auto Print = [&](const FoldEntry *Entry, const std::string &How) {
-    if (Entry)
-      outs() << "fold " << Info.getName(Opcode) << " : " << How << ':' << Info.getName(Entry->To) << '\n';
+    if (!Entry)
+      return;
+    outs() << "fold " << Info.getName(Opcode) << " : " << How << ':' << Info.getName(Entry->To) << '\n';
+#if LLVM_VERSION_MAJOR >= 19
+    if (const unsigned Log2 = (Entry->Flags & TB_ALIGN_MASK) >> TB_ALIGN_SHIFT; Log2 != 0)
+      outs() << "aligned " << (1U << Log2) << " : " << Info.getName(Entry->To) << '\n';
+#endif
   };
   Print(lookupTwoAddrFoldTable(Opcode), "t");
   for (unsigned Operand = 0; Operand <= 4; ++Operand) {
