@@ -81,8 +81,16 @@ fn a_cut_off_stream_keeps_its_whole_functions() {
 
 /// One of each format, and LLVM's other dialects.
 fn samples() -> Vec<String> {
-    use crate::llvm_form::{DIAMOND, INTERVALS, SPECIAL, generic, x86};
-    let llvm = [x86(DIAMOND), x86(SPECIAL), INTERVALS.into(), generic("", "%9:_(s32) = G_EXTRACT %1, 32")];
+    let llvm = [
+        "verifier/properties-hold.mir",
+        "verifier/inline-asm-and-statepoints-have-their-layout.mir",
+        "verifier/live-intervals-agree-with-the-code.log",
+        "verifier/generic-opcodes-are-typed.mir",
+        "machine/setjmp.log",
+        "machine/scalable-slot.log",
+        "allocation/fold-insertps-constant.log",
+    ];
+    let llvm = llvm.map(crate::llvm_cases::dump);
     let files = ["web/examples", "tests/cases", "tests/fixtures/samples"].into_iter().flat_map(files_in).map(read);
     files.chain(llvm).chain([crate::php_ir::SOURCE.into()]).collect()
 }

@@ -12,7 +12,7 @@ mod lessons;
 mod limits;
 mod links;
 mod llvm;
-mod llvm_form;
+mod llvm_cases;
 mod open;
 mod oxcaml;
 mod php_ir;

@@ -1,6 +1,6 @@
 //! Dumps with something before every line, and logs that hold several compilers' dumps.
 
-use crate::llvm_form::{DIAMOND, x86};
+use crate::llvm_cases::dump;
 use crate::support::{check, files_in, read};
 use regscope::Report;
 use regscope_formats::Source;
@@ -38,7 +38,7 @@ fn samples() -> Vec<String> {
     let logged = prefixed(&read("web/examples/wasmtime-call.log"), |line| {
         format!("2026-03-01T10:11:12.{line:06}Z  INFO regalloc2::ion::dump: ")
     });
-    files.chain([x86(DIAMOND), serde_json::to_string_pretty(&json).unwrap(), logged]).collect()
+    files.chain([dump("verifier/properties-hold.mir"), serde_json::to_string_pretty(&json).unwrap(), logged]).collect()
 }
 
 /// With every line number and quoted line.
@@ -78,7 +78,7 @@ fn lines_around_the_dump_may_have_another_prefix_or_none() {
 
 #[test]
 fn a_blank_line_may_keep_only_the_outer_prefix() {
-    let clean = x86(DIAMOND);
+    let clean = dump("verifier/properties-hold.mir");
     let log = prefixed(&clean, |_| "> > ".into()).replace("> >\n", ">\n");
     assert_eq!(Source::decode("log", log.as_bytes()).unwrap().text.trim_end(), clean.trim_end());
 }
@@ -107,7 +107,7 @@ fn ra_text_in_another_compilers_log_is_not_skipped_in_silence() {
 
 #[test]
 fn a_clean_dump_is_left_as_it_is() {
-    let (ra, mir) = (read("web/examples/three-loops.ra"), x86(DIAMOND));
+    let (ra, mir) = (read("web/examples/three-loops.ra"), dump("verifier/properties-hold.mir"));
     let commented = [
         prefixed(&ra, |_| "# | ".into()) + &ra,
         ra.clone() + &prefixed(&ra, |_| "# ".into()),

@@ -1,15 +1,13 @@
 //! Every rule can fire, and `docs/rules.md` is true to the rules and to the tests.
 
-use crate::llvm_form::{BUNDLE, DIAMOND, INTERVALS, SPECIAL, generic, mir, x86};
 use crate::support::{check, files_in, read};
 use crate::v8::trace;
-use crate::{php_ir, support};
+use crate::{llvm_cases, php_ir, support};
 use regscope_core::rule;
 use std::collections::BTreeSet;
 
-/// Beyond those in `tests/cases`.
+/// Beyond those in `tests/cases` and `tests/llvm`.
 fn cases() -> Vec<String> {
-    let llvm = |code: &str, from, to| x86(&code.replace(from, to));
     let safepoint = |slots: &str| {
         let after = format!("[stack:5|t] = ArchNop¦ArchCallCodeObject¦safepoint:{slots}¦ArchRet [stack:5|t]");
         trace("v0(=5S) = ArchNop¦ArchCallCodeObject¦ArchRet v0(-)", &after)
@@ -23,36 +21,20 @@ fn cases() -> Vec<String> {
         php_ir::SOURCE.replace("}", ""),
         trace("ArchRet v-1(R)", "ArchRet [rax|R|t]"),
         trace("ArchRet", "[rcx|R|t] = [stack:7|t] > ArchRet"),
-        llvm(DIAMOND, "JMP_1 %bb.3", "JMP_1 %bb.2"),
-        llvm(DIAMOND, "JMP_1 %bb.3", "JMP_1 %bb.3|NOOP"),
-        llvm(DIAMOND, ", %2, %bb.2", ""),
-        llvm(DIAMOND, "COPY %3", "COPY %1"),
-        llvm(DIAMOND, "liveins: $edi", "liveins: %0"),
-        llvm(DIAMOND, "%2:gr32 = MOV32ri 2", "%2:gr64 = MOV32ri %0"),
-        llvm(DIAMOND, "%1:gr32 = ADD32ri %0", "$eax = ADD32ri $ecx"),
-        llvm(DIAMOND, "MOV32ri", "MOV33ri"),
-        mir("x86_64--", "isSSA: true|noPhis: true", &DIAMOND.replace("%2:gr32 =", "%1:gr32 =")),
-        x86("bb.0:|RET64"),
-        llvm(BUNDLE, "|}", ""),
-        llvm(SPECIAL, "(load", "(store"),
-        llvm(SPECIAL, "&nop", "7"),
-        llvm(SPECIAL, "(tied-def 0)", ""),
-        llvm(SPECIAL, "UP64 8", "UP64 16"),
-        generic("", "%9:_(s32) = G_ADD %0, %1"),
-        INTERVALS.replace("dead %1", "%1"),
         php_ir::SOURCE.replace("LT(", "LESS(").replace("x, a", "x, b"),
         php_ir::USE_LISTS.replace("00002, ", ""),
         format!(
             "{{\nl_1 = START;\nbool d_2 {{R1}} {{%al}} = PARAM(l_1, \"a\", 1); # RULE(PARAM);\n{nested}l_50 = RETURN(l_1, d_49);\n}}"
         ),
-        llvm(SPECIAL, "number 2", "number 1"),
     ]
 }
 
 #[test]
 fn every_rule_has_a_case_that_triggers_it() {
     let texts = files_in("tests/cases").into_iter().map(read).chain(cases());
-    let findings = texts.flat_map(|text| check(&text).functions).flat_map(|function| function.findings);
+    let reports =
+        texts.map(|text| check(&text)).chain(llvm_cases::all().into_iter().map(|files| llvm_cases::check(&files)));
+    let findings = reports.flat_map(|report| report.functions).flat_map(|function| function.findings);
     let triggered: BTreeSet<_> = findings.map(|finding| finding.rule).collect();
     let untried: Vec<_> = rule::ALL.iter().filter(|rule| !triggered.contains(&*rule.name)).collect();
     assert!(untried.is_empty(), "{untried:?}");
@@ -70,6 +52,10 @@ fn the_manual_lists_every_rule_and_names_real_tests() {
     let named: Vec<_> = last_cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
     assert!(named.len() > 50);
     for name in named {
-        assert!(tests.contains(&format!("fn {name}(")) || tests.contains(&format!("    {name}: [")), "{name}");
+        let is_file = support::root().join("tests/llvm/verifier").join(name).is_file();
+        assert!(
+            is_file || tests.contains(&format!("fn {name}(")) || tests.contains(&format!("    {name}: [")),
+            "{name}"
+        );
     }
 }

@@ -27,6 +27,8 @@ pub struct Unit {
     pub target: Option<String>,
     /// What the other files suggest about a listing that is missing.
     pub(crate) hint: Option<String>,
+    /// What the rest of an LLVM file shows of it.
+    pub(crate) context: crate::llvm::Context,
     /// Where the parts are text that we wrote in place of the file's, the one line of the file that they stand for.
     pub(crate) rewritten_from: Option<u32>,
 }
@@ -141,7 +143,16 @@ fn choose_formats(source: &Source, options: &Options) -> Result<Vec<&'static For
 
 impl Unit {
     pub(crate) fn new(name: &str, format: &'static Format, parts: Vec<Part>) -> Self {
-        Self { name: name.into(), format, parts, history: Vec::new(), target: None, hint: None, rewritten_from: None }
+        Self {
+            name: name.into(),
+            format,
+            parts,
+            history: Vec::new(),
+            target: None,
+            hint: None,
+            context: Default::default(),
+            rewritten_from: None,
+        }
     }
 
     pub fn lower(&self) -> Result<Function, InputError> {

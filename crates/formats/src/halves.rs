@@ -3,6 +3,7 @@
 use crate::{Format, Part, Unit};
 use indexmap::IndexMap;
 use itertools::Itertools;
+use regscope_core::model::Stage;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
@@ -71,17 +72,19 @@ pub(crate) fn pair<T>(halves: &[Half<T>], unit: impl Fn(Pair) -> Option<Unit>) -
 
 /// The first with the fewest faults of structure and form. Value flow has no say, so that no fault in it is paired away.
 fn best_fit(offers: &[usize], unit: impl Fn(usize) -> Option<Unit>) -> usize {
-    let (mut best, mut fewest) = (offers[0], usize::MAX);
+    let (mut best, mut fewest) = (offers[0], (true, usize::MAX));
     if offers.len() == 1 {
         return best;
     }
     for &offer in offers.iter().take(MAX_TRIED) {
         let Some(function) = unit(offer).and_then(|unit| unit.lower().ok()) else { continue };
-        let faults = function.findings.iter().filter(|finding| finding.rule.verdict.is_failure()).count();
+        // Listings that are too unlike to be compared have no faults to count.
+        let failures = function.findings.iter().filter(|finding| finding.rule.verdict.is_failure()).count();
+        let faults = (function.stage == Stage::Opaque, failures);
         if faults < fewest {
             (best, fewest) = (offer, faults);
         }
-        if faults == 0 {
+        if faults == (false, 0) {
             break;
         }
     }

@@ -65,7 +65,7 @@ fn build(shell: &Shell, config: &Path) -> Result<(u32, PathBuf)> {
 
 #[derive(Default)]
 struct Table {
-    /// Lines by their first two words, where the newest version has the say.
+    /// Lines by their first two words, where the newest version's entry wins.
     facts: BTreeMap<String, String>,
     /// Lines with a colon: every version adds to the words after it.
     sets: BTreeMap<String, BTreeSet<String>>,

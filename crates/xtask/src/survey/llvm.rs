@@ -1,7 +1,7 @@
 //! Compiles real programs afresh with the installed compilers, and checks every allocation.
 
-use super::Tally;
 use super::programs::{self, Language, Program, Set};
+use super::{Tally, unusual};
 use crate::llvm_tables::TARGETS;
 use crate::tools;
 use anyhow::{Result, ensure};
@@ -13,8 +13,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use xshell::Shell;
 
-pub const DUMP_FLAGS: [&str; 2] =
-    ["-print-before=greedy,regallocfast,regallocbasic", "-print-after=virtregrewriter,regallocfast"];
+pub const DUMP_FLAGS: [&str; 3] = [
+    "-print-before=greedy,regallocfast,regallocbasic",
+    "-print-after=virtregrewriter,regallocfast",
+    "-print-regmask-num-regs=-1",
+];
 const WIDE_VECTORS: [&str; 3] = ["-march=skylake-avx512", "-march=armv8-a+sve", "-march=rv64gcv"];
 /// Register classes that only code for those three has.
 const VECTOR_CLASSES: [&str; 7] = [":vr512", ":vk", ":zpr", ":ppr", ":vr ", ":vrm", ":vrnov0"];
@@ -25,6 +28,8 @@ enum Mode {
     /// Optimised IR through llc, with these flags.
     Llc(&'static [&'static str]),
     WideVectors,
+    /// An optimisation level and other flags, for clang.
+    Flags(&'static str, &'static str),
 }
 
 const MODES: [Mode; 11] = [
@@ -56,7 +61,11 @@ pub fn run(shell: &Shell, set: Set, rounds: usize, only_wide_vectors: bool) -> R
     let mut jobs = plan(shell, set, rounds)?;
     if only_wide_vectors {
         jobs.retain(|job| job.program.language == Language::C);
-        jobs.iter_mut().for_each(|job| job.mode = Mode::WideVectors);
+        for job in &mut jobs {
+            job.mode = Mode::WideVectors;
+        }
+    } else {
+        jobs.extend(plan_unusual(shell, rounds)?);
     }
     super::report(jobs.par_iter().progress().map(|job| job.run(&regscope)).collect::<Result<_>>()?)
 }
@@ -74,10 +83,12 @@ pub fn compilers(shell: &Shell) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     Ok((clangs, llcs))
 }
 
+fn version(program: &Path) -> Option<u32> {
+    program.to_string_lossy().rsplit('-').next()?.parse().ok()
+}
+
 /// An llc reads only the bitcode of its own and earlier versions.
 pub fn clang_for<'a>(clangs: &'a [PathBuf], llc: &Path) -> &'a Path {
-    let version =
-        |program: &Path| program.to_string_lossy().rsplit('-').next().and_then(|number| number.parse::<u32>().ok());
     clangs.iter().rfind(|clang| version(clang) <= version(llc)).unwrap_or(&clangs[0])
 }
 
@@ -105,6 +116,33 @@ fn plan(shell: &Shell, set: Set, rounds: usize) -> Result<Vec<Job>> {
     Ok(jobs.collect())
 }
 
+/// `_Float16` and unusual calling conventions, which published code seldom has, on the clangs that know them all.
+fn plan_unusual(shell: &Shell, rounds: usize) -> Result<Vec<Job>> {
+    const OLDEST: u32 = 19;
+    let (clangs, _) = compilers(shell)?;
+    let clangs = clangs.into_iter().filter(|clang| version(clang) >= Some(OLDEST)).collect_vec();
+    ensure!(!clangs.is_empty(), "this needs clang-{OLDEST} or a later one");
+    let folder = shell.current_dir().join("target/survey/llvm");
+    let mut jobs = Vec::new();
+    for (seed, (_, clang, level, &(target, flags))) in
+        iproduct!(0..rounds, &clangs, ["0", "2"], unusual::FLAGS).enumerate()
+    {
+        let source = folder.join(format!("unusual-{seed}.c"));
+        shell.write_file(&source, unusual::program(target, seed as u64))?;
+        let (compiler, llc, log) = (clang.clone(), PathBuf::new(), source.with_extension("log"));
+        jobs.push(Job {
+            program: &programs::UNUSUAL,
+            source,
+            compiler,
+            llc,
+            target,
+            mode: Mode::Flags(level, flags),
+            log,
+        });
+    }
+    Ok(jobs)
+}
+
 impl Job {
     fn commands(&self) -> Vec<Command> {
         let (triple, output) = (TARGETS[self.target].1, self.log.with_extension("out"));
@@ -112,7 +150,7 @@ impl Job {
         compile.arg(&self.source).arg("-o").arg(&output).args(self.program.flags.split_whitespace());
         compile.current_dir(self.source.parent().unwrap_or(Path::new(".")));
         let level = match self.mode {
-            Mode::Level(level) => level,
+            Mode::Level(level) | Mode::Flags(level, _) => level,
             Mode::Llc(_) => "2",
             Mode::WideVectors => "3",
         };
@@ -136,13 +174,16 @@ impl Job {
         compile
             .args((level == "1").then_some("-g"))
             .args(matches!(self.mode, Mode::WideVectors).then_some(WIDE_VECTORS[self.target]));
+        if let Mode::Flags(_, flags) = self.mode {
+            compile.args(flags.split_whitespace());
+        }
         let Mode::Llc(flags) = self.mode else {
             compile.args(DUMP_FLAGS.iter().flat_map(|flag| ["-mllvm", flag]));
             return vec![compile];
         };
         compile.arg("-emit-llvm");
         let mut llc = Command::new(&self.llc);
-        llc.arg(&output).args(["-filetype=null", "-print-regmask-num-regs=-1"]).args(DUMP_FLAGS).args(flags);
+        llc.arg(&output).arg("-filetype=null").args(DUMP_FLAGS).args(flags);
         vec![compile, llc]
     }
 
@@ -181,6 +222,9 @@ impl Job {
                     .filter(|(least, most)| least < most)
                     .map(|_| "that spills".into()),
             );
+            if matches!(self.mode, Mode::Flags(..)) {
+                return vec![format!("halves and calling conventions on {target}, apart")];
+            }
             if vectorised.contains(name) { vec![format!("wide vectors on {target}, apart")] } else { rows }
         };
         if listings().next().is_some() {

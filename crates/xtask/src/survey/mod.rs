@@ -6,6 +6,7 @@ pub mod llvm_run;
 mod mir_edit;
 pub mod php;
 pub mod programs;
+mod unusual;
 pub mod v8;
 
 use anyhow::{Result, ensure};

@@ -67,6 +67,9 @@ const PROGRAMS: &[Program] = {
     ]
 };
 
+/// Stands for the programs that the survey generates.
+pub static UNUSUAL: Program = program(Set::HeldOut, "unusual", "", Language::C, "", "");
+
 /// A Rust crate is one file to its compiler, so it is listed once for each target.
 const RUST_REPEATS: usize = 3;
 
