@@ -3,7 +3,7 @@
 use crate::support::{check, essence, files_in, read};
 use pulldown_cmark::{Event, Tag};
 use regscope::{Options, Report};
-use regscope_formats::{Case, Source};
+use regscope_formats::Case;
 use regscope_view::Viewer;
 
 fn essences(report: &Report) -> Vec<impl PartialEq + std::fmt::Debug + use<>> {
@@ -102,7 +102,7 @@ fn rounds(usual: usize) -> usize {
 /// The page also lays a function out, which has its own arithmetic.
 fn assert_survives(bytes: &[u8]) -> bool {
     let outcome = std::panic::catch_unwind(|| {
-        let case = Case::read(vec![Source::decode("case", bytes).unwrap()], &Default::default());
+        let case = Case::read(vec![regscope_formats::decode("case", bytes).unwrap()], &Default::default());
         let shown = case.units.iter().take(1).filter_map(|unit| Viewer::new(unit, &Default::default()).ok());
         shown.for_each(|viewer| drop(viewer.overview()));
         regscope::check([("case", bytes)], &Options::default()).errors.is_empty()

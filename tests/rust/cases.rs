@@ -71,7 +71,7 @@ fn a_story_goes_round_the_loop_that_defines_its_value() {
     let text = "registers int r0\nfunction f()\nentry:\n!do _ _ undefine x\njump -> again\n\
         again:\n!do _ _ rename y <- x\nx@r0 = make\nbranch -> again, done\ndone:\nreturn y@r0\n";
     let function = case_of(&[text]).units[0].lower().unwrap();
-    let flow = regscope_core::analyse(&function).report.findings[0].flow.clone().unwrap();
+    let flow = regscope_explain::analyse(&function).report.findings[0].flow.clone().unwrap();
     let edges: Vec<_> = flow.approach.iter().map(|&edge| function.edge_label(edge)).collect();
     assert_eq!(edges, ["entry → again", "again → again"]);
 }

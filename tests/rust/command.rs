@@ -149,9 +149,9 @@ fn what_is_too_large_to_show_is_refused_with_another_way() {
     let used: String = (0..1500).map(|n| format!("use v{n}@stack[{}]\n", 8 * n)).collect();
     let text = format!("function f()\nentry:\n{made}{used}");
     for command in [&["graph", "-"][..], &["explain", "-", "--about", "b7"]] {
-        let (code, out, complaint) = run(command, &text);
+        let (code, out, diagnostic) = run(command, &text);
         assert_eq!((code, out.as_str()), (2, ""));
-        assert!(complaint.contains("the limit of") && complaint.contains("`regscope equations`"), "{complaint}");
+        assert!(diagnostic.contains("the limit of") && diagnostic.contains("`regscope equations`"), "{diagnostic}");
     }
 }
 

@@ -230,7 +230,8 @@ fn offered_repairs_are_valid() {
 fn the_forward_analysis_doubts_every_faulty_function() {
     for unit in faulty() {
         let function = unit.lower().unwrap();
-        let mut forward = regscope_core::forward::Forward::new(&function, &regscope_core::Cfg::new(&function)).unwrap();
+        let mut forward =
+            regscope_explain::forward::Forward::new(&function, &regscope_core::Cfg::new(&function)).unwrap();
         assert_ne!(forward.doubtful_reads(&function), [], "{}", unit.name);
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::support::{case_of, check, files_in, only_function, read, viewer};
 use regscope::{FunctionReport, Verdict};
-use regscope_core::analyse;
-use regscope_core::model::{BlockId, Site};
+use regscope_core::ir::{BlockId, Site};
+use regscope_explain::analyse;
 use regscope_formats::Unit;
 use regscope_view::data::{Bookmark, Cursor, Frame, Scope, Selection, SourceLine, plain_text};
 use regscope_view::{Draft, Viewer, compare};
@@ -42,7 +42,7 @@ pub fn assert_true_stories(unit: &Unit) -> usize {
         let flow = finding.flow.as_ref().expect(&unit.name);
         for site in [flow.harm, flow.read] {
             assert!(flow.story.iter().any(|beat| beat.site == site), "{}: {}", unit.name, finding.message);
-            assert!(site == Site::Entry || function.row(site).is_some());
+            assert!(site == Site::Entry || function.inst(site).is_some());
             assert_ne!(unit.quote(function.line_of(site)), "");
         }
         assert_eq!(flow.story.last().unwrap().site, flow.read);
@@ -75,7 +75,7 @@ pub fn assert_reduces(unit: &Unit) -> usize {
         only_function(check(&text)).findings.iter().any(|finding| essence(finding) == wanted),
         "{wanted:?}\n{text}"
     );
-    case_of(&[&text]).units[0].lower().unwrap().rows().count()
+    case_of(&[&text]).units[0].lower().unwrap().insts().count()
 }
 
 /// Their sentences.

@@ -103,8 +103,8 @@ fn each_exercise_accepts_a_right_answer_and_refuses_a_wrong_one() {
             Kind::Find => {
                 let viewer = Viewer::new(&unit(&figure), &Bookmark { conceals: true, ..Bookmark::default() }).unwrap();
                 assert!(viewer.overview().findings.is_empty());
-                let guilty = viewer.function().rows().filter(|(_, row)| viewer.accuse(&row.id).is_right).count();
-                assert!((1..=2).contains(&guilty) && viewer.function().rows().count() > 3, "{name}: {guilty}");
+                let guilty = viewer.function().insts().filter(|(_, row)| viewer.accuse(&row.id).is_right).count();
+                assert!((1..=2).contains(&guilty) && viewer.function().insts().count() > 3, "{name}: {guilty}");
             }
             Kind::Playground => {
                 assert_eq!(verdict(&allocate(&figure.text, 3).unwrap().read().unwrap()), Verdict::Valid)

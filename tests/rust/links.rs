@@ -25,7 +25,7 @@ fn a_link_gives_the_same_report_down_to_the_line_numbers() {
 #[test]
 fn a_link_holds_one_function_only() {
     let (link, _) = link_to(&[&read("web/examples/three-loops.ra")], 1);
-    let (case, _) = link::read_case([regscope_formats::Source::decode("link", link.as_bytes())], &Default::default());
+    let (case, _) = link::read_case([regscope_formats::decode("link", link.as_bytes())], &Default::default());
     assert!(case.sources[0].text.contains("sum_of_cubes") && !case.sources[0].text.contains("count_down"));
 }
 

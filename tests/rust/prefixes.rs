@@ -3,7 +3,6 @@
 use crate::llvm_cases::dump;
 use crate::support::{check, files_in, read};
 use regscope::Report;
-use regscope_formats::Source;
 
 /// From the line's index.
 type Prefix = fn(usize) -> String;
@@ -80,7 +79,7 @@ fn lines_around_the_dump_may_have_another_prefix_or_none() {
 fn a_blank_line_may_keep_only_the_outer_prefix() {
     let clean = dump("verifier/properties-hold.mir");
     let log = prefixed(&clean, |_| "> > ".into()).replace("> >\n", ">\n");
-    assert_eq!(Source::decode("log", log.as_bytes()).unwrap().text.trim_end(), clean.trim_end());
+    assert_eq!(regscope_formats::decode("log", log.as_bytes()).unwrap().text.trim_end(), clean.trim_end());
 }
 
 #[test]
@@ -116,6 +115,6 @@ fn a_clean_dump_is_left_as_it_is() {
         format!("12 {}", read("web/examples/landing-pad.log").split_once('\n').unwrap().1),
     ];
     for clean in samples().into_iter().chain(files_in("tests/cases").into_iter().map(read)).chain(commented) {
-        assert_eq!(Source::decode("case", clean.as_bytes()).unwrap().text, clean);
+        assert_eq!(regscope_formats::decode("case", clean.as_bytes()).unwrap().text, clean);
     }
 }

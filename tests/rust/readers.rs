@@ -2,12 +2,12 @@
 //! and every such edit must be rejected, or run as the dump did, or have a reason to be ignored.
 
 #[allow(dead_code, reason = "only the soundness test watches an equation")]
-#[path = "../../crates/core/tests/soundness/interpreter.rs"]
+#[path = "../../crates/explain/tests/soundness/interpreter.rs"]
 mod interpreter;
 
 use crate::corpus::functions;
 use fastrand::Rng;
-use regscope_core::model::{Bytes, Effect, Function, Row, SpaceKind};
+use regscope_core::ir::{Bytes, Effect, Function, Inst, Side, StorageKind};
 use regscope_formats::{FORMATS, Unit};
 use regscope_view::Draft;
 use regscope_view::data::{Operand, SourceLine};
@@ -21,9 +21,9 @@ const MAX_EDGES: usize = 40;
 type Names = BTreeMap<String, (bool, u32)>;
 
 fn locations(function: &Function) -> Names {
-    let places = function.spaces.iter().map(|(_, space)| space).filter(|space| space.kind != SpaceKind::Value);
+    let places = function.spaces.iter().map(|(_, space)| space).filter(|space| space.side == Side::After);
     let names = places.flat_map(|space| {
-        let is_register = space.kind == SpaceKind::Register;
+        let is_register = space.storage == StorageKind::Register;
         let whole = space.spelling.as_ref().unwrap_or(&space.name);
         space
             .parts
@@ -63,14 +63,14 @@ fn narrowed(function: &Function) -> Function {
         if run.len < WIDE { vec![run] } else { used.iter().copied().filter(|&part| run.contains(part)).collect() }
     };
     let mut function = function.clone();
-    let rows = function.blocks.iter_mut().flat_map(|block| &mut block.rows).flat_map(|row| &mut row.effects);
+    let rows = function.blocks.iter_mut().flat_map(|block| &mut block.insts).flat_map(|row| &mut row.effects);
     for effect in rows.chain(function.edges.iter_mut().flat_map(|edge| &mut edge.effects)).chain(&mut function.entry) {
         match effect {
-            Effect::Rename(copies) => {
+            Effect::Copy(Side::Before, copies) => {
                 copies.iter_mut().flat_map(|copy| [&mut copy.to, &mut copy.from]).for_each(narrow)
             }
             Effect::Undefine(values) => values.iter_mut().for_each(narrow),
-            Effect::Destroy(runs) => *runs = runs.iter().flat_map(in_use).collect(),
+            Effect::Clobber(runs) => *runs = runs.iter().flat_map(in_use).collect(),
             _ => {}
         }
     }
@@ -84,7 +84,7 @@ fn misreads(function: &Function) -> bool {
         let (mut random, mut taken) = (Rng::with_seed(seed), 0);
         let machine = interpreter::Machine::run(&function, None, |id| {
             let edge = function.edge(id);
-            let is_last = edge.row.is_none() && function.block(edge.from).exits.last() == Some(&id);
+            let is_last = edge.inst.is_none() && function.block(edge.from).exits.last() == Some(&id);
             let takes = taken < MAX_EDGES && (is_last || random.bool());
             taken += usize::from(takes);
             takes
@@ -112,7 +112,7 @@ fn outcome(function: &Function, edited: &Function) -> Outcome {
 }
 
 /// Why an operand of this row has no bearing on value flow.
-fn excuse(format: &str, row: &Row, (before, after): &(String, String)) -> Option<&'static str> {
+fn excuse(format: &str, row: &Inst, (before, after): &(String, String)) -> Option<&'static str> {
     let operand = before.rsplit(", ").next().unwrap();
     Some(match (format, &*row.operation) {
         ("llvm", _) if before.contains(" :: ") => "in a memory operand, which only describes the access",
@@ -146,7 +146,7 @@ fn mentions<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = (usize, &'
 }
 
 /// Drops a move, or gives an operand another location.
-fn relocations<'a>(row: &Row, text: &'a str, names: &'a Names, random: &mut Rng) -> Vec<Change<'a>> {
+fn relocations<'a>(row: &Inst, text: &'a str, names: &'a Names, random: &mut Rng) -> Vec<Change<'a>> {
     let mut changes = Vec::from_iter(row.before.is_none().then(|| (0, text.trim_end(), "")));
     for (name, kind) in names {
         let others: Vec<_> = names.iter().filter(|(other, own)| *other != name && *own == kind).collect();
@@ -157,7 +157,7 @@ fn relocations<'a>(row: &Row, text: &'a str, names: &'a Names, random: &mut Rng)
 }
 
 /// Deletes an operand's location or any one word of a move, or lets another program's output run into the line.
-fn erasures<'a>(row: &Row, text: &'a str, names: &'a Names, _: &mut Rng) -> Vec<Change<'a>> {
+fn erasures<'a>(row: &Inst, text: &'a str, names: &'a Names, _: &mut Rng) -> Vec<Change<'a>> {
     let words = text
         .split(|c| !is_word(c))
         .chain(text.split([' ', ',', '\n']))
@@ -167,7 +167,7 @@ fn erasures<'a>(row: &Row, text: &'a str, names: &'a Names, _: &mut Rng) -> Vec<
     gone.into_iter().map(|(at, old)| (at, old, "")).chain([(0, "", "50% done")]).collect()
 }
 
-type Changes = for<'a> fn(&Row, &'a str, &'a Names, &mut Rng) -> Vec<Change<'a>>;
+type Changes = for<'a> fn(&Inst, &'a str, &'a Names, &mut Rng) -> Vec<Change<'a>>;
 
 /// Each edit, with its row and the text of the line up to its end and after that.
 fn edits<'a>(
@@ -175,11 +175,11 @@ fn edits<'a>(
     function: &'a Function,
     changes: Changes,
     random: &mut Rng,
-) -> Vec<(&'a Row, (String, String), Draft)> {
+) -> Vec<(&'a Inst, (String, String), Draft)> {
     let (draft, names, mut edits) = (Draft::of(unit), locations(function), Vec::new());
-    for (_, row) in function.rows().filter(|(_, row)| row.after.is_some()) {
+    for (_, row) in function.insts().filter(|(_, row)| row.after.is_some()) {
         let earlier: BTreeSet<_> =
-            unit.parts.iter().map(|part| part.first_line.file).filter(|&file| file < row.line.file).collect();
+            unit.spans.iter().map(|part| part.first_line.file).filter(|&file| file < row.line.file).collect();
         let line = SourceLine { file: earlier.len(), number: row.line.number };
         let text = draft.line(line).unwrap();
         for (start, old, new) in changes(row, text, &names, random) {
@@ -195,7 +195,7 @@ fn edits<'a>(
 fn assert_none_overlooked(
     changes: Changes,
     without_edits: &[&str],
-    excuse: fn(&str, &Row, &(String, String), Outcome) -> Option<&'static str>,
+    excuse: fn(&str, &Inst, &(String, String), Outcome) -> Option<&'static str>,
 ) {
     let per_function = std::env::var("REGSCOPE_EDITS").map_or(4, |count| count.parse().unwrap());
     let (mut random, mut overlooked) = (Rng::with_seed(4), BTreeMap::new());
@@ -204,7 +204,7 @@ fn assert_none_overlooked(
         let mut counts = BTreeMap::<_, usize>::new();
         for (_, unit) in functions(format.name, &["valid"]) {
             let function = unit.lower().unwrap();
-            if function.rows().count() > MAX_ROWS || !regscope_core::is_valid(&function) {
+            if function.insts().count() > MAX_ROWS || !regscope_core::is_valid(&function) {
                 continue;
             }
             let edits = edits(&unit, &function, changes, &mut random);
@@ -250,7 +250,10 @@ fn no_lost_instruction_is_overlooked() {
             ("llvm", "COPY") if outcome == Outcome::Unchanged => Some("a copy of a place to itself"),
             _ => {
                 let is_result = |effect: &Effect| {
-                    matches!(effect, Effect::Write(_) | Effect::Compute(..) | Effect::Rename(_) | Effect::Undefine(_))
+                    matches!(
+                        effect,
+                        Effect::Write(_) | Effect::Compute(..) | Effect::Copy(Side::Before, _) | Effect::Undefine(_)
+                    )
                 };
                 (outcome != Outcome::Unchanged && row.effects.iter().any(is_result)).then_some("dead when it is run")
             }

@@ -129,7 +129,7 @@ fn opcodes_follow_cold_blocks_and_are_left_out_in_doubt() {
         case_of(&[&text]).units[0]
             .lower()
             .unwrap()
-            .rows()
+            .insts()
             .map(|(_, row)| row.operation.to_string())
             .collect::<Vec<_>>()
             .join(" ")

@@ -1,5 +1,5 @@
 use regscope::{FunctionReport, Options, Report, Verdict};
-use regscope_formats::{Case, Source};
+use regscope_formats::Case;
 use std::path::{Path, PathBuf};
 
 pub fn root() -> PathBuf {
@@ -28,8 +28,10 @@ pub fn only_function(report: Report) -> FunctionReport {
 }
 
 pub fn case_of(texts: &[&str]) -> Case {
-    let sources =
-        texts.iter().enumerate().map(|(index, text)| Source::decode(&format!("file{index}"), text.as_bytes()).unwrap());
+    let sources = texts
+        .iter()
+        .enumerate()
+        .map(|(index, text)| regscope_formats::decode(&format!("file{index}"), text.as_bytes()).unwrap());
     Case::read(sources.collect(), &Default::default())
 }
 

@@ -33,7 +33,7 @@ impl FileHandle {
     /// The file as it is now. A handle to one on disk stops working once the compiler writes it again.
     pub async fn snapshot(self) -> Self {
         let name = self.0.name();
-        if let Err(error) = Source::check_size(&name, self.0.size() as u64) {
+        if let Err(error) = regscope_formats::check_size(&name, self.0.size() as u64) {
             return Self::from_error(&error);
         }
         let bytes = JsFuture::from(self.0.array_buffer()).await.ok();
@@ -43,7 +43,7 @@ impl FileHandle {
 
     async fn bytes(self) -> Result<Vec<u8>, InputError> {
         let (name, is_error) = (self.0.name(), self.0.type_() == ServedCase::UNREADABLE);
-        Source::check_size(&name, self.0.size() as u64)?;
+        regscope_formats::check_size(&name, self.0.size() as u64)?;
         let bytes = gloo::file::futures::read_as_bytes(&gloo::file::File::from(self.0)).await;
         let bytes = bytes.map_err(|error| unreadable(&name, error))?;
         if is_error {
@@ -53,11 +53,11 @@ impl FileHandle {
     }
 
     pub async fn read_dump(self) -> Result<Source, InputError> {
-        Source::decode(&self.0.name(), &self.bytes().await?)
+        regscope_formats::decode(&self.0.name(), &self.bytes().await?)
     }
 
     pub async fn read_text(self) -> Result<Source, InputError> {
-        Source::plain(&self.0.name(), &self.bytes().await?)
+        regscope_formats::decode_plain(&self.0.name(), &self.bytes().await?)
     }
 }
 

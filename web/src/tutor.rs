@@ -4,7 +4,7 @@ use crate::files::FileHandle;
 use crate::protocol::StructuredClone;
 use gloo::worker::Spawnable;
 use gloo::worker::oneshot::{OneshotBridge, oneshot};
-use regscope_formats::{InputError, Source};
+use regscope_formats::InputError;
 use regscope_teach::{Answer, Kind, Lesson};
 use regscope_view::data::Feedback;
 use regscope_view::{Draft, link};
@@ -33,7 +33,7 @@ pub async fn Tutor(question: Question) -> Result<Response, InputError> {
     match question {
         Question::Read(text) => Lesson::parse("the lesson", &text).map(Response::Lesson),
         Question::Unpack(packed) => {
-            let source = Source::plain("the lesson", &link::decompress(&packed)?)?;
+            let source = regscope_formats::decode_plain("the lesson", &link::decompress(&packed)?)?;
             Lesson::parse(&source.name, &source.text).map(Response::Lesson)
         }
         Question::Pack(file) => {

@@ -5,7 +5,7 @@ use crate::protocol::{Export, Judgement, Reply, Request, Rival};
 use crate::{assets, folders};
 use gloo::timers::future::TimeoutFuture;
 use gloo::worker::{HandlerId, Worker, WorkerScope};
-use regscope_core::model::Function;
+use regscope_core::ir::Function;
 use regscope_formats::{Case, InputError, Options, Unit, install_table, print_ra};
 use regscope_view::choice::Interest;
 use regscope_view::data::Bookmark;
@@ -39,7 +39,7 @@ async fn read_case(files: Vec<FileHandle>, options: &Options) -> (Case, Option<B
     let (mut sources, mut passed_over) = (Vec::new(), Vec::new());
     for file in files {
         match file.read_dump().await {
-            Ok(source) if folders::is_from_folder(&source.name) && source.is_bystander() => {
+            Ok(source) if folders::is_from_folder(&source.name) && regscope_formats::is_bystander(&source) => {
                 passed_over.push(source.name)
             }
             read => sources.push(read),

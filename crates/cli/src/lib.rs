@@ -43,8 +43,7 @@ pub struct Options {
 /// by gzip, or hold a share link. What cannot be read is in [`Report::errors`], and does not hide the other functions' verdicts.
 pub fn check<N: AsRef<str>, C: AsRef<[u8]>>(files: impl IntoIterator<Item = (N, C)>, options: &Options) -> Report {
     let options = regscope_formats::Options { format: options.format.clone(), target: options.target.clone() };
-    let sources =
-        files.into_iter().map(|(name, contents)| regscope_formats::Source::decode(name.as_ref(), contents.as_ref()));
+    let sources = files.into_iter().map(|(name, contents)| regscope_formats::decode(name.as_ref(), contents.as_ref()));
     let case = regscope_view::link::read_case(sources, &options).0;
     Report::collect(&case, case.units.iter().map(FunctionReport::check))
 }

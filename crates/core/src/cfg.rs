@@ -1,6 +1,6 @@
 //! The shape of a function's control flow.
 
-use crate::model::{BlockId, EdgeId, Function};
+use crate::ir::{BlockId, EdgeId, Function};
 use smallvec::SmallVec;
 
 type EdgeList = SmallVec<[EdgeId; 2]>;

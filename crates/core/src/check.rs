@@ -1,50 +1,10 @@
 //! From a function to its verdict.
 
-use crate::model::{Function, Stage};
+use crate::ir::{Function, Stage};
 use crate::solve::Solution;
-use crate::{Cfg, Finding, Report, Verdict, constraint, explain, rule};
+use crate::{Verdict, constraint};
 
-/// A report, with the computation that gave it.
-pub struct Analysis {
-    pub report: Report,
-    pub cfg: Cfg,
-    /// Has no visits where there was no value flow to check.
-    pub solution: Solution,
-}
-
-pub fn analyse(function: &Function) -> Analysis {
-    let cfg = Cfg::new(function);
-    let mut solution = Solution::new(function);
-    let mut findings = function.findings.clone();
-    findings.extend(constraint::check(function));
-    let mut unchecked = function.unchecked.clone();
-    let mut notes = function.notes.clone();
-
-    let best = match function.stage {
-        Stage::Unallocated => Verdict::WellFormed,
-        Stage::Opaque => {
-            unchecked.push("value flow: the findings leave the code's effects unknown".into());
-            Verdict::Inconclusive
-        }
-        Stage::Allocated => {
-            if let Err(limit) = solution.solve(function, &cfg) {
-                findings.push(Finding::new(rule::LIMIT, function.line, format!("checking stopped after {limit}")));
-            }
-            let (faults, left_out) = explain::faults(function, &cfg, &mut solution);
-            findings.extend(faults);
-            if left_out > 0 {
-                notes.push(format!("{left_out} more broken equations are not listed"));
-            }
-            Verdict::Valid
-        }
-    };
-    // The finding that decides the verdict comes first, and one with a story is the best to start from.
-    findings.sort_by_key(|finding| (std::cmp::Reverse(finding.rule.verdict), finding.flow.is_none()));
-    let verdict = findings.first().map_or(best, |finding| finding.rule.verdict);
-    Analysis { report: Report { verdict, scope: function.scope.clone(), findings, unchecked, notes }, cfg, solution }
-}
-
-/// The verdict of [`analyse`], without the cost of telling any story.
+/// It stops at the first fault, and tells no story.
 pub fn verdict(function: &Function) -> Verdict {
     judge(function, Verdict::Invalid)
 }

@@ -1,7 +1,7 @@
 //! Rules on where an operand may be, which the equations cannot see.
 
-use crate::model::{Bytes, Function, Site, Spaces};
-use crate::{Finding, Phrase, Span, phrase, rule};
+use crate::ir::{Bytes, Function, Site, Spaces};
+use crate::{Finding, Fragment, Phrase, phrase, rule};
 use itertools::Itertools;
 use smallvec::SmallVec;
 
@@ -39,26 +39,26 @@ impl Constraint {
         }
     }
 
-    pub fn complaint(&self, spaces: &Spaces) -> Phrase {
-        let name = |place: &Place| Span::Location(place.iter().map(|&run| spaces.holder_name(run)).join(":"));
+    pub fn diagnostic(&self, spaces: &Spaces) -> Phrase {
+        let name = |place: &Place| Fragment::Location(place.iter().map(|&run| spaces.holder_name(run)).join(":"));
         let wanted = match &self.requirement {
             Requirement::Register => phrase!["in a register"],
             Requirement::Stack => phrase!["on the stack"],
             Requirement::Fixed(place) => phrase!["in ", name(place)],
             Requirement::Reuse(input, place) => {
-                phrase!["in ", name(place), ", where ", Span::Value(spaces.name(*input)), " is"]
+                phrase!["in ", name(place), ", where ", Fragment::Value(spaces.name(*input)), " is"]
             }
         };
-        phrase![Span::Value(spaces.name(self.value)), " must be ", wanted, ", but is in ", name(&self.location)]
+        phrase![Fragment::Value(spaces.name(self.value)), " must be ", wanted, ", but is in ", name(&self.location)]
     }
 }
 
-pub(crate) fn check(function: &Function) -> impl Iterator<Item = Finding> {
+pub fn check(function: &Function) -> impl Iterator<Item = Finding> {
     let finding = |site: Site, constraint: &Constraint| {
-        Finding::new(rule::CONSTRAINT, function.line_of(site), constraint.complaint(&function.spaces)).at(site)
+        Finding::new(rule::CONSTRAINT, function.line_of(site), constraint.diagnostic(&function.spaces)).at(site)
     };
-    function.rows().flat_map(move |(site, row)| {
-        let broken = row.constraints.iter().filter(|constraint| !constraint.holds(&function.spaces));
+    function.insts().flat_map(move |(site, inst)| {
+        let broken = inst.constraints.iter().filter(|constraint| !constraint.holds(&function.spaces));
         broken.dedup().map(move |constraint| finding(site, constraint))
     })
 }

@@ -1,7 +1,7 @@
 //! Which blocks every path to a block passes, by Cooper, Harvey and Kennedy's iteration.
 
 use crate::Cfg;
-use crate::model::BlockId;
+use crate::ir::BlockId;
 use std::ops::Range;
 
 #[derive(Debug)]

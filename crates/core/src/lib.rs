@@ -5,26 +5,18 @@
 
 mod cfg;
 mod check;
-mod constraint;
+pub mod constraint;
+mod diagnostics;
 mod dominators;
-mod execute;
-pub mod explain;
-mod finding;
-pub mod forward;
-pub mod model;
-mod phrase;
-mod reduce;
-pub mod repair;
-pub mod rule;
+pub mod ir;
 pub mod solve;
 pub mod structure;
+pub mod text;
 
 pub use cfg::Cfg;
-pub use check::{Analysis, analyse, is_valid, verdict};
+pub use check::{is_valid, verdict};
 pub use constraint::{Constraint, Requirement};
+pub use diagnostics::finding::{Diagnosis, Finding, Flow, Found, Report, Stretch, Taking, TraceStep, Verdict};
+pub use diagnostics::phrase::{Fragment, Phrase};
+pub use diagnostics::rule::{self, Rule};
 pub use dominators::Dominators;
-pub use execute::{Moment, execute};
-pub use finding::{Beat, Diagnosis, Finding, Flow, Found, Report, Taking, Verdict};
-pub use phrase::{Phrase, Span};
-pub use reduce::reduce;
-pub use rule::Rule;

@@ -3,8 +3,8 @@
 //!
 //! A format says which instructions match by giving them equal keys.
 
-use crate::model::{BlockId, Line, Site};
-use crate::{Finding, Phrase, Rule, Span, phrase, rule};
+use crate::ir::{BlockId, Line, Site};
+use crate::{Finding, Fragment, Phrase, Rule, phrase, rule};
 use compact_str::CompactString;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -69,7 +69,7 @@ impl Listing {
             instructions
                 .iter()
                 .zip(0..)
-                .map(move |(instruction, row)| (Site::Row(BlockId::new(block), row), instruction))
+                .map(move |(instruction, inst)| (Site::Inst(BlockId::new(block), inst), instruction))
         })
     }
 
@@ -111,7 +111,7 @@ impl Listing {
 pub fn check_input(before: &Listing) -> Vec<Finding> {
     let mut findings = duplicates(before, rule::DUPLICATE_ID.in_input());
     for (site, instruction) in before.instructions().filter(|(_, instruction)| instruction.role == Role::Spill) {
-        let message = phrase![Span::code(&instruction.text), " is a spill or reload, yet allocation has not begun"];
+        let message = phrase![Fragment::code(&instruction.text), " is a spill or reload, yet allocation has not begun"];
         findings.push(Finding::new(rule::ALREADY_ALLOCATED, instruction.line, message).at(site));
     }
     findings
@@ -126,7 +126,7 @@ fn duplicates(listing: &Listing, rule: Rule) -> Vec<Finding> {
     let mut seen = FxHashSet::default();
     let repeats = listing.instructions().filter(|(_, instruction)| !seen.insert(&instruction.key));
     let finding = |(site, instruction): (Site, &Instruction)| {
-        let message = phrase!["two instructions have the id ", Span::code(&instruction.key)];
+        let message = phrase!["two instructions have the id ", Fragment::code(&instruction.key)];
         Finding::new(rule.clone(), instruction.line, message).at(site)
     };
     repeats.map(finding).collect()
@@ -161,18 +161,18 @@ struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    fn report(&mut self, rule: Rule, site: Site, instruction: &Instruction, complaint: Phrase) {
-        let message = phrase![Span::code(&instruction.text), complaint];
+    fn report(&mut self, rule: Rule, site: Site, instruction: &Instruction, diagnostic: Phrase) {
+        let message = phrase![Fragment::code(&instruction.text), diagnostic];
         self.findings.push(Finding::new(rule, instruction.line, message).at(site));
     }
 
     fn describe(&self, key: Option<&str>) -> Phrase {
-        key.map_or_else(|| phrase!["nothing"], |key| phrase![Span::code(&self.originals[key].text)])
+        key.map_or_else(|| phrase!["nothing"], |key| phrase![Fragment::code(&self.originals[key].text)])
     }
 
     fn parameters(&mut self) {
         if self.before.parameters != self.after.parameters {
-            let list = |listing: &Listing| Span::Code(format!("({})", listing.parameters.join(", ")));
+            let list = |listing: &Listing| Fragment::Code(format!("({})", listing.parameters.join(", ")));
             let message = phrase!["the parameters were ", list(self.before), " and are now ", list(self.after)];
             self.findings.push(Finding::new(rule::PARAMETERS, self.after.line, message).at(Site::Entry));
         }
@@ -182,11 +182,11 @@ impl Comparison<'_> {
         for (site, new) in self.after.instructions() {
             match self.originals.get(&*new.key) {
                 Some(old) if old.shape != new.shape || old.targets.len() != new.targets.len() => {
-                    let complaint = match old.text == new.text {
+                    let diagnostic = match old.text == new.text {
                         true => phrase![" has other targets or attributes than before allocation"],
-                        false => phrase![" was ", Span::code(&old.text), " before allocation"],
+                        false => phrase![" was ", Fragment::code(&old.text), " before allocation"],
                     };
-                    self.report(rule::CHANGED, site, new, complaint);
+                    self.report(rule::CHANGED, site, new, diagnostic);
                 }
                 None if matches!(new.role, Role::Ordinary | Role::Removable) => {
                     self.report(
@@ -207,7 +207,7 @@ impl Comparison<'_> {
                     Some(&site) => gap = Some(site),
                     None if old.role == Role::Removable => {}
                     None => {
-                        let message = phrase![Span::code(&old.text), " is missing after allocation"];
+                        let message = phrase![Fragment::code(&old.text), " is missing after allocation"];
                         self.findings.push(Finding { site: gap, ..Finding::new(rule::LOST, old.line, message) });
                     }
                 }
@@ -234,13 +234,13 @@ impl Comparison<'_> {
             }
         }
         for block in closers {
-            let row = blocks[block].instructions.len() - 1;
-            let complaint = phrase![" closes a loop made only of code that the allocator added"];
+            let inst = blocks[block].instructions.len() - 1;
+            let diagnostic = phrase![" closes a loop made only of code that the allocator added"];
             self.report(
                 rule::ADDED_LOOP,
-                Site::Row(BlockId::new(block), row as u32),
-                &blocks[block].instructions[row],
-                complaint,
+                Site::Inst(BlockId::new(block), inst as u32),
+                &blocks[block].instructions[inst],
+                diagnostic,
             );
         }
     }
@@ -250,8 +250,8 @@ impl Comparison<'_> {
         for (site, new) in self.after.instructions() {
             let (was, is) = (old_next.get(&*new.key).copied(), new_next.get(&*new.key).copied());
             if was != is {
-                let complaint = phrase![" was followed by ", self.describe(was), ", and now by ", self.describe(is)];
-                self.report(rule::REORDERED, site, new, complaint);
+                let diagnostic = phrase![" was followed by ", self.describe(was), ", and now by ", self.describe(is)];
+                self.report(rule::REORDERED, site, new, diagnostic);
             }
         }
     }
@@ -277,7 +277,7 @@ impl Comparison<'_> {
             (was, is) if was == is => None,
             (Some(was), Some(is)) if was.key == is.key => {
                 let passing = |to: &Destination| {
-                    Span::Code(format!("({}) to ({})", to.arguments.join(", "), to.block_parameters.join(", ")))
+                    Fragment::Code(format!("({}) to ({})", to.arguments.join(", "), to.block_parameters.join(", ")))
                 };
                 Some(phrase![" passed ", passing(&was), ", and now passes ", passing(&is)])
             }

@@ -1,9 +1,10 @@
 //! Files that are read together.
 
 use crate::input::detect;
-use crate::{Excerpt, FORMATS, Format, InputError, Part, Source, is_active};
+use crate::{Excerpt, FORMATS, Format, InputError, Source, Span, is_active};
 use itertools::Itertools;
-use regscope_core::model::{Function, Line};
+use regscope_core::ir::{Function, Line};
+use regscope_core::text::pairing::{Dump, Pair};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -20,15 +21,15 @@ pub struct Options {
 pub struct Unit {
     pub name: String,
     pub format: &'static Format,
-    pub parts: Vec<Part>,
+    pub spans: Vec<Span>,
     /// The same function after other passes. A link holds only those that bear on the verdict.
-    pub(crate) history: Vec<Part>,
+    pub(crate) history: Vec<Span>,
     /// The user's choice, or what the rest of the file showed.
     pub target: Option<String>,
     /// What the other files suggest about a listing that is missing.
     pub(crate) hint: Option<String>,
     /// What the rest of an LLVM file shows of it.
-    pub(crate) context: crate::llvm::Context,
+    pub(crate) context: regscope_llvm::Context,
     /// Where the parts are text that we wrote in place of the file's, the one line of the file that they stand for.
     pub(crate) rewritten_from: Option<u32>,
 }
@@ -39,7 +40,7 @@ pub struct Case {
     pub units: Vec<Unit>,
     /// One damaged file or function does not hide the others.
     pub errors: Vec<InputError>,
-    /// The files in folders that are [no dumps](Source::is_bystander).
+    /// The files in folders that are [no dumps](crate::is_bystander).
     pub passed_over: Vec<String>,
 }
 
@@ -48,11 +49,17 @@ impl Format {
         detect::formats(text)
     }
 
+    /// The function that it makes of two listings alone.
+    pub(crate) fn read_alone<T>(&self, dumps: &[Dump<T>], (before, after): Pair) -> Option<Function> {
+        let spans = before.into_iter().chain(after).map(|dump| dumps[dump].span.clone()).collect_vec();
+        (self.split)(&spans, &mut Vec::new()).into_iter().exactly_one().ok()?.lower().ok()
+    }
+
     /// Each file gives a function or an error.
-    fn read(&self, files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
+    fn read(&self, files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
         let units = (self.split)(files, errors);
-        let parts = units.iter().flat_map(|unit| &unit.parts);
-        let used: FxHashSet<_> = parts.map(|part| part.first_line.file).collect();
+        let spans = units.iter().flat_map(|unit| &unit.spans);
+        let used: FxHashSet<_> = spans.map(|span| span.first_line.file).collect();
         for file in files.iter().filter(|file| !used.contains(&file.first_line.file)) {
             // Its functions may have been dropped because other files show them too.
             let mut own_errors = Vec::new();
@@ -79,16 +86,16 @@ impl Case {
         let mut files = Vec::new();
         for (index, source) in self.sources.iter().enumerate().skip(first) {
             match choose_formats(source, options) {
-                Ok(formats) => files.extend(formats.into_iter().map(|format| (format, Part::whole(source, index)))),
+                Ok(formats) => files.extend(formats.into_iter().map(|format| (format, Span::whole(source, index)))),
                 Err(error) => self.errors.push(error.in_file(&source.name)),
             }
         }
         let mut units = Vec::new();
         for format in FORMATS {
             let own = files.iter().filter(|(chosen, _)| chosen.name == format.name);
-            units.extend(format.read(&own.map(|(_, part)| part.clone()).collect_vec(), &mut self.errors));
+            units.extend(format.read(&own.map(|(_, span)| span.clone()).collect_vec(), &mut self.errors));
         }
-        units.sort_by_key(|unit| unit.parts.last().map(|part| part.first_line));
+        units.sort_by_key(|unit| unit.spans.last().map(|span| span.first_line));
         for unit in units
             .iter_mut()
             .filter(|unit| options.target.as_deref().is_some_and(|target| unit.format.targets.contains(&target)))
@@ -142,11 +149,11 @@ fn choose_formats(source: &Source, options: &Options) -> Result<Vec<&'static For
 }
 
 impl Unit {
-    pub(crate) fn new(name: &str, format: &'static Format, parts: Vec<Part>) -> Self {
+    pub(crate) fn new(name: &str, format: &'static Format, spans: Vec<Span>) -> Self {
         Self {
             name: name.into(),
             format,
-            parts,
+            spans,
             history: Vec::new(),
             target: None,
             hint: None,
@@ -159,15 +166,20 @@ impl Unit {
         (self.format.lower)(self)
     }
 
+    /// For a verdict alone: its instructions may have no text to show.
+    pub fn lower_without_text(&self) -> Result<Function, InputError> {
+        self.format.lower_without_text.unwrap_or(self.format.lower)(self)
+    }
+
     /// One of this function's lines, with its indentation.
     pub fn raw_line(&self, line: Line) -> Option<&str> {
-        let parts = self
-            .parts
+        let spans = self
+            .spans
             .iter()
             .chain(&self.history)
-            .filter(|part| part.first_line.file == line.file && part.first_line <= line);
-        let part = parts.max_by_key(|part| part.first_line)?;
-        part.nth_line((line.number - part.first_line.number) as usize)
+            .filter(|span| span.first_line.file == line.file && span.first_line <= line);
+        let span = spans.max_by_key(|span| span.first_line)?;
+        span.nth_line((line.number - span.first_line.number) as usize)
     }
 
     /// One of this function's lines, as a person should read it.
@@ -178,7 +190,7 @@ impl Unit {
     /// The function's own text, if that is `.ra` already and safe to print.
     pub fn ra_text(&self) -> Option<String> {
         let text = (self.format.name == "ra")
-            .then(|| self.parts.iter().map(|part| part.text().trim_end()).join("\n\n") + "\n");
+            .then(|| self.spans.iter().map(|span| span.text().trim_end()).join("\n\n") + "\n");
         text.filter(|text| !text.replace("\r\n", "\n").contains(|c| is_active(c) && c != '\n' && c != '\t'))
     }
 
@@ -188,17 +200,17 @@ impl Unit {
     }
 
     pub fn excerpts(&self) -> Vec<Excerpt> {
-        let parts = self.parts.iter().chain(self.evidence()).sorted_by_key(|part| part.first_line);
-        let excerpt = |parts: Vec<&Part>| {
-            let runs = parts.chunk_by(|above, below| above.bytes.end == below.bytes.start);
-            let runs = runs.map(|run| (run[0].first_line.number, run.iter().map(|part| part.text()).collect()));
-            Excerpt { name: parts[0].source.name.clone(), runs: runs.collect() }
+        let spans = self.spans.iter().chain(self.evidence()).sorted_by_key(|span| span.first_line);
+        let excerpt = |spans: Vec<&Span>| {
+            let runs = spans.chunk_by(|above, below| above.bytes.end == below.bytes.start);
+            let runs = runs.map(|run| (run[0].first_line.number, run.iter().map(|span| span.text()).collect()));
+            Excerpt { name: spans[0].source.name.clone(), runs: runs.collect() }
         };
-        parts.chunk_by(|part| part.first_line.file).into_iter().map(|(_, parts)| excerpt(parts.collect())).collect()
+        spans.chunk_by(|span| span.first_line.file).into_iter().map(|(_, spans)| excerpt(spans.collect())).collect()
     }
 
-    fn file(&self, line: Line) -> &Part {
-        self.parts.iter().find(|part| part.first_line.file == line.file).unwrap_or(&self.parts[0])
+    fn file(&self, line: Line) -> &Span {
+        self.spans.iter().find(|span| span.first_line.file == line.file).unwrap_or(&self.spans[0])
     }
 
     pub fn file_name(&self, line: Line) -> &str {
@@ -210,7 +222,10 @@ impl Unit {
     }
 
     pub(crate) fn relocated(&self, error: InputError) -> InputError {
-        InputError { line: self.rewritten_from.or(error.line), ..error }
+        match self.rewritten_from {
+            Some(line) => error.at_line(line),
+            None => error,
+        }
     }
 
     /// The number that a line has in the user's file.

@@ -1,8 +1,8 @@
 //! Dumps that stop short, and dumps that two writers have mixed. Neither may pass, and neither may be blamed.
 
-use crate::{InputError, Part, Unit};
+use crate::{InputError, Span, Unit};
 use itertools::Itertools;
-use regscope_core::model::{Block, BlockId, Function, Line, Row, Site, Stage};
+use regscope_core::ir::{Block, BlockId, Function, Inst, Line, Site, Stage};
 use regscope_core::{Finding, rule};
 
 const HELP: &str = "the compiler may have stopped here, or its output was cut or mixed with another process's; \
@@ -14,38 +14,38 @@ pub(crate) fn finding(line: Line, message: impl Into<String>) -> Finding {
 
 /// Nothing is judged, since a part of correct code can look wrong. `line` is the last that belongs to the function.
 pub(crate) fn truncated(unit: &Unit, line: Line, message: impl Into<String>) -> Function {
-    let row = Row { id: "cut".into(), after: Some(unit.quote(line)), line, ..Row::default() };
+    let inst = Inst { id: "cut".into(), after: Some(unit.quote(line)), line, ..Inst::default() };
     Function {
         name: unit.name.clone(),
-        line: unit.parts[0].first_line,
+        line: unit.spans[0].first_line,
         stage: Stage::Opaque,
-        blocks: vec![Block { name: "end".into(), line, rows: vec![row], exits: Vec::new() }],
-        findings: vec![finding(line, message).at(Site::Row(BlockId(0), 0))],
+        blocks: vec![Block { name: "end".into(), line, insts: vec![inst], exits: Vec::new() }],
+        findings: vec![finding(line, message).at(Site::Inst(BlockId(0), 0))],
         ..Function::default()
     }
 }
 
 /// The last line that is not blank.
-pub(crate) fn last_line(part: &Part) -> (Line, &str) {
-    let text = part.text().trim_ascii_end();
+pub(crate) fn last_line(span: &Span) -> (Line, &str) {
+    let text = span.text().trim_ascii_end();
     let above = memchr::memchr_iter(b'\n', text.as_bytes()).count() as u32;
     let last = text.rsplit('\n').next().unwrap_or_default();
-    (Line { number: part.first_line.number + above, ..part.first_line }, last.trim_ascii())
+    (Line { number: span.first_line.number + above, ..span.first_line }, last.trim_ascii())
 }
 
 /// The last line, if nothing ends it.
-pub(crate) fn open_line(part: &Part) -> Option<(Line, &str)> {
-    let rest = part.text().rsplit('\n').next().unwrap_or_default();
-    (!rest.trim_ascii().is_empty()).then(|| last_line(part))
+pub(crate) fn open_line(span: &Span) -> Option<(Line, &str)> {
+    let rest = span.text().rsplit('\n').next().unwrap_or_default();
+    (!rest.trim_ascii().is_empty()).then(|| last_line(span))
 }
 
 /// For a cut that falls in no function that can be named.
-pub(crate) fn error(file: &Part, line: Line) -> InputError {
+pub(crate) fn error(file: &Span, line: Line) -> InputError {
     file.error(line, "the dump is cut off in this line").with_help(HELP)
 }
 
 /// The error for a file that stops part of the way through one of these starts of lines.
-pub(crate) fn inside_marker(file: &Part, markers: &[&str]) -> Option<InputError> {
+pub(crate) fn inside_marker(file: &Span, markers: &[&str]) -> Option<InputError> {
     let (line, text) = open_line(file)?;
     markers.iter().any(|marker| marker.len() > text.len() && marker.starts_with(text)).then(|| error(file, line))
 }
@@ -86,7 +86,7 @@ impl Mixing {
     }
 
     /// Takes the mixed listings out, and names them in an error.
-    pub fn settle<T>(self, file: &Part, listings: &mut Vec<T>, name: fn(&T) -> String, errors: &mut Vec<InputError>) {
+    pub fn settle<T>(self, file: &Span, listings: &mut Vec<T>, name: fn(&T) -> String, errors: &mut Vec<InputError>) {
         if let Some(line) = self.headless {
             errors.push(file.error(line, "this line belongs to a listing whose start is cut off").with_help(HELP));
         }
@@ -97,7 +97,7 @@ impl Mixing {
     }
 }
 
-pub(crate) fn mixed(file: &Part, line: Line, names: impl IntoIterator<Item = String>) -> InputError {
+pub(crate) fn mixed(file: &Span, line: Line, names: impl IntoIterator<Item = String>) -> InputError {
     let names = names.into_iter().unique().join(", ");
     file.error(line, format!("the lines of several dumps are mixed here, so these are not checked: {names}"))
         .with_help("give each process a file of its own, or run one at a time")

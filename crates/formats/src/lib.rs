@@ -8,9 +8,8 @@
 
 mod case;
 mod cut;
-mod error;
+mod excerpt;
 mod fex;
-mod halves;
 mod inert;
 mod input;
 mod llvm;
@@ -19,21 +18,24 @@ mod oxcaml;
 mod php_ir;
 mod ra;
 pub mod regalloc2;
-mod source;
 mod v8;
 
 pub use case::{Case, Options, Unit};
-pub use error::InputError;
+pub use excerpt::Excerpt;
 pub use inert::{inert, inert_json, is_active};
-pub use llvm::install_table;
+pub use input::decode::{MAX_INPUT_BYTES, check_size, decode, decode_plain};
+pub use input::folder::is_bystander;
 pub use ra::{print as print_ra, quote as quote_ra, sketch};
-pub use source::{Excerpt, MAX_INPUT_BYTES, Part, Source};
+pub use regscope_core::text::{InputError, Source, Span};
+pub use regscope_llvm::install_table;
 
-use regscope_core::model::{Assignment, Function};
+use regscope_core::ir::{Assignment, Function};
 
 /// A file goes to each one that recognises it.
 pub static FORMATS: &[&Format] =
     &[&v8::FORMAT, &regalloc2::FORMAT, &llvm::FORMAT, &oxcaml::FORMAT, &fex::FORMAT, &php_ir::FORMAT, &ra::FORMAT];
+
+type Lower = fn(&Unit) -> Result<Function, InputError>;
 
 #[derive(Debug)]
 pub struct Format {
@@ -44,8 +46,10 @@ pub struct Format {
     pub targets: &'static [&'static str],
     recognises: fn(&str) -> bool,
     /// Finds the functions in the files of this format.
-    split: fn(&[Part], &mut Vec<InputError>) -> Vec<Unit>,
-    lower: fn(&Unit) -> Result<Function, InputError>,
+    split: fn(&[Span], &mut Vec<InputError>) -> Vec<Unit>,
+    lower: Lower,
+    /// The same less the text of its instructions, where leaving that out saves time.
+    lower_without_text: Option<Lower>,
     /// A line of a dump as a person should read it.
     legible: fn(&str) -> String,
     /// A line that adds a move to the listing after allocation, where one line can.

@@ -1,6 +1,6 @@
 //! What each target in `fuzz/` does with an input. `fuzz/replay.mjs` calls the same functions in WebAssembly.
 
-use regscope_formats::{Case, Format, Source, print_ra};
+use regscope_formats::{Case, Format, print_ra};
 use regscope_teach::{Answer, Kind, Lesson, allocate, judge};
 use regscope_view::data::{Bookmark, Cursor, Selection};
 use regscope_view::{Draft, Viewer, compare, dot, plant, svg};
@@ -18,7 +18,7 @@ fn show(case: &Case, bookmark: &Bookmark) {
 /// Whether the bytes pass for a dump of that format.
 #[cfg_attr(target_arch = "wasm32", wasm_bindgen)]
 pub fn dump(bytes: &[u8], format: &str) -> bool {
-    let Ok(source) = Source::decode("input", bytes) else { return false };
+    let Ok(source) = regscope_formats::decode("input", bytes) else { return false };
     let is_wanted = Format::detect(&source.text).iter().any(|own| own.name == format);
     if is_wanted {
         show(&Case::read(vec![source], &Default::default()), &Bookmark::default());
@@ -32,7 +32,7 @@ pub fn link(text: &str) {
     use regscope_view::link::{compress, read_case};
     let address =
         text.split_once('\n').map_or(text.into(), |(start, held)| [start, &compress(held.as_bytes())].concat());
-    let (case, bookmark) = read_case([Source::decode("input", address.as_bytes())], &Default::default());
+    let (case, bookmark) = read_case([regscope_formats::decode("input", address.as_bytes())], &Default::default());
     show(&case, &bookmark.unwrap_or_default());
 }
 
@@ -53,7 +53,8 @@ pub fn lesson(text: &str) {
 /// All that the page's buttons ask of one function, in any format. Says whether there was one.
 #[cfg_attr(target_arch = "wasm32", wasm_bindgen)]
 pub fn buttons(bytes: &[u8]) -> bool {
-    let case = Case::read(vec![Source::plain("input", bytes).expect("it is small")], &Default::default());
+    let case =
+        Case::read(vec![regscope_formats::decode_plain("input", bytes).expect("it is small")], &Default::default());
     let Some(unit) = case.units.get(bytes.len() % case.units.len().max(1)) else { return false };
     let Ok(mut viewer) = Viewer::new(unit, &Bookmark::default()) else { return false };
     let overview = viewer.overview();

@@ -2,10 +2,11 @@
 
 use crate::Kind;
 use itertools::Itertools;
-use regscope_core::explain::Names;
-use regscope_core::model::{Effect, Equation, Function, Site, SpaceKind};
+use regscope_core::Verdict;
+use regscope_core::ir::{Effect, Equation, Function, Side, Site, StorageKind};
 use regscope_core::solve::Trace;
-use regscope_core::{Analysis, Verdict, analyse};
+use regscope_explain::Names;
+use regscope_explain::{Analysis, analyse};
 use regscope_formats::sketch::Sketch;
 use regscope_formats::{InputError, Unit};
 use regscope_view::Draft;
@@ -39,7 +40,7 @@ fn predict(function: &Function, instruction: &str, visit: usize, text: &str) -> 
     let mut solution = analyse(function).solution;
     let trace = Trace::new(function, &solution);
     let unknown = || InputError::new(format!("the solver makes no visit {visit} to an instruction {instruction}"));
-    let Some((site @ Site::Row(block, index), row)) = function.rows().find(|(_, row)| row.id == instruction) else {
+    let Some((site @ Site::Inst(block, index), row)) = function.insts().find(|(_, row)| row.id == instruction) else {
         return Err(unknown());
     };
     let visit = *trace.visits_of(block).get(visit.wrapping_sub(1)).ok_or_else(unknown)?;
@@ -81,10 +82,10 @@ fn predict(function: &Function, instruction: &str, visit: usize, text: &str) -> 
             Some((Effect::Write(pairs), equation)) if pairs.contains(&equation) => {
                 format!("{place} makes it true, so it is not needed before")
             }
-            Some((Effect::Recreate(pair), equation)) if *pair == equation => {
+            Some((Effect::Remat(pair), equation)) if *pair == equation => {
                 format!("{place} makes it true, so it is not needed before")
             }
-            Some((Effect::Move(_) | Effect::Rename(_), _)) => {
+            Some((Effect::Copy(_, _), _)) => {
                 format!("{place} copies into one side of it, so before {place} it speaks of the copy's source instead")
             }
             Some(_) => format!("{place} breaks it, which is a fault"),
@@ -98,15 +99,15 @@ fn predict(function: &Function, instruction: &str, visit: usize, text: &str) -> 
 
 /// The student's function is checked against the exercise's own registers and original program.
 fn allocation(case: &Unit, answer: &Unit, most_spills: Option<usize>) -> Result<Feedback, InputError> {
-    let starts_with = |part: &&regscope_formats::Part, keyword: &str| part.text().trim_start().starts_with(keyword);
+    let starts_with = |part: &&regscope_formats::Span, keyword: &str| part.text().trim_start().starts_with(keyword);
     let declarations: String = case
-        .parts
+        .spans
         .iter()
         .filter(|part| !starts_with(part, "function") && !starts_with(part, "before"))
         .map(|part| part.text())
         .collect();
     let own = answer
-        .parts
+        .spans
         .iter()
         .find(|part| starts_with(part, "function"))
         .ok_or_else(|| InputError::new("Your text has no `function` yet."))?
@@ -132,12 +133,13 @@ fn allocation(case: &Unit, answer: &Unit, most_spills: Option<usize>) -> Result<
         };
         return Ok(wrong(report.findings.iter().take(3).map(line)));
     }
-    let is_stack = |place: regscope_core::model::Bytes| {
-        matches!(function.spaces[place.space].kind, SpaceKind::Slot | SpaceKind::Frame)
+    let is_stack = |place: regscope_core::ir::Bytes| {
+        matches!(function.spaces[place.space].storage, StorageKind::Slot | StorageKind::Frame)
     };
     let mut spills = 0;
-    for (site, effect) in function.rows().flat_map(|(site, row)| row.effects.iter().map(move |effect| (site, effect))) {
-        let copies = if let Effect::Move(copies) = effect { &copies[..] } else { &[] };
+    for (site, effect) in function.insts().flat_map(|(site, row)| row.effects.iter().map(move |effect| (site, effect)))
+    {
+        let copies = if let Effect::Copy(Side::After, copies) = effect { &copies[..] } else { &[] };
         spills += copies.iter().filter(|copy| is_stack(copy.to)).count();
         let is_direct =
             matches!(effect, Effect::Read(_) | Effect::Write(_)) && effect.operands().into_iter().any(is_stack);

@@ -58,8 +58,8 @@ impl Figure {
     /// The step just before the one that undoes an instruction.
     fn step_before(&self, id: &str, visit: usize) -> Option<StepName> {
         let function = self.draft().read().ok()?.lower().ok()?;
-        let block = function.blocks.iter().find(|block| block.rows.iter().any(|row| row.id == id))?;
-        let next = block.rows.iter().skip_while(|row| row.id != id).nth(1);
+        let block = function.blocks.iter().find(|block| block.insts.iter().any(|row| row.id == id))?;
+        let next = block.insts.iter().skip_while(|row| row.id != id).nth(1);
         Some(StepName::Visit { block: block.name.to_string(), instruction: next.map(|row| row.id.to_string()), visit })
     }
 }

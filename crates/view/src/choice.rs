@@ -1,7 +1,7 @@
 //! Which of a case's functions a question is about.
 
 use itertools::Itertools;
-use regscope_core::model::Function;
+use regscope_core::ir::Function;
 use regscope_core::{Verdict, rule, verdict};
 use regscope_formats::{Case, InputError, Unit};
 use serde::{Deserialize, Serialize};

@@ -2,7 +2,7 @@
 
 use crate::data::{ComparedRow, Comparison, Piece, Selection, Text};
 use itertools::{EitherOrBoth, Itertools};
-use regscope_core::model::{Bytes, EdgeId, Effect, Function, Site};
+use regscope_core::ir::{Bytes, EdgeId, Effect, Function, Side, Site};
 use regscope_core::{Verdict, verdict};
 use regscope_formats::{InputError, Unit};
 use rustc_hash::FxHashMap;
@@ -61,10 +61,10 @@ fn steps(function: &Function, effect: &Effect) -> Vec<String> {
         runs.filter(|&run| !spaces.is_value(run)).map(|run| format!("{verb} {}", spaces.name(run))).collect_vec()
     };
     match effect {
-        Effect::Move(copies) => {
+        Effect::Copy(Side::After, copies) => {
             copies.iter().map(|copy| format!("{} ← {}", spaces.name(copy.to), spaces.name(copy.from))).collect()
         }
-        Effect::Destroy(_) | Effect::Scramble(_) => {
+        Effect::Clobber(_) | Effect::Scramble(_) => {
             places(&mut effect.targets(), "destroys").into_iter().sorted().collect()
         }
         _ => [places(&mut effect.inputs(), "reads"), places(&mut effect.targets(), "writes")].concat(),
@@ -76,9 +76,9 @@ fn steps(function: &Function, effect: &Effect) -> Vec<String> {
 fn allocation(function: &Function) -> FxHashMap<Site, Vec<String>> {
     let mut all: FxHashMap<Site, Vec<String>> = FxHashMap::default();
     // An edge counts for the row that it leaves from.
-    let owner = |site| function.row_index(site).map_or(Site::Entry, |row| Site::Row(function.block_of(site), row));
+    let owner = |site| function.inst_index(site).map_or(Site::Entry, |row| Site::Inst(function.block_of(site), row));
     let edges = (0..function.edges.len()).map(|edge| Site::Edge(EdgeId::new(edge)));
-    for site in [Site::Entry].into_iter().chain(function.rows().map(|(site, _)| site)).chain(edges) {
+    for site in [Site::Entry].into_iter().chain(function.insts().map(|(site, _)| site)).chain(edges) {
         let own = function.effects(site).iter().flat_map(|effect| steps(function, effect));
         let list = all.entry(owner(site)).or_default();
         match site {
@@ -132,8 +132,8 @@ pub fn rival<'a>(unit: &Unit, others: &'a [Unit]) -> Result<&'a Unit, InputError
 
 pub fn compare(units: [&Unit; 2]) -> Result<Comparison, InputError> {
     let functions: [Function; 2] = [units[0].lower()?, units[1].lower()?];
-    let row = |side: usize, site| functions[side].row(site).expect("the sites are rows");
-    let sites = functions.each_ref().map(|function| function.rows().map(|(site, _)| site).collect_vec());
+    let row = |side: usize, site| functions[side].inst(site).expect("the sites are rows");
+    let sites = functions.each_ref().map(|function| function.insts().map(|(site, _)| site).collect_vec());
     let apart = |[left, right]: [&[Site]; 2]| {
         left.iter().copied().map(Pair::Left).chain(right.iter().copied().map(Pair::Right)).collect()
     };

@@ -3,8 +3,9 @@
 use crate::listing::{FunctionListing, NamedEquation, check_drawable};
 use html_escape::encode_quoted_attribute;
 use itertools::Itertools;
-use regscope_core::model::{EdgeId, EdgeKind, Function};
-use regscope_core::{Cfg, analyse};
+use regscope_core::Cfg;
+use regscope_core::ir::{EdgeId, EdgeKind, Function};
+use regscope_explain::analyse;
 use regscope_formats::{InputError, inert};
 
 /// Graphviz does not wrap, and a set on one line can be thousands of points wide.
@@ -42,9 +43,9 @@ pub fn render(function: &Function) -> String {
         dot += &format!("  b{} [label=<<table cellborder=\"0\" cellspacing=\"0\" color=\"#b9c0cf\">\n", id.0);
         dot +=
             &format!("    <tr><td colspan=\"3\" align=\"left\" bgcolor=\"#eceff5\">{}</td></tr>\n", escape(&end.name));
-        for (instruction, row) in instructions.by_ref().take(function.block(id).rows.len()).zip(0..) {
+        for (instruction, row) in instructions.by_ref().take(function.block(id).insts.len()).zip(0..) {
             let mut sites = report.findings.iter().filter_map(|finding| finding.site);
-            let is_guilty = sites.any(|site| function.block_of(site) == id && function.row_index(site) == Some(row));
+            let is_guilty = sites.any(|site| function.block_of(site) == id && function.inst_index(site) == Some(row));
             let cell = |text: Option<&String>| {
                 let colour = if is_guilty { " bgcolor=\"#fde5e5\"" } else { "" };
                 format!("<td align=\"left\"{colour}>{}</td>", escape(text.map_or("", String::as_str)))

@@ -2,7 +2,7 @@
 
 use crate::data::{Operand, SourceLine};
 use itertools::Itertools;
-use regscope_core::model::Line;
+use regscope_core::ir::Line;
 use regscope_formats::{Case, Excerpt, InputError, Options, Source, Unit};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -17,7 +17,7 @@ pub struct Draft {
 
 impl SourceLine {
     pub(crate) fn of(unit: &Unit, line: Line) -> Self {
-        let earlier = unit.parts.iter().map(|part| part.first_line.file).filter(|&file| file < line.file);
+        let earlier = unit.spans.iter().map(|part| part.first_line.file).filter(|&file| file < line.file);
         Self { file: earlier.unique().count(), number: line.number }
     }
 }

@@ -1,6 +1,6 @@
 //! The names of a function's values and locations, and where a text mentions them.
 
-use regscope_core::model::{Bytes, Function, SpaceKind};
+use regscope_core::ir::{Bytes, Function, StorageKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
@@ -22,7 +22,7 @@ impl Glossary {
                 .entry(name)
                 .or_insert(bytes);
         };
-        for (id, space) in spaces.iter().filter(|(_, space)| space.kind != SpaceKind::Frame) {
+        for (id, space) in spaces.iter().filter(|(_, space)| space.storage != StorageKind::Frame) {
             [&space.name].into_iter().chain(&space.spelling).for_each(|name| add(name.to_string(), Bytes::all(id)));
             space.parts.iter().for_each(|(start, len, name)| add(name.to_string(), Bytes::new(id, *start, *len)));
         }

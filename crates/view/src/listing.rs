@@ -1,9 +1,10 @@
 //! What `equations --json` prints: fields may only be added.
 
 use itertools::Itertools;
-use regscope_core::model::{BlockId, Equation, Function};
+use regscope_core::Verdict;
+use regscope_core::ir::{BlockId, Equation, Function};
 use regscope_core::solve::{Observer, Solution, Trace, Visit, WorkingSet};
-use regscope_core::{Verdict, analyse};
+use regscope_explain::analyse;
 use regscope_formats::InputError;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::Serialize;
@@ -107,9 +108,9 @@ impl<'a> Lister<'a> {
     pub fn instructions(&mut self, id: BlockId, visit: Option<usize>) -> impl Iterator<Item = Instruction> {
         let block = self.function.block(id);
         let mut sets = Vec::new().into_iter();
-        block.rows.iter().enumerate().map(move |(index, row)| {
+        block.insts.iter().enumerate().map(move |(index, row)| {
             if sets.as_slice().is_empty() {
-                sets = self.sets(id, visit, index..=block.rows.len().min(index + SETS_AT_ONCE) - 1).into_iter();
+                sets = self.sets(id, visit, index..=block.insts.len().min(index + SETS_AT_ONCE) - 1).into_iter();
             }
             Instruction {
                 id: row.id.to_string(),
@@ -123,7 +124,7 @@ impl<'a> Lister<'a> {
 
     pub fn end(&mut self, id: BlockId, visit: Option<usize>) -> BlockEnd {
         let block = self.function.block(id);
-        let set = self.sets(id, visit, block.rows.len()..=block.rows.len()).concat();
+        let set = self.sets(id, visit, block.insts.len()..=block.insts.len()).concat();
         BlockEnd { name: block.name.to_string(), end: self.named(set) }
     }
 

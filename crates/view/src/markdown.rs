@@ -1,8 +1,9 @@
 //! A finding as a report for a bug tracker.
 
 use itertools::Itertools;
-use regscope_core::model::Function;
-use regscope_core::{Phrase, Report, Span, reduce};
+use regscope_core::ir::Function;
+use regscope_core::{Fragment, Phrase, Report};
+use regscope_explain::reduce;
 use regscope_formats::{Unit, is_active, print_ra};
 
 /// What an issue holds, less room for the rest of the report.
@@ -27,9 +28,9 @@ fn words(text: &str) -> String {
 }
 
 fn prose(phrase: &Phrase) -> String {
-    let span = |span: &Span| match span {
-        Span::Words(text) => words(text),
-        Span::Place(regscope_core::model::Site::Entry, words) => words.replace(is_active, " "),
+    let span = |span: &Fragment| match span {
+        Fragment::Words(text) => words(text),
+        Fragment::Place(regscope_core::ir::Site::Entry, words) => words.replace(is_active, " "),
         _ => code(&span.to_string()),
     };
     phrase.0.iter().map(span).collect()
@@ -50,7 +51,7 @@ pub fn render(unit: &Unit, function: &Function, report: &Report, finding: usize,
         parts.insert(0, format!("### {}", prose(&finding.message)));
         let quote = |line| format!("  \n   {}", code(&unit.quote(line)));
         let beats = finding.flow.iter().flat_map(|flow| &flow.story).zip(1..).map(|(beat, number)| {
-            let line = function.row(beat.site).filter(|_| !beat.is_travel).map(|row| quote(row.line));
+            let line = function.inst(beat.site).filter(|_| !beat.is_travel).map(|row| quote(row.line));
             format!("{number}. {}{}", prose(&beat.text), line.unwrap_or_default())
         });
         parts.push(

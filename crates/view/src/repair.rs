@@ -5,9 +5,9 @@ use crate::Draft;
 use crate::data::SourceLine;
 use crate::glossary::Glossary;
 use itertools::Itertools;
-use regscope_core::model::{Assignment, BlockId, Bytes, Effect, Function, Row, Site, SpaceKind};
-use regscope_core::repair::{Change, Mentions, guesses};
+use regscope_core::ir::{Assignment, BlockId, Bytes, Effect, Function, Inst, Site, StorageKind};
 use regscope_core::{Cfg, Flow, Phrase, is_valid};
+use regscope_explain::repair::{Change, Mentions, guesses};
 use regscope_formats::{Unit, print_ra};
 use std::cell::LazyCell;
 
@@ -28,8 +28,8 @@ pub fn repairs(unit: &Unit, function: &Function, flow: &Flow) -> Vec<Repair> {
     let own = Editor::new(unit.clone(), function.clone());
     // `.ra` text always has a stack with room to spare.
     let mut function = function.clone();
-    if function.spaces.iter().all(|(_, space)| space.kind != SpaceKind::Frame) {
-        function.spaces.add("stack", SpaceKind::Frame, Bytes::LIMIT);
+    if function.spaces.iter().all(|(_, space)| space.storage != StorageKind::Frame) {
+        function.spaces.add_location("stack", StorageKind::Frame, Bytes::LIMIT);
     }
     let function = &function;
     let converted = LazyCell::new(|| {
@@ -37,8 +37,8 @@ pub fn repairs(unit: &Unit, function: &Function, flow: &Flow) -> Vec<Repair> {
         unit.lower().ok().map(|function| Editor::new(unit, function))
     });
     let families = guesses(function, &Cfg::new(function), flow);
-    let tries = (MAX_ROWS_CHECKED / families.len() / (1 + function.rows().count())).max(2);
-    let attempt = |guess: regscope_core::repair::Guess| {
+    let tries = (MAX_ROWS_CHECKED / families.len() / (1 + function.insts().count())).max(2);
+    let attempt = |guess: regscope_explain::repair::Guess| {
         let only_adds = guess.changes.iter().all(|change| matches!(change, Change::Insert { .. }));
         let native = own.apply(function, &guess.changes);
         let is_converted = native.is_none() && only_adds;
@@ -55,17 +55,17 @@ pub fn repairs(unit: &Unit, function: &Function, flow: &Flow) -> Vec<Repair> {
 pub fn plant(unit: &Unit, seed: u64) -> Option<Draft> {
     let function = &unit.lower().ok()?;
     let (editor, mut random) = (Editor::new(unit.clone(), function.clone()), fastrand::Rng::with_seed(seed));
-    let places = |row: &Row| {
+    let places = |row: &Inst| {
         row.effects.iter().flat_map(Effect::operands).filter(|&run| !function.spaces.is_value(run)).collect_vec()
     };
-    let rows = function.rows().filter(|(_, row)| row.after.is_some() && !places(row).is_empty()).collect_vec();
+    let rows = function.insts().filter(|(_, row)| row.after.is_some() && !places(row).is_empty()).collect_vec();
     let all = rows.iter().flat_map(|(_, row)| places(row)).unique().collect_vec();
     let mut attempt = || {
         // A 64-bit index gives the same choice in the page as anywhere else.
         let mut pick = |count: usize| random.u64(..count.max(1) as u64) as usize;
         let &(site, row) = rows.get(pick(rows.len()))?;
         let (own, new) = (places(row), all[pick(all.len())]);
-        let (old, kind) = (own[pick(own.len())], |place: Bytes| function.spaces[place.space].kind);
+        let (old, kind) = (own[pick(own.len())], |place: Bytes| function.spaces[place.space].storage);
         let change = match pick(3) {
             0 if row.before.is_none() => Change::Delete(site),
             _ if kind(old) != kind(new) => return None,
@@ -93,7 +93,7 @@ impl Editor {
         Self { draft: Draft::of(&unit), glossary: Glossary::new(&function), unit, function }
     }
 
-    fn line_of(&self, row: &Row) -> Option<(SourceLine, &str)> {
+    fn line_of(&self, row: &Inst) -> Option<(SourceLine, &str)> {
         let line = SourceLine::of(&self.unit, row.line);
         Some((line, self.draft.line(line).filter(|_| row.after.is_some())?))
     }
@@ -102,7 +102,7 @@ impl Editor {
     fn apply(&self, origin: &Function, changes: &[Change]) -> Option<(Draft, Vec<(String, String)>)> {
         let edit = |change: &Change| match *change {
             Change::Delete(site) => {
-                self.line_of(self.function.row(site)?).map(|(line, old)| (line, old, String::new()))
+                self.line_of(self.function.inst(site)?).map(|(line, old)| (line, old, String::new()))
             }
             Change::Replace { site, old, new, mentions } => self.replacement(site, old, new, mentions),
             Change::Insert { block, boundary, to, from } => {
@@ -140,10 +140,10 @@ impl Editor {
         new: Bytes,
         mentions: Mentions,
     ) -> Option<(SourceLine, &str, String)> {
-        let row = self.function.row(site)?;
+        let row = self.function.inst(site)?;
         let (line, text) = self.line_of(row)?;
         let is_result = |effect: &Effect| {
-            !matches!(effect, Effect::Destroy(_) | Effect::Scramble(_))
+            !matches!(effect, Effect::Clobber(_) | Effect::Scramble(_))
                 && effect.targets().any(|target| target.overlaps(old))
         };
         let is_input = row.effects.iter().flat_map(Effect::inputs).any(|input| input.overlaps(old));
@@ -169,7 +169,7 @@ impl Editor {
         boundary: usize,
         copy: Assignment,
     ) -> Option<(SourceLine, &str, String)> {
-        let (earlier, later) = self.function.block(block).rows.split_at_checked(boundary)?;
+        let (earlier, later) = self.function.block(block).insts.split_at_checked(boundary)?;
         let below = later.iter().find_map(|row| self.line_of(row));
         let (line, text) = below.or_else(|| earlier.iter().rev().find_map(|row| self.line_of(row)))?;
         let indent = &text[..text.len() - text.trim_start().len()];

@@ -1,7 +1,8 @@
 //! What `check --json` prints. These types are public through the `regscope` crate: fields may only be added.
 
-use regscope_core::model::{Function, Line, Site};
-use regscope_core::{Verdict, analyse};
+use regscope_core::Verdict;
+use regscope_core::ir::{Function, Line, Site};
+use regscope_explain::analyse;
 use regscope_formats::{Case, InputError, Unit};
 use serde::Serialize;
 
@@ -140,6 +141,14 @@ impl FunctionReport {
     }
 
     pub fn check(unit: &Unit) -> Result<Self, InputError> {
+        // Nearly every function passes, and then nothing of it is shown.
+        let function = unit.lower_without_text()?;
+        let verdict = regscope_core::verdict(&function);
+        if verdict <= Verdict::WellFormed {
+            let Function { name, target, scope, unchecked, notes, .. } = function;
+            let format = unit.format.name.into();
+            return Ok(Self { name, format, target, verdict, scope, findings: Vec::new(), unchecked, notes });
+        }
         let function = unit.lower()?;
         let report = analyse(&function).report;
         Ok(Self {
@@ -161,7 +170,7 @@ impl Finding {
             file: unit.file_name(line).into(),
             line: unit.line_number(line),
             block: site.map(|site| function.block(function.block_of(site)).name.to_string()),
-            instruction: site.and_then(|site| function.row(site)).map(|row| row.id.to_string()),
+            instruction: site.and_then(|site| function.inst(site)).map(|row| row.id.to_string()),
             text: unit.quote(line),
         };
         let at = |site: Site| place(function.line_of(site), Some(site));

@@ -20,7 +20,7 @@ impl File {
     fn decode(&self) -> Result<Source, InputError> {
         let contents = self.text.as_ref().map(String::as_bytes).or(self.bytes.as_deref());
         let missing = || InputError::new("this file has neither `text` nor `bytes`").in_file(&self.name);
-        Source::decode(&self.name, contents.ok_or_else(missing)?)
+        regscope_formats::decode(&self.name, contents.ok_or_else(missing)?)
     }
 }
 

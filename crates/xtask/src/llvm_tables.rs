@@ -18,7 +18,7 @@ pub fn generate(shell: &Shell, mut configs: Vec<PathBuf>) -> Result<()> {
     ensure!(!configs.is_empty(), "no LLVM was found; install one, as with: sudo apt-get install llvm-22-dev");
     let generators: BTreeMap<_, _> = configs.iter().map(|config| build(shell, config)).try_collect()?;
     for (name, triple) in TARGETS {
-        let path = format!("crates/formats/tables/{name}.txt");
+        let path = format!("crates/llvm/tables/{name}.txt");
         let mut table = Table::default();
         if shell.path_exists(&path) {
             table.absorb(&shell.read_file(&path)?, true);

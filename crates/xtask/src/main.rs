@@ -127,7 +127,7 @@ fn main() -> Result<()> {
         Task::Bench { part } => bench::run(&shell, part),
         Task::Soundness => {
             let long_run = [("REGSCOPE_SEEDS", "250000"), ("REGSCOPE_LENGTH", "4")];
-            Ok(cmd!(shell, "cargo test --locked --release --package regscope-core --test soundness -- --nocapture")
+            Ok(cmd!(shell, "cargo test --locked --release --package regscope-explain --test soundness -- --nocapture")
                 .envs(long_run)
                 .run()?)
         }

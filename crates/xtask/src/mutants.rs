@@ -1,4 +1,4 @@
-//! Runs cargo-mutants on the core. `.cargo/mutants.toml` accounts for the mutants that survive.
+//! Runs cargo-mutants on the core and its explanations. `.cargo/mutants.toml` accounts for the mutants that survive.
 
 use crate::tools;
 use anyhow::Result;
@@ -6,7 +6,9 @@ use xshell::{Shell, cmd};
 
 pub fn run(shell: &Shell, again: bool) -> Result<()> {
     tools::cargo_subcommand(shell, "mutants")?;
-    let mutants = || cmd!(shell, "cargo mutants --package regscope-core --profile mutants --output target");
+    let packages = ["--package=regscope-core", "--package=regscope-explain"];
+    let tested = "--test-package=regscope-core,regscope-explain";
+    let mutants = || cmd!(shell, "cargo mutants {packages...} {tested} --profile mutants --output target");
     // The transcripts catch most, and quickly. What they miss fails this run, and is left to the unit tests.
     if !again {
         mutants().args(["--timeout=15", "--cargo-arg=--test=transcripts"]).ignore_status().run()?;

@@ -3,9 +3,10 @@
 use peak_alloc::PeakAlloc;
 use regscope_bench::fastest;
 use regscope_bench::shapes::SHAPES;
+use regscope_core::Verdict;
 use regscope_core::solve::Trace;
-use regscope_core::{Verdict, analyse, explain};
-use regscope_formats::{Case, Source};
+use regscope_explain::{self as explain, analyse};
+use regscope_formats::Case;
 use regscope_view::Viewer;
 use regscope_view::data::{Bookmark, Density};
 use std::time::Duration;
@@ -25,7 +26,9 @@ fn measure<T>(mut work: impl FnMut() -> T) -> (Duration, usize) {
 
 /// Checking starts from text. A trace is solved, indexed and opened at its middle step. A layout includes both.
 fn stages(text: &str) -> [(Duration, usize); 3] {
-    let read = || Case::read(vec![Source::decode("shape", text.as_bytes()).expect("it is text")], &Default::default());
+    let read = || {
+        Case::read(vec![regscope_formats::decode("shape", text.as_bytes()).expect("it is text")], &Default::default())
+    };
     let unit = read().units.remove(0);
     let function = unit.lower().expect("the shape is readable");
     let check =

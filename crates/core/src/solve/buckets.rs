@@ -1,6 +1,6 @@
 //! A coarse index of bytes: runs that overlap share a bucket. A space is one bucket, but a stack is many.
 
-use crate::model::{Bytes, Function, SpaceKind};
+use crate::ir::{Bytes, Function, StorageKind};
 
 const GRANULE: u32 = 8;
 const MAX_FOR_FRAMES: usize = 1 << 16;
@@ -16,7 +16,7 @@ pub(super) struct Buckets {
 
 impl Buckets {
     pub fn new(function: &Function) -> Self {
-        let is_frame: Vec<_> = function.spaces.iter().map(|(_, space)| space.kind == SpaceKind::Frame).collect();
+        let is_frame: Vec<_> = function.spaces.iter().map(|(_, space)| space.storage == StorageKind::Frame).collect();
         let wanted = if is_frame.contains(&true) { is_frame.len().min(MAX_FOR_FRAMES) } else { 1 };
         Self { is_frame, for_frames: wanted.next_power_of_two() as u32 }
     }

@@ -1,6 +1,6 @@
 //! What in a function can make a broken equation harmless. Without any of it, a break is a fault on sight.
 
-use crate::model::{Bytes, Effect, Function, SpaceId};
+use crate::ir::{Bytes, Effect, Function, Side, SpaceId};
 use rustc_hash::FxHashSet;
 
 #[derive(Debug, Default)]
@@ -15,11 +15,12 @@ impl Excuses {
         let (mut excuses, mut has_recreate) = (Self::default(), false);
         function.all_effects().for_each(|effect| {
             excuses.has_undefine |= matches!(effect, Effect::Undefine(_));
-            has_recreate |= matches!(effect, Effect::Recreate(_));
+            has_recreate |= matches!(effect, Effect::Remat(_));
         });
         if has_recreate {
-            let copies =
-                function.all_effects().filter(|effect| matches!(effect, Effect::Rename(_) | Effect::Compute(..)));
+            let copies = function
+                .all_effects()
+                .filter(|effect| matches!(effect, Effect::Copy(Side::Before, _) | Effect::Compute(..)));
             excuses.copied.extend(copies.flat_map(Effect::operands).map(|run| run.space));
         }
         excuses

@@ -4,8 +4,8 @@
 //! propagates only those that are new. Each block's set keeps its order of arrival, so the state after any visit is
 //! a prefix of the final one, and the whole trace is one [`Visit`] per visit.
 
-mod breaks;
 mod buckets;
+mod conflicts;
 mod excuses;
 mod observer;
 mod shortcuts;
@@ -16,14 +16,14 @@ mod trace;
 mod transfer;
 mod working_set;
 
-pub use breaks::{Break, BreakId, Breaks, Cause};
+pub use conflicts::{Cause, Conflict, ConflictId, Conflicts};
 pub use observer::Observer;
 pub use shortcuts::Shortcuts;
 pub use term::{Term, Terms};
 pub use trace::{Action, Step, Trace};
 pub use working_set::{Tag, Tagged, WorkingSet};
 
-use crate::model::{BlockId, EdgeId, Effect, Equation, Function, Point};
+use crate::ir::{BlockId, EdgeId, Effect, Equation, Function, ProgPoint};
 use crate::{Cfg, Verdict};
 use rustc_hash::FxHashMap;
 use shortcuts::Writers;
@@ -34,8 +34,8 @@ use std::ops::RangeInclusive;
 use sweep::{Demand, Sweep, Sweeper};
 
 const MAX_EQUATIONS: usize = 20_000_000;
-/// A right allocation needs a few terms for each row. In a loop, a wrong one can breed them without end.
-const TERMS_PER_ROW: usize = 20;
+/// A right allocation needs a few terms for each instruction. In a loop, a wrong one can breed them without end.
+const TERMS_PER_INST: usize = 20;
 const SPARE_TERMS: usize = 2_000;
 const MAX_STEPS: usize = 200_000_000;
 
@@ -72,7 +72,7 @@ struct Scratch {
 }
 
 impl Solution {
-    pub(crate) fn new(function: &Function) -> Self {
+    pub fn new(function: &Function) -> Self {
         Self::with_shortcuts(function, Shortcuts::default())
     }
 
@@ -89,8 +89,16 @@ impl Solution {
         Ok(solution)
     }
 
+    /// As far as the solver's limits let it go.
+    pub fn solved(function: &Function) -> Self {
+        let mut solution = Self::new(function);
+        // Whoever gives the verdict meets the same limit, and reports it.
+        let _ = solution.solve(function, &Cfg::new(function));
+        solution
+    }
+
     /// The error names the limit that was passed.
-    pub(crate) fn solve(&mut self, function: &Function, cfg: &Cfg) -> Result<(), String> {
+    pub fn solve(&mut self, function: &Function, cfg: &Cfg) -> Result<(), String> {
         self.run(function, cfg, Demand::Reads, None)
     }
 
@@ -98,7 +106,7 @@ impl Solution {
     pub(crate) fn judge(function: &Function, enough: Verdict) -> Verdict {
         let mut solution = Self::new(function);
         let outcome = solution.run(function, &Cfg::new(function), Demand::Reads, Some(enough));
-        solution.breaks().verdict().max(outcome.map_or(Verdict::Inconclusive, |()| Verdict::Valid))
+        solution.conflicts().verdict().max(outcome.map_or(Verdict::Inconclusive, |()| Verdict::Valid))
     }
 
     fn run(&mut self, function: &Function, cfg: &Cfg, demand: Demand, enough: Option<Verdict>) -> Result<(), String> {
@@ -117,7 +125,7 @@ impl Solution {
         self.scratch.revisited.clear();
         let (mut equations, mut steps) = (0, 0);
         let max_terms =
-            SPARE_TERMS + TERMS_PER_ROW * function.blocks.iter().map(|block| block.rows.len()).sum::<usize>();
+            SPARE_TERMS + TERMS_PER_INST * function.blocks.iter().map(|block| block.insts.len()).sum::<usize>();
 
         while let Some(Reverse((iteration, position, queued_by))) = worklist.pop() {
             let block = cfg.postorder()[position as usize];
@@ -144,36 +152,36 @@ impl Solution {
             if let Some((_, limit, what)) = totals.into_iter().find(|(total, limit, _)| total > limit) {
                 return Err(format!("{limit} {what}"));
             }
-            if enough.is_some_and(|enough| self.breaks().verdict() >= enough) {
+            if enough.is_some_and(|enough| self.conflicts().verdict() >= enough) {
                 return Ok(());
             }
         }
-        self.sweeper.breaks.visit = self.visits.len() as u32;
+        self.sweeper.conflicts.visit = self.visits.len() as u32;
         self.replay_entry(function, &mut (), |_, _| 0);
         Ok(())
     }
 
-    /// Returns how many equations the block's start gained, and how many rows were gone through.
+    /// Returns how many equations the block's start gained, and how many instructions were gone through.
     fn visit(&mut self, function: &Function, id: BlockId, demand: Demand) -> (usize, usize) {
         let Self { starts, sweeper, scratch: Scratch { propagated, changed, visits, revisited, arrivals }, .. } = self;
         let (block, buckets, shortcuts) = (function.block(id), &sweeper.buckets, sweeper.shortcuts);
-        sweeper.breaks.visit = self.visits.len() as u32;
+        sweeper.conflicts.visit = self.visits.len() as u32;
         *visits += 1;
 
         let mut writers = None;
-        if matches!(demand, Demand::Nothing) && shortcuts.count_revisits(block.rows.len()) {
+        if matches!(demand, Demand::Nothing) && shortcuts.count_revisits(block.insts.len()) {
             let (count, index) = revisited.entry(id).or_default();
             *count += 1;
             let waiting = |&edge: &EdgeId| starts.ids(function.edge(edge).to).len() - propagated[edge.index()] as usize;
-            if shortcuts.index_rows(*count, block.exits.iter().map(waiting).sum()) {
-                writers = Some(&*index.get_or_insert_with(|| Writers::of_rows(block, buckets)));
+            if shortcuts.index_insts(*count, block.exits.iter().map(waiting).sum()) {
+                writers = Some(&*index.get_or_insert_with(|| Writers::of_insts(block, buckets)));
             }
         }
         let passes_by_number = writers.is_none() && shortcuts.pass_by_number();
         if passes_by_number {
             let mut mark =
                 |effect: &Effect| effect.for_each_target(|run| buckets.each(run, |bucket| changed[bucket] = *visits));
-            for effect in block.rows.iter().flat_map(|row| &row.effects) {
+            for effect in block.insts.iter().flat_map(|inst| &inst.effects) {
                 match effect {
                     Effect::Leave(edge) => function.edge(*edge).effects.iter().for_each(&mut mark),
                     _ => mark(effect),
@@ -197,7 +205,7 @@ impl Solution {
         };
         Sweep { function, sweeper, observer: &mut (), demand, inflow }.block(id, writers);
         arrivals.extend(sweeper.set.iter().map(|held| starts.intern(held.equation, &sweeper.buckets, &sweeper.terms)));
-        (starts.extend(id, arrivals), if writers.is_some() { sweeper.set.extent() } else { block.rows.len() })
+        (starts.extend(id, arrivals), if writers.is_some() { sweeper.set.extent() } else { block.insts.len() })
     }
 
     pub fn visits(&self) -> &[Visit] {
@@ -208,14 +216,15 @@ impl Solution {
         &self.sweeper.terms
     }
 
-    pub fn breaks(&self) -> &Breaks {
-        &self.sweeper.breaks
+    pub fn conflicts(&self) -> &Conflicts {
+        &self.sweeper.conflicts
     }
 
     /// How many breaks were not followed to their end, because one like them was, and turned out to be a fault.
-    pub(crate) fn unfollowed_faults(&self) -> usize {
-        let is_lost =
-            |&(&own, &like): &(&BreakId, &BreakId)| !self.breaks().is_fault(own) && self.breaks().is_fault(like);
+    pub fn unfollowed_faults(&self) -> usize {
+        let is_lost = |&(&own, &like): &(&ConflictId, &ConflictId)| {
+            !self.conflicts().is_fault(own) && self.conflicts().is_fault(like)
+        };
         self.starts.unfollowed.iter().filter(is_lost).count()
     }
 
@@ -254,7 +263,7 @@ impl Solution {
             .entry(equations.into_iter());
     }
 
-    /// The sets of a [`Solution::replay`] at some boundaries: boundary `n` is just before row `n`.
+    /// The sets of a [`Solution::replay`] at some boundaries: boundary `n` is just before instruction `n`.
     pub fn sets(
         &mut self,
         function: &Function,
@@ -287,12 +296,12 @@ impl Prober {
     }
 
     /// Whether these equations between values and locations hold just before an effect, on every path to it.
-    pub fn holds(&mut self, function: &Function, cfg: &Cfg, before: Point, equations: &[Equation]) -> bool {
+    pub fn holds(&mut self, function: &Function, cfg: &Cfg, before: ProgPoint, equations: &[Equation]) -> bool {
         let probe = &mut self.0;
         probe.visits.drain(..).for_each(|visit| probe.starts.clear(visit.block));
         probe.starts.forget();
         probe.sweeper.forget(function);
         probe.run(function, cfg, Demand::Only(before, equations), Some(Verdict::Inconclusive)).is_ok()
-            && probe.breaks().verdict() == Verdict::Valid
+            && probe.conflicts().verdict() == Verdict::Valid
     }
 }

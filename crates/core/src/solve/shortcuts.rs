@@ -2,11 +2,11 @@
 
 use super::buckets::{Bucket, Buckets};
 use super::{Terms, WorkingSet};
-use crate::model::{Assignment, Block, Bytes, Effect, Equation};
+use crate::ir::{Assignment, Block, Bytes, Effect, Equation};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// Looking up more equations than this costs more than going through every row or copy.
+/// Looking up more equations than this costs more than going through every instruction or copy.
 const FEW_EQUATIONS: usize = 16;
 
 /// When the solver takes a shortcut. The tests hold the three against each other.
@@ -27,11 +27,11 @@ impl Shortcuts {
         self != Self::Never
     }
 
-    pub(super) fn count_revisits(self, rows: usize) -> bool {
-        self.are_taken(rows > 32)
+    pub(super) fn count_revisits(self, insts: usize) -> bool {
+        self.are_taken(insts > 32)
     }
 
-    pub(super) fn index_rows(self, revisits: u32, equations: usize) -> bool {
+    pub(super) fn index_insts(self, revisits: u32, equations: usize) -> bool {
         self.are_taken(revisits > 3 && equations <= FEW_EQUATIONS)
     }
 
@@ -67,14 +67,14 @@ impl Writers {
     /// Stands for every equation: control may leave there.
     const LEAVE: Bucket = Bucket::MAX;
 
-    pub fn of_rows(block: &Block, buckets: &Buckets) -> Self {
+    pub fn of_insts(block: &Block, buckets: &Buckets) -> Self {
         let mut writers = Self::default();
-        for (row, effect) in
-            block.rows.iter().zip(0..).flat_map(|(row, index)| row.effects.iter().map(move |own| (index, own)))
+        for (inst, effect) in
+            block.insts.iter().zip(0..).flat_map(|(inst, index)| inst.effects.iter().map(move |own| (index, own)))
         {
-            effect.for_each_target(|run| buckets.each(run, |bucket| writers.add(bucket, row)));
+            effect.for_each_target(|run| buckets.each(run, |bucket| writers.add(bucket, inst)));
             if matches!(effect, Effect::Leave(_)) {
-                writers.add(Self::LEAVE, row);
+                writers.add(Self::LEAVE, inst);
             }
         }
         writers
@@ -97,13 +97,14 @@ impl Writers {
         }
     }
 
-    /// The nearest row above `row` that may change the set.
-    pub fn previous_row(&self, row: usize, set: &WorkingSet, buckets: &Buckets, terms: &Terms) -> Option<usize> {
-        let above =
-            |rows: &[u32]| rows[..rows.partition_point(|&own| (own as usize) < row)].last().map(|&own| own as usize);
-        let mut nearest = self.0.get(&Self::LEAVE).and_then(|rows| above(rows));
+    /// The nearest instruction above `instruction` that may change the set.
+    pub fn previous_inst(&self, inst: usize, set: &WorkingSet, buckets: &Buckets, terms: &Terms) -> Option<usize> {
+        let above = |insts: &[u32]| {
+            insts[..insts.partition_point(|&own| (own as usize) < inst)].last().map(|&own| own as usize)
+        };
+        let mut nearest = self.0.get(&Self::LEAVE).and_then(|insts| above(insts));
         set.iter()
-            .for_each(|held| self.lists(&held.equation, buckets, terms, |rows| nearest = nearest.max(above(rows))));
+            .for_each(|held| self.lists(&held.equation, buckets, terms, |insts| nearest = nearest.max(above(insts))));
         nearest
     }
 

@@ -2,8 +2,8 @@
 //! block has only their numbers.
 
 use super::buckets::Buckets;
-use super::{BreakId, Shortcuts, Term, Terms};
-use crate::model::{BlockId, Bytes, Equation};
+use super::{ConflictId, Shortcuts, Term, Terms};
+use crate::ir::{BlockId, Bytes, Equation};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -16,7 +16,7 @@ struct Footprint {
     /// The last round that has seen it.
     round: u32,
     /// For what a break left: the break, and a number for the equations that differ from this one only in their break.
-    remains: Option<(BreakId, u32)>,
+    remains: Option<(ConflictId, u32)>,
 }
 
 #[derive(Debug, Default)]
@@ -32,9 +32,9 @@ pub(super) struct Starts {
     /// A value, and the one that was recreated in its place if that is not junk.
     families: IndexSet<(Bytes, Option<Bytes>), FxBuildHasher>,
     /// How many of a family a block has, and the break of its first.
-    alike: FxHashMap<(BlockId, u32), (u32, BreakId)>,
+    alike: FxHashMap<(BlockId, u32), (u32, ConflictId)>,
     /// Each break that a block had no room for, with one that shares its fate from there on.
-    pub unfollowed: FxHashMap<BreakId, BreakId>,
+    pub unfollowed: FxHashMap<ConflictId, ConflictId>,
 }
 
 impl Starts {

@@ -4,8 +4,8 @@ use super::buckets::Buckets;
 use super::excuses::Excuses;
 use super::shortcuts::{Shortcuts, Writers};
 use super::transfer::Transfer;
-use super::{Breaks, Observer, Tagged, Terms, WorkingSet};
-use crate::model::{BlockId, EdgeId, Effect, Equation, Function, Point, Site};
+use super::{Conflicts, Observer, Tagged, Terms, WorkingSet};
+use crate::ir::{BlockId, EdgeId, Effect, Equation, Function, ProgPoint, Site};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ pub(super) enum Demand<'a> {
     /// None: the reads have been propagated already.
     Nothing,
     /// These, just before one effect.
-    Only(Point, &'a [Equation]),
+    Only(ProgPoint, &'a [Equation]),
 }
 
 /// The state that outlives a pass.
@@ -24,12 +24,12 @@ pub(super) enum Demand<'a> {
 pub(super) struct Sweeper {
     pub shortcuts: Shortcuts,
     pub terms: Terms,
-    pub breaks: Breaks,
+    pub conflicts: Conflicts,
     /// After a pass, the equations at the block's start.
     pub set: WorkingSet,
     pub buckets: Arc<Buckets>,
     edge_set: WorkingSet,
-    wide_copies: FxHashMap<Point, Writers>,
+    wide_copies: FxHashMap<ProgPoint, Writers>,
     taken: Vec<Tagged>,
     inflow: Vec<Equation>,
     excuses: Excuses,
@@ -41,7 +41,7 @@ impl Sweeper {
         Self {
             shortcuts,
             terms: Terms::new(function),
-            breaks: Breaks::default(),
+            conflicts: Conflicts::default(),
             set: WorkingSet::new(&buckets),
             edge_set: WorkingSet::new(&buckets),
             buckets,
@@ -53,7 +53,7 @@ impl Sweeper {
     }
 
     pub fn forget(&mut self, function: &Function) {
-        (self.terms, self.breaks) = (Terms::new(function), Breaks::default());
+        (self.terms, self.conflicts) = (Terms::new(function), Conflicts::default());
         self.wide_copies.clear();
     }
 }
@@ -68,22 +68,22 @@ pub(super) struct Sweep<'a, O, F> {
 }
 
 impl<'a, O: Observer, F: FnMut(EdgeId, &mut Vec<Equation>)> Sweep<'a, O, F> {
-    /// With `writers`, only the rows that matter are visited, and the observer hears of no others.
+    /// With `writers`, only the instructions that matter are visited, and the observer hears of no others.
     pub fn block(&mut self, id: BlockId, writers: Option<&Writers>) {
         let block = self.function.block(id);
         self.sweeper.set.clear();
         for &edge in &block.exits {
             self.unite(edge);
         }
-        self.observer.reached(block.rows.len(), &self.sweeper.set);
-        let previous = |row: usize, Sweeper { set, buckets, terms, shortcuts, .. }: &Sweeper| match writers {
-            Some(writers) if shortcuts.look_up_each(set.extent()) => writers.previous_row(row, set, buckets, terms),
-            _ => row.checked_sub(1),
+        self.observer.reached(block.insts.len(), &self.sweeper.set);
+        let previous = |inst: usize, Sweeper { set, buckets, terms, shortcuts, .. }: &Sweeper| match writers {
+            Some(writers) if shortcuts.look_up_each(set.extent()) => writers.previous_inst(inst, set, buckets, terms),
+            _ => inst.checked_sub(1),
         };
-        let mut index = block.rows.len();
+        let mut index = block.insts.len();
         while let Some(above) = previous(index, self.sweeper) {
             index = above;
-            self.site(Site::Row(id, index as u32), &block.rows[index].effects);
+            self.site(Site::Inst(id, index as u32), &block.insts[index].effects);
             self.observer.reached(index, &self.sweeper.set);
         }
     }
@@ -94,13 +94,13 @@ impl<'a, O: Observer, F: FnMut(EdgeId, &mut Vec<Equation>)> Sweep<'a, O, F> {
         set.clear();
         equations.for_each(|tagged| set.insert(tagged, terms));
         self.site(Site::Entry, &self.function.entry);
-        self.transfer(Point { site: Site::Entry, effect: 0 }).reject_rest();
+        self.transfer(ProgPoint { site: Site::Entry, effect: 0 }).reject_rest();
     }
 
     fn site(&mut self, site: Site, effects: &[Effect]) {
-        self.seed(Point { site, effect: effects.len() as u32 });
+        self.seed(ProgPoint { site, effect: effects.len() as u32 });
         for (index, effect) in effects.iter().enumerate().rev() {
-            let at = Point { site, effect: index as u32 };
+            let at = ProgPoint { site, effect: index as u32 };
             match effect {
                 Effect::Read(equation) if matches!(self.demand, Demand::Reads) => self.need(at, *equation),
                 Effect::Leave(edge) => self.unite(*edge),
@@ -110,7 +110,7 @@ impl<'a, O: Observer, F: FnMut(EdgeId, &mut Vec<Equation>)> Sweep<'a, O, F> {
         }
     }
 
-    fn seed(&mut self, at: Point) {
+    fn seed(&mut self, at: ProgPoint) {
         if let Demand::Only(point, equations) = self.demand
             && point == at
         {
@@ -118,7 +118,7 @@ impl<'a, O: Observer, F: FnMut(EdgeId, &mut Vec<Equation>)> Sweep<'a, O, F> {
         }
     }
 
-    fn need(&mut self, at: Point, equation: Equation) {
+    fn need(&mut self, at: ProgPoint, equation: Equation) {
         let tag = self.observer.needed(at, equation);
         self.sweeper.set.insert(Tagged { equation, tag }, &self.sweeper.terms);
     }
@@ -145,12 +145,12 @@ impl<'a, O: Observer, F: FnMut(EdgeId, &mut Vec<Equation>)> Sweep<'a, O, F> {
         }
     }
 
-    fn transfer(&mut self, at: Point) -> Transfer<'_, O> {
-        let Sweeper { set, terms, breaks, taken, buckets, wide_copies, excuses, shortcuts, .. } = &mut *self.sweeper;
+    fn transfer(&mut self, at: ProgPoint) -> Transfer<'_, O> {
+        let Sweeper { set, terms, conflicts, taken, buckets, wide_copies, excuses, shortcuts, .. } = &mut *self.sweeper;
         Transfer {
             set,
             terms,
-            breaks,
+            conflicts,
             observer: self.observer,
             taken,
             buckets,

@@ -2,8 +2,8 @@
 //!
 //! A term is numbered like a space, so a slice of one is still [`Bytes`] and the plain case pays nothing for terms.
 
-use super::BreakId;
-use crate::model::{Bytes, Equation, Expression, Function, SpaceId, SpaceKind};
+use super::ConflictId;
+use crate::ir::{Bytes, Equation, Expression, Function, SpaceId, StorageKind};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
@@ -16,10 +16,10 @@ pub(super) const MAX_DEPTH: u32 = 24;
 pub enum Term {
     Computed(Expression),
     /// What a harmful write left behind.
-    Junk(BreakId),
+    Junk(ConflictId),
     /// The content of a value, which a recreate put where another value is needed. That is harmless if one is a copy
     /// of the other.
-    Recreated(BreakId, SpaceId),
+    Recreated(ConflictId, SpaceId),
     Undefined,
 }
 
@@ -104,7 +104,7 @@ impl Terms {
         };
         let value_is_named = self.get(equation.value).is_some() || spaces.is_named(equation.value);
         let location = match self.get(equation.location) {
-            None if value_is_named && spaces[equation.location.space].kind != SpaceKind::Frame => {
+            None if value_is_named && spaces[equation.location.space].storage != StorageKind::Frame => {
                 spaces.holder_name(equation.location)
             }
             _ => self.name(function, equation.location),

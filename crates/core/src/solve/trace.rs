@@ -1,24 +1,24 @@
 //! The solver's run as a numbered sequence of steps.
 
-use super::{BreakId, Solution, Visit};
-use crate::model::{BlockId, Function, Site};
+use super::{ConflictId, Solution, Visit};
+use crate::ir::{BlockId, Function, Site};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
     /// A visit starts: the block's end takes what its successors need.
     Join,
-    Row(u32),
+    Inst(u32),
     /// The last step: the parameters must settle what reaches the entry.
     Entry,
 }
 
 impl Action {
     /// The one that undoes a site's effects.
-    pub(crate) fn of(function: &Function, site: Site) -> Self {
+    pub fn of(function: &Function, site: Site) -> Self {
         match site {
             Site::Entry => Self::Entry,
-            Site::Row(_, row) => Self::Row(row),
-            Site::Edge(edge) => function.edge(edge).row.map_or(Self::Join, Self::Row),
+            Site::Inst(_, inst) => Self::Inst(inst),
+            Site::Edge(edge) => function.edge(edge).inst.map_or(Self::Join, Self::Inst),
         }
     }
 }
@@ -46,7 +46,7 @@ impl Trace {
         let mut first_steps = vec![0];
         let mut visits_by_block = vec![Vec::new(); function.blocks.len()];
         for (index, visit) in visits.iter().enumerate() {
-            first_steps.push(first_steps[index] + 1 + function.block(visit.block).rows.len());
+            first_steps.push(first_steps[index] + 1 + function.block(visit.block).insts.len());
             visits_by_block[visit.block.index()].push(index);
         }
         Self { visits, first_steps, visits_by_block }
@@ -76,7 +76,7 @@ impl Trace {
         };
         let action = match number == self.first_step(visit) {
             true => Action::Join,
-            false => Action::Row((self.first_step(visit + 1) - 1 - number) as u32),
+            false => Action::Inst((self.first_step(visit + 1) - 1 - number) as u32),
         };
         Step { visit, block, action }
     }
@@ -84,13 +84,13 @@ impl Trace {
     pub fn number(&self, visit: usize, action: Action) -> usize {
         match action {
             Action::Join | Action::Entry => self.first_step(visit),
-            Action::Row(row) => self.first_step(visit + 1) - 1 - row as usize,
+            Action::Inst(inst) => self.first_step(visit + 1) - 1 - inst as usize,
         }
     }
 
     /// The step at which the solver first met a break.
-    pub fn step_of_break(&self, function: &Function, solution: &Solution, id: BreakId) -> usize {
-        self.number(solution.breaks().visit_of(id), Action::of(function, solution.breaks().get(id).at.site))
+    pub fn step_of_conflict(&self, function: &Function, solution: &Solution, id: ConflictId) -> usize {
+        self.number(solution.conflicts().visit_of(id), Action::of(function, solution.conflicts().get(id).at.site))
     }
 
     /// The block's last visit before visit number `visit`.

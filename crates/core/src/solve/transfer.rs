@@ -18,8 +18,8 @@ use super::buckets::Buckets;
 use super::excuses::Excuses;
 use super::shortcuts::{Shortcuts, Writers};
 use super::term::{MAX_DEPTH, constant_bytes};
-use super::{Break, BreakId, Breaks, Cause, Observer, Tag, Tagged, Term, Terms, WorkingSet};
-use crate::model::{Assignment, Bytes, Effect, Equation, Expression, Point, Site, SpaceId};
+use super::{Cause, Conflict, ConflictId, Conflicts, Observer, Tag, Tagged, Term, Terms, WorkingSet};
+use crate::ir::{Assignment, Bytes, Effect, Equation, Expression, ProgPoint, Site, SpaceId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -29,16 +29,16 @@ type Runs = SmallVec<[Bytes; 2]>;
 pub(super) struct Transfer<'a, O> {
     pub set: &'a mut WorkingSet,
     pub terms: &'a mut Terms,
-    pub breaks: &'a mut Breaks,
+    pub conflicts: &'a mut Conflicts,
     pub observer: &'a mut O,
     /// Scratch room for the equations that the effect touches.
     pub taken: &'a mut Vec<Tagged>,
     pub buckets: &'a Buckets,
     /// For each effect that makes many copies at once.
-    pub wide_copies: &'a mut FxHashMap<Point, Writers>,
+    pub wide_copies: &'a mut FxHashMap<ProgPoint, Writers>,
     pub excuses: &'a Excuses,
     pub shortcuts: Shortcuts,
-    pub at: Point,
+    pub at: ProgPoint,
 }
 
 /// The ways in which an effect puts new contents in locations.
@@ -46,25 +46,25 @@ pub(super) struct Transfer<'a, O> {
 enum Stroke<'a> {
     Write(&'a [Equation]),
     Scramble(&'a [Equation]),
-    Recreate(&'a [Equation]),
-    Destroy(&'a [Bytes]),
+    Remat(&'a [Equation]),
+    Clobber(&'a [Bytes]),
 }
 
 impl<'a> Stroke<'a> {
     fn pairs(self) -> &'a [Equation] {
         match self {
-            Self::Write(pairs) | Self::Scramble(pairs) | Self::Recreate(pairs) => pairs,
-            Self::Destroy(_) => &[],
+            Self::Write(pairs) | Self::Scramble(pairs) | Self::Remat(pairs) => pairs,
+            Self::Clobber(_) => &[],
         }
     }
 
     /// The pairs whose values are new.
     fn definitions(self) -> &'a [Equation] {
-        if matches!(self, Self::Recreate(_)) { &[] } else { self.pairs() }
+        if matches!(self, Self::Remat(_)) { &[] } else { self.pairs() }
     }
 
     fn locations(self) -> impl Iterator<Item = Bytes> + 'a {
-        let destroyed = if let Self::Destroy(locations) = self { locations } else { &[] };
+        let destroyed = if let Self::Clobber(locations) = self { locations } else { &[] };
         self.pairs().iter().map(|pair| pair.location).chain(destroyed.iter().copied())
     }
 }
@@ -76,9 +76,9 @@ impl<O: Observer> Transfer<'_, O> {
             Effect::Read(_) | Effect::Leave(_) => {}
             Effect::Write(pairs) => self.strike(Stroke::Write(pairs)),
             Effect::Scramble(pairs) => self.strike(Stroke::Scramble(pairs)),
-            Effect::Recreate(pair) => self.strike(Stroke::Recreate(std::slice::from_ref(pair))),
-            Effect::Destroy(locations) => self.strike(Stroke::Destroy(locations)),
-            Effect::Move(copies) | Effect::Rename(copies) => self.substitute(copies),
+            Effect::Remat(pair) => self.strike(Stroke::Remat(std::slice::from_ref(pair))),
+            Effect::Clobber(locations) => self.strike(Stroke::Clobber(locations)),
+            Effect::Copy(_, copies) => self.substitute(copies),
             Effect::Compute(target, expression) => self.assign(*target, || Term::Computed((**expression).clone())),
             Effect::Undefine(values) => values.iter().for_each(|&value| self.assign(value, || Term::Undefined)),
         }
@@ -124,7 +124,7 @@ impl<O: Observer> Transfer<'_, O> {
             return self.observer.settled(tag, self.at, piece);
         }
         let harm = |by: Option<&Equation>| match (stroke, by) {
-            (Stroke::Write(_) | Stroke::Recreate(_), Some(pair)) => Cause::Overwritten { by: pair.value },
+            (Stroke::Write(_) | Stroke::Remat(_), Some(pair)) => Cause::Overwritten { by: pair.value },
             _ => Cause::Destroyed,
         };
         let struck = stroke.locations().find(|&location| depends_on(&piece.location, location));
@@ -145,7 +145,7 @@ impl<O: Observer> Transfer<'_, O> {
     /// is recreated there, so the equation flows on until that is known.
     fn spoil(&mut self, stroke: Stroke, tag: Tag, equation: Equation, cause: Cause) {
         let twin = match stroke {
-            Stroke::Recreate(&[pair]) if self.excuses.is_copied(pair.value) => Some(pair),
+            Stroke::Remat(&[pair]) if self.excuses.is_copied(pair.value) => Some(pair),
             _ => None,
         };
         if twin.is_none() && !self.excuses.has_undefine {
@@ -168,8 +168,8 @@ impl<O: Observer> Transfer<'_, O> {
         recreated.map(|pair| Assignment::new(pair.value, Bytes::all(self.terms.intern(Term::Undefined)))).collect()
     }
 
-    fn record(&mut self, tag: Tag, equation: Equation, cause: Cause) -> BreakId {
-        let id = self.breaks.record(Break { at: self.at, equation, cause });
+    fn record(&mut self, tag: Tag, equation: Equation, cause: Cause) -> ConflictId {
+        let id = self.conflicts.record(Conflict { at: self.at, equation, cause });
         self.observer.broken(tag, self.at, id);
         id
     }
@@ -179,13 +179,13 @@ impl<O: Observer> Transfer<'_, O> {
             return self.blame(tag, earlier);
         }
         let id = self.record(tag, equation, cause);
-        self.breaks.confirm(id, None);
+        self.conflicts.confirm(id, None);
     }
 
     /// Junk has met a real value, so the write that made the junk is the fault.
-    fn blame(&mut self, tag: Tag, earlier: BreakId) {
+    fn blame(&mut self, tag: Tag, earlier: ConflictId) {
         self.observer.blamed(tag, self.at, earlier);
-        self.breaks.confirm(earlier, Some(self.at));
+        self.conflicts.confirm(earlier, Some(self.at));
     }
 
     fn assign(&mut self, target: Bytes, term: impl FnOnce() -> Term) {
@@ -279,7 +279,7 @@ enum Comparison<'a> {
     Equal,
     Different,
     /// A defined value is compared with junk.
-    Junk(BreakId),
+    Junk(ConflictId),
     /// Equal if these are.
     Inputs(&'a [Bytes], &'a [Bytes]),
     /// One side is still a value or a location.
@@ -340,7 +340,7 @@ fn replace(terms: &mut Terms, bytes: Bytes, copies: &[Assignment], done: &mut Fx
 }
 
 /// What a recreate leaves in a location, where the value that it names is `source`.
-fn recreated(terms: &mut Terms, id: BreakId, source: Bytes) -> Bytes {
+fn recreated(terms: &mut Terms, id: ConflictId, source: Bytes) -> Bytes {
     let term = match terms.get(source).cloned() {
         None => Term::Recreated(id, source.space),
         Some(Term::Computed(Expression::Apply { name, inputs })) => {

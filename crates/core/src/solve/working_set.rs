@@ -2,7 +2,7 @@
 
 use super::Terms;
 use super::buckets::{Bucket, Buckets};
-use crate::model::{Bytes, Equation};
+use crate::ir::{Bytes, Equation};
 use std::sync::Arc;
 
 /// What an observer attaches to an equation to follow it. Equations with different tags are kept apart.

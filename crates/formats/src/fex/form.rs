@@ -1,33 +1,33 @@
-//! The rules that one listing must obey on its own. Sites are those of [`super::rows::listing`].
+//! The rules that one listing must obey on its own. Sites are those of [`super::instructions::listing`].
 
 use super::region::{Era, Node, Region, Register};
-use regscope_core::model::{BlockId, Site};
-use regscope_core::{Cfg, Dominators, Finding, Span, phrase, rule};
+use regscope_core::ir::{BlockId, Site};
+use regscope_core::{Cfg, Dominators, Finding, Fragment, phrase, rule};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 fn sites<'a>(region: &'a Region) -> impl Iterator<Item = (BlockId, u32, &'a Node<'a>)> {
     let blocks = region.blocks.iter().zip((0..).map(BlockId));
-    blocks.flat_map(|(block, id)| block.nodes.iter().zip(0..).map(move |(node, row)| (id, row, node)))
+    blocks.flat_map(|(block, id)| block.nodes.iter().zip(0..).map(move |(node, inst)| (id, inst, node)))
 }
 
 pub fn check(region: &Region) -> Vec<Finding> {
     let (mut findings, mut homes) = (Vec::new(), FxHashMap::default());
-    let name = |id| Span::Code(region.label(id));
-    for (block, row, node) in sites(region) {
-        if homes.insert(node.id, (block, row)).is_some() || region.block_ids.contains_key(&node.id) {
+    let name = |id| Fragment::Code(region.label(id));
+    for (block, inst, node) in sites(region) {
+        if homes.insert(node.id, (block, inst)).is_some() || region.block_ids.contains_key(&node.id) {
             let message = phrase!["two nodes are numbered ", name(node.id)];
-            findings.push(Finding::new(rule::DUPLICATE_ID.in_input(), node.line, message).at(Site::Row(block, row)));
+            findings.push(Finding::new(rule::DUPLICATE_ID.in_input(), node.line, message).at(Site::Inst(block, inst)));
         }
     }
     // After allocation, a value that does not reach its use is a fault in value flow, and gets a story.
     let dominators =
-        (region.era() == Era::Unallocated).then(|| Dominators::new(&Cfg::new(&super::rows::graph(region))));
-    for (block, row, node) in sites(region) {
+        (region.era() == Era::Unallocated).then(|| Dominators::new(&Cfg::new(&super::insts::graph(region))));
+    for (block, inst, node) in sites(region) {
         let mut report =
-            |rule, message| findings.push(Finding::new(rule, node.line, message).at(Site::Row(block, row)));
+            |rule, message| findings.push(Finding::new(rule, node.line, message).at(Site::Inst(block, inst)));
         let expected = [("Jump", 1), ("CondJump", 2)].iter().find(|(opcode, _)| *opcode == node.opcode);
         if expected.is_some_and(|&(_, count)| node.targets().count() != count) {
-            report(rule::CONTROL_FLOW, phrase![Span::code(node.opcode), " lacks a target"]);
+            report(rule::CONTROL_FLOW, phrase![Fragment::code(node.opcode), " lacks a target"]);
         }
         for target in node.targets().filter(|target| !region.block_ids.contains_key(target)) {
             report(rule::CONTROL_FLOW, phrase!["this jumps to ", name(target), ", which is not a CodeBlock"]);
@@ -40,7 +40,7 @@ pub fn check(region: &Region) -> Vec<Finding> {
                 (None, _) => report(rule::REFERENCE, phrase!["no node is numbered ", name(id)]),
                 (Some(&(home, place)), Some(dominators))
                     if region.blocks[home.index()].nodes[place as usize].has_result
-                        && (!dominators.dominates(home, block) || (home == block && place >= row)) =>
+                        && (!dominators.dominates(home, block) || (home == block && place >= inst)) =>
                 {
                     report(rule::DOMINANCE, phrase![name(id), " is not made on every path to this use"]);
                 }
@@ -66,8 +66,8 @@ pub fn written_operands(opcode: &str) -> Option<usize> {
 /// Where no value is named, this much can still be checked: only the guest's registers are live into a block.
 pub fn unwritten_reads(region: &Region) -> Vec<Finding> {
     let (mut findings, mut registers, mut slots) = (Vec::new(), FxHashSet::<Register>::default(), FxHashSet::default());
-    for (block, row, node) in sites(region) {
-        if row == 0 {
+    for (block, inst, node) in sites(region) {
+        if inst == 0 {
             registers.clear();
             slots.clear();
         }
@@ -84,8 +84,8 @@ pub fn unwritten_reads(region: &Region) -> Vec<Finding> {
         }
         registers.extend(outputs.iter().chain(&node.register));
         findings.extend(unwritten.into_iter().map(|place| {
-            let message = phrase![Span::Location(place), " is read, but nothing in this block has written it"];
-            Finding::new(rule::UNDEFINED, node.line, message).at(Site::Row(block, row))
+            let message = phrase![Fragment::Location(place), " is read, but nothing in this block has written it"];
+            Finding::new(rule::UNDEFINED, node.line, message).at(Site::Inst(block, inst))
         }));
     }
     findings

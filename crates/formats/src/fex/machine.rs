@@ -4,11 +4,11 @@
 use super::form::written_operands;
 use super::guest::{self, Guest};
 use super::region::{Argument, Class, Era, Node, Region, Register};
-use regscope_core::model::Line;
-use regscope_core::{Phrase, Rule, Span, phrase, rule};
+use regscope_core::ir::Line;
+use regscope_core::{Fragment, Phrase, Rule, phrase, rule};
 use rustc_hash::FxHashMap;
 
-pub type Complaint = (Line, Rule, Phrase);
+pub type Diagnostic = (Line, Rule, Phrase);
 
 /// How the opcodes start whose result is a vector or a float. The exceptions are in [`INTEGER_RESULTS`].
 const VECTOR_PREFIXES: &[&str] = &[
@@ -39,25 +39,25 @@ const INTEGER_RESULTS: &[&str] = &[
 ];
 
 /// `before` is the allocator's input, where the listing's operands do not name their values.
-pub fn check(before: Option<&Region>, after: &Region) -> Vec<Complaint> {
+pub fn check(before: Option<&Region>, after: &Region) -> Vec<Diagnostic> {
     let guest = Guest::infer(before.unwrap_or(after), after, after.era() == Era::Bare);
-    let mut complaints = missing_registers(before, after);
+    let mut diagnostics = missing_registers(before, after);
     for node in after.nodes() {
-        complaints.extend(wrong_class(node, guest));
+        diagnostics.extend(wrong_class(node, guest));
     }
-    complaints.extend(narrow_moves(before, after, guest));
+    diagnostics.extend(narrow_moves(before, after, guest));
     if after.era() == Era::Named {
-        complaints.extend(after.blocks.iter().flat_map(|block| stolen_guest_registers(&block.nodes, guest)));
+        diagnostics.extend(after.blocks.iter().flat_map(|block| stolen_guest_registers(&block.nodes, guest)));
     }
-    complaints
+    diagnostics
 }
 
-fn place(register: Register) -> Span {
-    Span::Location(register.to_string())
+fn place(register: Register) -> Fragment {
+    Fragment::Location(register.to_string())
 }
 
 /// The host's other registers are the emitter's. How many are left depends on the guest's width and on the release.
-fn missing_registers(before: Option<&Region>, after: &Region) -> Vec<Complaint> {
+fn missing_registers(before: Option<&Region>, after: &Region) -> Vec<Diagnostic> {
     let nodes = || before.into_iter().chain([after]).flat_map(Region::nodes);
     let has = |test: fn(&Node) -> bool| nodes().any(test);
     let is_64_bits = after.address > u32::MAX.into()
@@ -104,7 +104,7 @@ fn missing_registers(before: Option<&Region>, after: &Region) -> Vec<Complaint> 
         let outputs = written_operands(node.opcode).filter(|_| !node.has_result).unwrap_or(0);
         node.register.into_iter().chain(node.registers().rev().take(outputs)).map(|register| (node.line, register))
     });
-    let complaint = |(line, register): (Line, Register)| {
+    let diagnostic = |(line, register): (Line, Register)| {
         (
             line,
             rule::RESERVED,
@@ -116,12 +116,12 @@ fn missing_registers(before: Option<&Region>, after: &Region) -> Vec<Complaint> 
     };
     written
         .filter(|(_, register)| register.class != Class::Unknown && register.number >= count(register.class))
-        .map(complaint)
+        .map(diagnostic)
         .collect()
 }
 
 /// With each result and each move in its class, the equations show that each operand is.
-fn wrong_class(node: &Node, guest: Guest) -> Option<Complaint> {
+fn wrong_class(node: &Node, guest: Guest) -> Option<Diagnostic> {
     let by_opcode = if INTEGER_RESULTS.contains(&node.opcode) {
         Some(false)
     } else {
@@ -139,7 +139,7 @@ fn wrong_class(node: &Node, guest: Guest) -> Option<Complaint> {
     };
     let register = registers.into_iter().find(|register| register.is_vector() == Some(!is_vector))?;
     let wanted = if is_vector { " needs a vector register, but has " } else { " needs an integer register, but has " };
-    Some((node.line, rule::CONSTRAINT, phrase![Span::code(node.opcode), wanted, place(register)]))
+    Some((node.line, rule::CONSTRAINT, phrase![Fragment::code(node.opcode), wanted, place(register)]))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -150,10 +150,10 @@ enum Holder {
 }
 
 /// The allocator gives a spill, a fill and a vector copy the size of the node that made the value.
-fn narrow_moves(before: Option<&Region>, after: &Region, guest: Guest) -> Vec<Complaint> {
+fn narrow_moves(before: Option<&Region>, after: &Region, guest: Guest) -> Vec<Diagnostic> {
     let originals: FxHashMap<u32, &Node> =
         before.into_iter().flat_map(Region::nodes).map(|node| (node.id, node)).collect();
-    let (mut sizes, mut slot_classes, mut complaints) =
+    let (mut sizes, mut slot_classes, mut diagnostics) =
         (FxHashMap::<Holder, u32>::default(), FxHashMap::default(), Vec::new());
     let holder = |argument: &Argument| match *argument {
         Argument::Node(id, Some(_)) => Some(Holder::Value(id)),
@@ -186,9 +186,11 @@ fn narrow_moves(before: Option<&Region>, after: &Region, guest: Guest) -> Vec<Co
             if (node.opcode == "SpillRegister" || is_fill || is_new_copy)
                 && let Some(size) = carried.filter(|&size| node.size > 0 && node.size < size)
             {
-                let message =
-                    phrase![Span::code(node.opcode), format!(" moves {} bytes of a value that has {size}", node.size)];
-                complaints.push((node.line, rule::ILLEGAL_MOVE, message));
+                let message = phrase![
+                    Fragment::code(node.opcode),
+                    format!(" moves {} bytes of a value that has {size}", node.size)
+                ];
+                diagnostics.push((node.line, rule::ILLEGAL_MOVE, message));
             }
             let result = if after.era() == Era::Bare {
                 node.register.map(Holder::Register)
@@ -205,7 +207,7 @@ fn narrow_moves(before: Option<&Region>, after: &Region, guest: Guest) -> Vec<Co
                         class.zip(node.class_word()).is_some_and(|(spilled, filled)| spilled != filled)
                     }) && after.era() == Era::Bare
                     {
-                        complaints.push((
+                        diagnostics.push((
                             node.line,
                             rule::ILLEGAL_MOVE,
                             phrase!["this fill is of another class than its slot's spill"],
@@ -235,12 +237,12 @@ fn narrow_moves(before: Option<&Region>, after: &Region, guest: Guest) -> Vec<Co
             };
         }
     }
-    complaints
+    diagnostics
 }
 
 /// Up to FEX-2505 a result goes straight to a guest register only on its way to a store there, which stays listed.
-fn stolen_guest_registers(nodes: &[Node], guest: Guest) -> Vec<Complaint> {
-    let (mut is_stored_next, mut complaints) = (FxHashMap::default(), Vec::new());
+fn stolen_guest_registers(nodes: &[Node], guest: Guest) -> Vec<Diagnostic> {
+    let (mut is_stored_next, mut diagnostics) = (FxHashMap::default(), Vec::new());
     for node in nodes.iter().rev() {
         let accessed = guest.register(node);
         if (guest::is_load(node) || guest::is_store(node)) && accessed.is_none() {
@@ -254,11 +256,11 @@ fn stolen_guest_registers(nodes: &[Node], guest: Guest) -> Vec<Complaint> {
                 place(register),
                 " holds the guest's state, and this result is not the next to be stored there"
             ];
-            complaints.push((node.line, rule::RESERVED, message));
+            diagnostics.push((node.line, rule::RESERVED, message));
         }
         if let Some(register) = accessed {
             is_stored_next.insert(register, guest::is_store(node));
         }
     }
-    complaints
+    diagnostics
 }

@@ -2,18 +2,18 @@
 
 mod form;
 mod guest;
+mod insts;
 mod machine;
 mod named;
 mod paired;
 mod region;
-mod rows;
 
 use crate::cut::{self, Mixing};
-use crate::halves::{self, Half};
-use crate::{Format, InputError, Part, Unit};
+use crate::{Format, InputError, Span, Unit};
 use itertools::Itertools;
 use region::{Era, Region};
-use regscope_core::model::{Function, Stage};
+use regscope_core::ir::{Function, Stage};
+use regscope_core::text::pairing::{self, Dump};
 use regscope_core::{Finding, rule};
 use rustc_hash::FxHashMap;
 
@@ -30,6 +30,7 @@ pub(crate) static FORMAT: Format = Format {
     split,
     lower,
     legible: str::to_owned,
+    lower_without_text: None,
     spell_move: |_, _| None,
 };
 
@@ -38,44 +39,44 @@ struct Facts {
     is_cut: bool,
 }
 
-fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
-    let (mut halves, mut units) = (Vec::new(), Vec::new());
+fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
+    let (mut dumps, mut units) = (Vec::new(), Vec::new());
     for file in files {
-        for part in regions(file, errors) {
-            match Region::read(&part) {
+        for span in regions(file, errors) {
+            match Region::read(&span) {
                 Ok(region) => {
                     let extra = Facts { era: region.era(), is_cut: region.cut.is_some() };
                     let is_after = extra.era != Era::Unallocated || (region.is_titled_post && extra.is_cut);
-                    halves.push(Half { name: region.name(), part: part.clone(), is_after, extra });
+                    dumps.push(Dump { name: region.name(), span: span.clone(), is_after, extra });
                 }
                 Err(error) => errors.push(error),
             }
         }
     }
     // Where operands name their values, the listing before allocation has other numbers, and is of no use.
-    let needed = |(before, after): halves::Pair| {
-        let is_named = after.is_some_and(|after| halves[after].extra.era == Era::Named);
-        before.filter(|&before| !is_named || halves[before].extra.is_cut)
+    let needed = |(before, after): pairing::Pair| {
+        let is_named = after.is_some_and(|after| dumps[after].extra.era == Era::Named);
+        before.filter(|&before| !is_named || dumps[before].extra.is_cut)
     };
-    let unit = |pair: halves::Pair| {
-        let own = needed(pair).into_iter().chain(pair.1).map(|index| &halves[index]).collect_vec();
-        Unit::new(&own[0].name, &FORMAT, own.iter().map(|half| half.part.clone()).collect())
+    let unit = |pair: pairing::Pair| {
+        let own = needed(pair).into_iter().chain(pair.1).map(|index| &dumps[index]).collect_vec();
+        Unit::new(&own[0].name, &FORMAT, own.iter().map(|dump| dump.span.clone()).collect())
     };
-    let pairs = halves::pair(&halves, |pair| Some(unit(pair)));
+    let pairs = pairing::pair(&dumps, |pair| unit(pair).lower().ok());
     let afters = pairs.iter().filter_map(|&(before, after)| before.zip(after)).into_group_map();
     let unpaired = pairs
         .iter()
         .filter_map(|&(before, after)| before.filter(|_| after.is_none()))
-        .map(|lone| &halves[lone].name)
+        .map(|lone| &dumps[lone].name)
         .counts();
-    let allocated = halves.iter().filter(|half| half.is_after).map(|half| &half.name).counts();
+    let allocated = dumps.iter().filter(|dump| dump.is_after).map(|dump| &dump.name).counts();
     for &pair in &pairs {
         let unit = unit(pair);
-        let (name, part) = (&unit.name, &unit.parts[unit.parts.len() - 1]);
+        let (name, span) = (&unit.name, &unit.spans[unit.spans.len() - 1]);
         // Two processes have each printed an IR-pre for this address, and then each an IR-post.
         let rivals = needed(pair).and_then(|before| afters.get(&before)).filter(|_| unpaired.contains_key(name));
-        if rivals.is_some_and(|rivals| !rivals.iter().map(|&rival| halves[rival].part.text()).all_equal()) {
-            errors.push(cut::mixed(part, part.first_line, [name.clone()]));
+        if rivals.is_some_and(|rivals| !rivals.iter().map(|&rival| dumps[rival].span.text()).all_equal()) {
+            errors.push(cut::mixed(span, span.first_line, [name.clone()]));
             continue;
         }
         let is_missed = !allocated.is_empty() && !allocated.contains_key(name);
@@ -86,8 +87,8 @@ fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
 }
 
 /// A region runs from its title, or its header if it has none, to its last node.
-fn regions(file: &Part, errors: &mut Vec<InputError>) -> Vec<Part> {
-    let (mut regions, mut mixing) = (Vec::<Part>::new(), Mixing::default());
+fn regions(file: &Span, errors: &mut Vec<InputError>) -> Vec<Span> {
+    let (mut regions, mut mixing) = (Vec::<Span>::new(), Mixing::default());
     let (mut is_open, mut wants_header, mut follows_error) = (false, false, false);
     for (line, bytes, text) in file.line_spans() {
         let (is_title, is_header) = (region::title(text).is_some(), region::header(text).is_some());
@@ -122,12 +123,12 @@ fn regions(file: &Part, errors: &mut Vec<InputError>) -> Vec<Part> {
 }
 
 fn lower(unit: &Unit) -> Result<Function, InputError> {
-    let regions: Vec<_> = unit.parts.iter().map(Region::read).collect::<Result<_, _>>()?;
+    let regions: Vec<_> = unit.spans.iter().map(Region::read).collect::<Result<_, _>>()?;
     let last = &regions[regions.len() - 1];
     let (kept, original) = (&last.blocks, &regions[0].blocks);
     let lacks_blocks =
         kept.len() < original.len() && kept.iter().zip(original).all(|(kept, original)| kept.id == original.id);
-    let end = || cut::last_line(&unit.parts[regions.len() - 1]).0;
+    let end = || cut::last_line(&unit.spans[regions.len() - 1]).0;
     if let Some(line) = regions.iter().find_map(|region| region.cut).or_else(|| lacks_blocks.then(end)) {
         return Ok(cut::truncated(unit, line, "the listing is cut off before the end of its last block"));
     }
@@ -137,8 +138,8 @@ fn lower(unit: &Unit) -> Result<Function, InputError> {
     let mut function = match (before, last.era()) {
         (_, Era::Named) if own.is_empty() => named::lower(last),
         (Some(before), _) if early_is_sound && own.is_empty() => paired::lower(before, last),
-        (Some(before), _) if !early_is_sound => rows::listing(before),
-        _ => rows::listing(last),
+        (Some(before), _) if !early_is_sound => insts::listing(before),
+        _ => insts::listing(last),
     };
     match (before, last.era()) {
         (Some(_), _) if !early_is_sound => function.findings.extend(early),
@@ -154,7 +155,7 @@ fn lower(unit: &Unit) -> Result<Function, InputError> {
         (None, _) => function.findings.extend(own),
     }
     if early_is_sound && last.era() != Era::Unallocated {
-        let sites: FxHashMap<_, _> = function.rows().map(|(site, row)| (row.line, site)).collect();
+        let sites: FxHashMap<_, _> = function.insts().map(|(site, inst)| (inst.line, site)).collect();
         for (line, rule, message) in machine::check(before, last) {
             function.findings.push(Finding { site: sites.get(&line).copied(), ..Finding::new(rule, line, message) });
         }

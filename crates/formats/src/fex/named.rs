@@ -1,11 +1,11 @@
 //! Up to FEX-2505: one listing, in which each operand shows both its value and its register.
 
 use super::guest::{self, Guest};
+use super::insts::{self, WIDTH, moved, renamed};
 use super::region::{Argument, Class, Node, Region, Register};
-use super::rows::{self, WIDTH, moved, renamed};
 use crate::names::Names;
-use regscope_core::model::{Assignment, Bytes, Effect, Equation, Function, Site};
-use regscope_core::{Finding, Phrase, Rule, Span, phrase, rule};
+use regscope_core::ir::{Assignment, Bytes, Effect, Equation, Function, Side, Site};
+use regscope_core::{Finding, Fragment, Phrase, Rule, phrase, rule};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 type Operand = (Bytes, SmallVec<[Bytes; 2]>);
 
 pub fn lower(region: &Region) -> Function {
-    let mut function = rows::graph(region);
+    let mut function = insts::graph(region);
     let mut lowering = Lowering {
         region,
         guest: Guest::infer(region, region, false),
@@ -21,18 +21,18 @@ pub fn lower(region: &Region) -> Function {
         nodes: region.nodes().map(|node| (node.id, node)).collect(),
         spilled: FxHashMap::default(),
         swapped: None,
-        complaints: Vec::new(),
+        diagnostics: Vec::new(),
     };
     for (id, block) in function.block_ids().zip(&region.blocks) {
         for (node, index) in block.nodes.iter().zip(0..) {
-            let mut row = rows::row(region, Some(node), Some(node));
-            row.effects = lowering.effects(node);
-            function.blocks[id.index()].rows.push(row);
-            let finding = |(rule, message)| Finding::new(rule, node.line, message).at(Site::Row(id, index));
-            function.findings.extend(lowering.complaints.drain(..).map(finding));
+            let mut inst = insts::inst(region, Some(node), Some(node));
+            inst.effects = lowering.effects(node);
+            function.blocks[id.index()].insts.push(inst);
+            let finding = |(rule, message)| Finding::new(rule, node.line, message).at(Site::Inst(id, index));
+            function.findings.extend(lowering.diagnostics.drain(..).map(finding));
         }
     }
-    function.spaces = lowering.names.spaces;
+    function.spaces = lowering.names.into_spaces();
     function.unchecked.push("the program before allocation: this listing is checked against itself, so a use that names the wrong value does not show".into());
     function
 }
@@ -46,7 +46,7 @@ struct Lowering<'a> {
     spilled: FxHashMap<u128, Bytes>,
     /// The second operand of the latest `Swap1`.
     swapped: Option<Bytes>,
-    complaints: Vec<(Rule, Phrase)>,
+    diagnostics: Vec<(Rule, Phrase)>,
 }
 
 impl Lowering<'_> {
@@ -54,9 +54,13 @@ impl Lowering<'_> {
         let size = if register.class == Class::GprPair { 2 * WIDTH } else { WIDTH };
         let value = self.names.value(&self.region.label(id), size);
         if register.class == Class::Unknown {
-            let message =
-                phrase![Span::Value(self.region.label(id)), " is in ", Span::code(register), ", which is no register"];
-            self.complaints.push((rule::UNALLOCATED, message));
+            let message = phrase![
+                Fragment::Value(self.region.label(id)),
+                " is in ",
+                Fragment::code(register),
+                ", which is no register"
+            ];
+            self.diagnostics.push((rule::UNALLOCATED, message));
         }
         (value, self.names.fex_register(register))
     }
@@ -67,11 +71,11 @@ impl Lowering<'_> {
             match *argument {
                 Argument::Node(id, Some(register)) => inputs.push(self.operand(id, register)),
                 Argument::Node(id, None) if self.nodes.get(&id).is_some_and(|source| source.has_result) => {
-                    self.complaints
-                        .push((rule::UNALLOCATED, phrase![Span::Value(self.region.label(id)), " has no register"]));
+                    self.diagnostics
+                        .push((rule::UNALLOCATED, phrase![Fragment::Value(self.region.label(id)), " has no register"]));
                 }
                 Argument::Register(register) => {
-                    self.complaints.push((rule::NOT_UNDERSTOOD, phrase![Span::code(register), " names no value"]));
+                    self.diagnostics.push((rule::NOT_UNDERSTOOD, phrase![Fragment::code(register), " names no value"]));
                 }
                 _ => {}
             }
@@ -87,7 +91,7 @@ impl Lowering<'_> {
         let slot_number = node.numbers().next().unwrap_or_default();
         match (node.opcode, &inputs[..], &result) {
             ("SpillRegister" | "FillRegister", ..) if node.numbers().next().is_none() => {
-                self.complaints.push((rule::NOT_UNDERSTOOD, phrase![Span::code(node.opcode), " names no slot"]))
+                self.diagnostics.push((rule::NOT_UNDERSTOOD, phrase![Fragment::code(node.opcode), " names no slot"]))
             }
             ("SpillRegister", [(value, places)], _) => {
                 self.spilled.insert(slot_number, *value);
@@ -110,7 +114,7 @@ impl Lowering<'_> {
             ("Swap1", [(first, left), (second, right)], Some(result)) => {
                 self.swapped = Some(*second);
                 let exchange = Assignment::zip(left, right).chain(Assignment::zip(right, left));
-                effects.extend([renamed(result.0, *first), Effect::Move(exchange.collect())]);
+                effects.extend([renamed(result.0, *first), Effect::Copy(Side::After, exchange.collect())]);
                 effects.extend(pairs(result).into_iter().map(Effect::Read));
             }
             ("Swap2", [], Some(result)) if self.swapped.is_some() => {
@@ -120,7 +124,7 @@ impl Lowering<'_> {
             (_, [(_, from)], None) if guest::is_store(node) => match self.guest.register(node) {
                 Some(fixed) => effects.push(moved(&self.names.fex_register(fixed), from)),
                 None => {
-                    self.complaints.push((rule::NOT_UNDERSTOOD, phrase!["this store's guest register is not known"]))
+                    self.diagnostics.push((rule::NOT_UNDERSTOOD, phrase!["this store's guest register is not known"]))
                 }
             },
             (_, _, Some(result)) if !result.1.is_empty() => effects.push(Effect::Write(pairs(result))),

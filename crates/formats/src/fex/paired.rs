@@ -4,25 +4,25 @@
 
 use super::form::written_operands;
 use super::guest::{self, Guest};
+use super::insts::{self, WIDTH, moved, renamed};
 use super::region::{Argument, Node, Region, Register};
-use super::rows::{self, WIDTH, moved, renamed};
 use crate::names::Names;
 use itertools::Itertools;
-use regscope_core::model::{Assignment, Bytes, Effect, Equation, Expression, Function, Row, Site, SpaceKind};
-use regscope_core::{Finding, Phrase, Rule, Span, phrase, rule};
+use regscope_core::ir::{Assignment, Bytes, Effect, Equation, Expression, Function, Inst, Side, Site, StorageKind};
+use regscope_core::{Finding, Fragment, Phrase, Rule, phrase, rule};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 type Pair<'a> = (Option<&'a Node<'a>>, Option<&'a Node<'a>>);
-type Complaint = (Rule, Phrase);
+type Diagnostic = (Rule, Phrase);
 
 pub fn lower(before: &Region, after: &Region) -> Function {
-    let mut function = rows::graph(after);
+    let mut function = insts::graph(after);
     if !before.blocks.iter().map(|block| block.id).eq(after.blocks.iter().map(|block| block.id)) {
         let message = "IR-pre has other blocks than IR-post, so it is not the allocator's input";
         let help = format!("the last IR-pre must be from just before the allocator, as with `{}`", super::COMMAND);
         let findings = vec![Finding::new(rule::NOT_UNDERSTOOD, after.line, message).with_help(help)];
-        return Function { findings, ..rows::listing(after) };
+        return Function { findings, ..insts::listing(after) };
     }
     let guest = Guest::infer(before, after, true);
     let shown = after.nodes().flat_map(Node::all_registers);
@@ -36,34 +36,34 @@ pub fn lower(before: &Region, after: &Region) -> Function {
     let mut scratch = scratch.into_iter().map(|register| lowering.place(register)).collect_vec();
     scratch.extend(fills.filter_map(|fill| lowering.names.fex_slot(fill, 1)).unique());
     // Any block may be an entry point, and allocation starts afresh in each.
-    let arrival = [Effect::Write(guest_state.clone()), Effect::Destroy(scratch.into())];
+    let arrival = [Effect::Write(guest_state.clone()), Effect::Clobber(scratch.into())];
     function.entry.push(arrival[0].clone());
 
     for (id, (old, new)) in function.block_ids().zip(before.blocks.iter().zip(&after.blocks)) {
         let unmerged = unmerge(&old.nodes, &new.nodes);
-        let (mut rows, mut findings) = (Vec::<Row>::new(), Vec::new());
+        let (mut insts, mut findings) = (Vec::<Inst>::new(), Vec::new());
         for pair in align(&old.nodes, &unmerged) {
-            let mut row = rows::row(after, pair.0, pair.1);
+            let mut inst = insts::inst(after, pair.0, pair.1);
             match lowering.effects(pair) {
-                Ok(effects) => row.effects = effects,
+                Ok(effects) => inst.effects = effects,
                 Err((rule, message)) => {
-                    findings.push(Finding::new(rule, row.line, message).at(Site::Row(id, rows.len() as u32)));
+                    findings.push(Finding::new(rule, inst.line, message).at(Site::Inst(id, insts.len() as u32)));
                 }
             }
-            rows.push(row);
+            insts.push(inst);
         }
         if !findings.is_empty() {
-            rows.iter_mut().for_each(|row| row.effects.clear());
-        } else if let Some(exit) = rows.iter_mut().rfind(|row| row.operation != "EndBlock" && row.after.is_some()) {
+            insts.iter_mut().for_each(|inst| inst.effects.clear());
+        } else if let Some(exit) = insts.iter_mut().rfind(|inst| inst.operation != "EndBlock" && inst.after.is_some()) {
             exit.effects.extend(guest_state.iter().copied().map(Effect::Read));
         }
         if id.index() > 0 {
-            rows[0].effects.splice(..0, arrival.clone());
+            insts[0].effects.splice(..0, arrival.clone());
         }
         function.findings.append(&mut findings);
-        function.blocks[id.index()].rows = rows;
+        function.blocks[id.index()].insts = insts;
     }
-    Function { spaces: lowering.names.spaces, ..function }
+    Function { spaces: lowering.names.into_spaces(), ..function }
 }
 
 /// It makes no code, so the allocator may move code past it.
@@ -142,14 +142,14 @@ impl Lowering<'_> {
     }
 
     fn place(&mut self, register: Register) -> Bytes {
-        self.names.get(&register.to_string(), SpaceKind::Register, WIDTH)
+        self.names.get(&register.to_string(), StorageKind::Register, WIDTH)
     }
 
-    fn effects(&mut self, (old, new): Pair) -> Result<Vec<Effect>, Complaint> {
+    fn effects(&mut self, (old, new): Pair) -> Result<Vec<Effect>, Diagnostic> {
         let on_values = old.map(|old| self.on_values(old));
         let on_places = new.map(|new| self.on_places(new, old.is_none()));
         let unknown = |node: &Node, what: &str| {
-            let message = phrase![Span::Code(format!("{} {}", self.before.label(node.id), node.opcode)), what];
+            let message = phrase![Fragment::Code(format!("{} {}", self.before.label(node.id), node.opcode)), what];
             Err((rule::NOT_UNDERSTOOD, phrase![message, ", so this block is not fully checked"]))
         };
         match (old.zip(on_values), new.zip(on_places)) {
@@ -190,7 +190,7 @@ impl Lowering<'_> {
             ("RMWHandle" | "Copy", _, [_]) => moved(&[result?], &inputs),
             ("VMov", _, [_]) if is_new => moved(&[result?], &inputs),
             ("Swap1", _, &[left, right]) => {
-                Effect::Move(smallvec![Assignment::new(left, right), Assignment::new(right, left)])
+                Effect::Copy(Side::After, smallvec![Assignment::new(left, right), Assignment::new(right, left)])
             }
             ("SpillRegister", _, [_]) => moved(&[self.names.fex_slot(node, 1)?], &inputs),
             ("FillRegister", ..) => moved(&[result?], &[self.names.fex_slot(node, 1)?]),
@@ -201,8 +201,8 @@ impl Lowering<'_> {
         Some(vec![effect])
     }
 
-    fn matched(&mut self, old: &Node, new: &Node) -> Result<Vec<Effect>, Complaint> {
-        let name = Span::Code(format!("{} {}", self.before.label(old.id), old.opcode));
+    fn matched(&mut self, old: &Node, new: &Node) -> Result<Vec<Effect>, Diagnostic> {
+        let name = Fragment::Code(format!("{} {}", self.before.label(old.id), old.opcode));
         let rewritten = || {
             (
                 rule::NOT_UNDERSTOOD,
@@ -225,7 +225,7 @@ impl Lowering<'_> {
                 (Some(source), None) if was == is => {
                     return Err((
                         rule::UNALLOCATED,
-                        phrase![Span::Value(self.before.label(source.id)), " has no register"],
+                        phrase![Fragment::Value(self.before.label(source.id)), " has no register"],
                     ));
                 }
                 _ if was == is => {}
@@ -247,7 +247,10 @@ impl Lowering<'_> {
         match (old.has_result, new.register) {
             (true, Some(register)) => results.push(Equation::new(self.value(old.id), self.place(register))),
             (true, None) => {
-                return Err((rule::UNALLOCATED, phrase![Span::Value(self.before.label(old.id)), " has no register"]));
+                return Err((
+                    rule::UNALLOCATED,
+                    phrase![Fragment::Value(self.before.label(old.id)), " has no register"],
+                ));
             }
             (false, Some(_)) => return Err(rewritten()),
             (false, None) => {}

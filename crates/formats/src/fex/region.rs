@@ -1,8 +1,8 @@
 //! One listing of a region, as text gives it.
 
-use crate::{InputError, Part, cut};
+use crate::{InputError, Span, cut};
 use itertools::Itertools;
-use regscope_core::model::{BlockId, Line};
+use regscope_core::ir::{BlockId, Line};
 use rustc_hash::FxHashMap;
 use std::fmt;
 
@@ -158,24 +158,24 @@ pub struct Region<'a> {
 }
 
 impl<'a> Region<'a> {
-    pub fn read(part: &'a Part) -> Result<Self, InputError> {
+    pub fn read(span: &'a Span) -> Result<Self, InputError> {
         let mut region = Self {
-            line: part.first_line,
-            address: part.lines().next().and_then(|(_, text)| title(text)).unwrap_or(0),
+            line: span.first_line,
+            address: span.lines().next().and_then(|(_, text)| title(text)).unwrap_or(0),
             cut: None,
-            is_titled_post: part.text().lines().next().is_some_and(|title| title.contains("IR-post")),
-            sigil: if part.text().contains("(%ssa0)") { "%ssa" } else { "%" },
+            is_titled_post: span.text().lines().next().is_some_and(|title| title.contains("IR-post")),
+            sigil: if span.text().contains("(%ssa0)") { "%ssa" } else { "%" },
             blocks: Vec::new(),
             block_ids: FxHashMap::default(),
         };
-        let (mut promised, mut last) = (0, part.first_line);
-        let open_line = cut::open_line(part).map(|(line, _)| line);
-        for (line, text) in part.lines().filter(|(_, text)| is_node(text) || ends_in_node(text)) {
+        let (mut promised, mut last) = (0, span.first_line);
+        let open_line = cut::open_line(span).map(|(line, _)| line);
+        for (line, text) in span.lines().filter(|(_, text)| is_node(text) || ends_in_node(text)) {
             last = line;
             let node = match parse_node(line, header(text).unwrap_or(text)) {
                 Some(node) if open_line != Some(line) || node.opcode == "EndBlock" => node,
                 _ if open_line == Some(line) => break,
-                _ => return Err(part.error(line, "this is not a whole node")),
+                _ => return Err(span.error(line, "this is not a whole node")),
             };
             match (node.opcode, region.blocks.last_mut()) {
                 ("IRHeader", _) => (region.address, promised) = node.numbers().next_tuple().unwrap_or_default(),
@@ -184,7 +184,7 @@ impl<'a> Region<'a> {
                     region.blocks.push(Block { id: node.id, line, nodes: Vec::new() });
                 }
                 (_, Some(block)) => block.nodes.push(node),
-                (_, None) => return Err(part.error(line, "this node is in no CodeBlock")),
+                (_, None) => return Err(span.error(line, "this node is in no CodeBlock")),
             }
         }
         let is_closed = |block: &Block| {
@@ -209,9 +209,9 @@ impl<'a> Region<'a> {
     }
 
     /// That of a region whose nodes may not be readable.
-    pub fn name_of(part: &Part) -> String {
+    pub fn name_of(span: &Span) -> String {
         let in_header = |text| parse_node(Line::default(), header(text)?)?.numbers().next();
-        let address = part.lines().find_map(|(_, text)| title(text).or_else(|| in_header(text)));
+        let address = span.lines().find_map(|(_, text)| title(text).or_else(|| in_header(text)));
         format!("{:#x}", address.unwrap_or(0))
     }
 

@@ -9,24 +9,22 @@ const ENDINGS: [&str; 19] = [
     "tar", "tgz", "7z",
 ];
 
-impl Source {
-    /// Whether a file that was found in a folder is a dump neither by its text nor by its name, like `foo.c` or `foo.o`.
-    /// An empty or garbled `ra.log` is a dump that cannot be read.
-    pub fn is_bystander(&self) -> bool {
-        let ending = self.name.rsplit_once('.').map_or("", |(_, ending)| ending);
-        if ENDINGS.iter().any(|own| own.eq_ignore_ascii_case(ending)) {
-            return false;
-        }
-        match detect::formats(&self.text)[..] {
-            [] => true,
-            [only] if only.name == ra::FORMAT.name => !detect::is_surely_ra(&self.text) && self.has_braced_function(),
-            _ => false,
-        }
+/// Whether a file that was found in a folder is a dump neither by its text nor by its name, like `foo.c` or `foo.o`.
+/// An empty or garbled `ra.log` is a dump that cannot be read.
+pub fn is_bystander(source: &Source) -> bool {
+    let ending = source.name.rsplit_once('.').map_or("", |(_, ending)| ending);
+    if ENDINGS.iter().any(|known| known.eq_ignore_ascii_case(ending)) {
+        return false;
     }
+    match detect::formats(&source.text)[..] {
+        [] => true,
+        [only] if only.name == ra::FORMAT.name => !detect::is_surely_ra(&source.text) && has_braced_function(source),
+        _ => false,
+    }
+}
 
-    /// As JavaScript and PHP have, and `.ra` never does.
-    fn has_braced_function(&self) -> bool {
-        let opens_body = |line: &str| line.ends_with('{') || (line.starts_with("function ") && line.contains(") {"));
-        self.text.lines().map(str::trim_ascii).any(opens_body)
-    }
+/// As JavaScript and PHP have, and `.ra` never does.
+fn has_braced_function(source: &Source) -> bool {
+    let opens_body = |line: &str| line.ends_with('{') || (line.starts_with("function ") && line.contains(") {"));
+    source.text.lines().map(str::trim_ascii).any(opens_body)
 }

@@ -1,5 +1,6 @@
 //! What is done to a file before any format reads it.
 
+pub(crate) mod decode;
 pub(crate) mod detect;
 pub(crate) mod folder;
 pub(crate) mod gzip;

@@ -4,8 +4,8 @@ use super::COMMAND;
 use super::operand::{place, type_and_stamp};
 use super::target::Architecture;
 use crate::cut::{self, Mixing};
-use crate::{InputError, Part};
-use regscope_core::model::Line;
+use crate::{InputError, Span};
+use regscope_core::ir::Line;
 use rustc_hash::{FxHashMap, FxHasher};
 use std::hash::{Hash, Hasher};
 
@@ -32,12 +32,12 @@ pub(super) struct Graph<'a> {
 pub(super) struct Block<'a> {
     pub label: &'a str,
     pub line: Line,
-    pub rows: Vec<Row<'a>>,
+    pub insts: Vec<Inst<'a>>,
     pub handler: Option<(Line, &'a str)>,
 }
 
 /// Cells still hold their entities. The dump's own equations are never read.
-pub(super) struct Row<'a> {
+pub(super) struct Inst<'a> {
     pub id: &'a str,
     pub registers: Option<(Line, &'a str)>,
     pub locations: Option<(Line, &'a str)>,
@@ -52,18 +52,18 @@ pub(super) fn graph_name(line: &str) -> Option<&str> {
     line.trim_ascii().split_once(OPENING)?.1.strip_suffix("\" {")
 }
 
-pub(super) fn name(graph: &Part) -> &str {
+pub(super) fn name(graph: &Span) -> &str {
     graph.lines().next().and_then(|(_, text)| graph_name(text)).unwrap_or_default()
 }
 
-pub(super) fn is_closed(graph: &Part) -> bool {
+pub(super) fn is_closed(graph: &Span) -> bool {
     let mut lines = graph.text().lines().rev().map(str::trim_ascii).filter(|line| !line.is_empty());
     lines.next() == Some("}") && lines.next().is_some_and(|above| !above.starts_with("<td"))
 }
 
 /// Each graph's lines, without whatever else is in the file.
-pub(super) fn graphs(file: &Part, errors: &mut Vec<InputError>) -> Vec<Part> {
-    let (mut graphs, mut mixing) = (Vec::<Part>::new(), Mixing::default());
+pub(super) fn graphs(file: &Span, errors: &mut Vec<InputError>) -> Vec<Span> {
+    let (mut graphs, mut mixing) = (Vec::<Span>::new(), Mixing::default());
     let (mut is_open, mut in_cell) = (false, false);
     for (line, bytes, text) in file.line_spans() {
         if graph_name(text).is_some() {
@@ -96,18 +96,18 @@ fn label(node: &str) -> Option<&str> {
 }
 
 impl<'a> Graph<'a> {
-    pub fn parse(part: &'a Part) -> Result<Self, InputError> {
-        let (name, lines) = (name(part), part.line_spans().skip(1));
+    pub fn parse(span: &'a Span) -> Result<Self, InputError> {
+        let (name, lines) = (name(span), span.line_spans().skip(1));
         let mut graph =
-            Self { name, line: part.first_line, kind: Kind::Before, blocks: Vec::new(), labels: FxHashMap::default() };
-        let (mut kind, mut cells, mut last_line) = (None, Vec::new(), part.first_line);
+            Self { name, line: span.first_line, kind: Kind::Before, blocks: Vec::new(), labels: FxHashMap::default() };
+        let (mut kind, mut cells, mut last_line) = (None, Vec::new(), span.first_line);
         let (mut in_cell, mut is_filled) = (false, false);
         for (line, bytes, text) in lines {
             last_line = line;
-            let raw = &part.source.text[bytes];
+            let raw = &span.source.text[bytes];
             // What is glued to the front of a line comes ahead of its tabs.
             let is_glued = text.contains('\t') || (!raw.starts_with([' ', '\t']) && raw.contains("\t\t"));
-            let error = |message: &str| part.error(line, message);
+            let error = |message: &str| span.error(line, message);
             match text {
                 "</td>" => in_cell = false,
                 // An empty cell still has its line of indentation.
@@ -120,19 +120,19 @@ impl<'a> Graph<'a> {
                     cells.push((line, ""));
                     (in_cell, is_filled) = (true, false);
                 }
-                "</tr>" => graph.add_row(&std::mem::take(&mut cells), &mut kind).map_err(error)?,
-                "}" => return graph.finish(part, kind),
+                "</tr>" => graph.add_inst(&std::mem::take(&mut cells), &mut kind).map_err(error)?,
+                "}" => return graph.finish(span, kind),
                 "<tr>" | "</table>" | ">]" => {}
                 _ if text.starts_with("<table") => {}
                 _ if text.starts_with("\".L") => graph.add_node_or_edge(line, text).map_err(error)?,
-                // It may be a damaged row or edge, and a row or edge that is lost could hide a fault.
+                // It may be a damaged instruction or edge, and an instruction or edge that is lost could hide a fault.
                 _ if ["\"->", NODE, "id:", "<t", "</t", " := "].iter().any(|mark| text.contains(mark)) => {
                     return Err(error("this line of the graph is damaged"));
                 }
                 _ => {}
             }
         }
-        Err(part.error(last_line, format!("the graph of {name} ends inside a cell")))
+        Err(span.error(last_line, format!("the graph of {name} ends inside a cell")))
     }
 
     fn add_node_or_edge(&mut self, line: Line, text: &'a str) -> Result<(), &'static str> {
@@ -141,7 +141,7 @@ impl<'a> Graph<'a> {
             if self.labels.insert(from, self.blocks.len()).is_some() {
                 return Err("two blocks have this label");
             }
-            self.blocks.push(Block { label: from, line, rows: Vec::new(), handler: None });
+            self.blocks.push(Block { label: from, line, insts: Vec::new(), handler: None });
             return Ok(());
         };
         // Ordinary edges are taken from the instructions, which keep their order and their repeats.
@@ -154,7 +154,7 @@ impl<'a> Graph<'a> {
         Ok(())
     }
 
-    fn add_row(&mut self, cells: &[(Line, &'a str)], kind: &mut Option<Kind>) -> Result<(), &'static str> {
+    fn add_inst(&mut self, cells: &[(Line, &'a str)], kind: &mut Option<Kind>) -> Result<(), &'static str> {
         let block = self.blocks.last_mut().ok_or("a table row is outside any block")?;
         let first = cells.first().map_or("", |&(_, text)| text);
         if first.starts_with(".L") && first.contains("label:") {
@@ -166,7 +166,7 @@ impl<'a> Graph<'a> {
         let Some(id) = first.strip_prefix("id:").and_then(|id| id.split(' ').next()) else { return Ok(()) };
         let (this_kind, registers, locations) = match *cells {
             [_, registers] if *kind == Some(Kind::AllocatorDump) => (Kind::AllocatorDump, Some(registers), None),
-            // Which of the two it is shows only once all the rows are in.
+            // Which of the two it is shows only once all the instructions are in.
             [_, registers] => (Kind::Before, Some(registers), None),
             [_, _, locations, registers] => {
                 (Kind::Annotated, Some(registers).filter(|(_, text)| !text.is_empty()), Some(locations))
@@ -176,18 +176,18 @@ impl<'a> Graph<'a> {
         if *kind.get_or_insert(this_kind) != this_kind {
             return Err("this row has another number of cells than the rows before it");
         }
-        block.rows.push(Row { id, registers, locations });
+        block.insts.push(Inst { id, registers, locations });
         Ok(())
     }
 
-    fn finish(mut self, part: &Part, kind: Option<Kind>) -> Result<Self, InputError> {
+    fn finish(mut self, span: &Span, kind: Option<Kind>) -> Result<Self, InputError> {
         let help = || format!("run `{COMMAND} FILE.ml`, and open annot.dot");
         self.kind = match kind {
-            None => return Err(part.error(self.line, "this graph has no OxCaml instructions").with_help(help())),
+            None => return Err(span.error(self.line, "this graph has no OxCaml instructions").with_help(help())),
             Some(Kind::AllocatorDump) => {
                 let message = "this is the allocator's own dump, which lacks the code before allocation";
                 let help = format!("open the file that the compiler named after `Dumped cfg into:`, or {}", help());
-                return Err(part.error(self.line, message).with_help(help));
+                return Err(span.error(self.line, message).with_help(help));
             }
             Some(Kind::Before) if self.shows_locations() => Kind::After,
             Some(kind) => kind,
@@ -195,16 +195,16 @@ impl<'a> Graph<'a> {
         if self.kind == Kind::After {
             self.blocks
                 .iter_mut()
-                .flat_map(|block| &mut block.rows)
-                .for_each(|row| row.locations = row.registers.take());
+                .flat_map(|block| &mut block.insts)
+                .for_each(|inst| inst.locations = inst.registers.take());
         }
-        match self.blocks.iter().find(|block| block.rows.is_empty()) {
-            Some(block) => Err(part.error(block.line, format!("block {} has no instructions", block.label))),
+        match self.blocks.iter().find(|block| block.insts.is_empty()) {
+            Some(block) => Err(span.error(block.line, format!("block {} has no instructions", block.label))),
             None => Ok(self),
         }
     }
 
-    /// Whether more rows name bare locations than name registers. A few instructions print registers even afterwards.
+    /// Whether more instructions name bare locations than name registers. A few instructions print registers even afterwards.
     fn shows_locations(&self) -> bool {
         let vote = |(_, text): (Line, &str)| {
             let words = || text.split("&quot;").step_by(2).flat_map(|code| code.split(' '));
@@ -215,15 +215,15 @@ impl<'a> Graph<'a> {
             };
             if words().any(|word| type_and_stamp(word).is_some()) { -1 } else { i64::from(words().any(is_location)) }
         };
-        self.blocks.iter().flat_map(|block| &block.rows).filter_map(|row| row.registers).map(vote).sum::<i64>() > 0
+        self.blocks.iter().flat_map(|block| &block.insts).filter_map(|inst| inst.registers).map(vote).sum::<i64>() > 0
     }
 
     /// Equal for an after.dot and the annot.dot of the same run.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = FxHasher::default();
         self.name.hash(&mut hasher);
-        for row in self.blocks.iter().flat_map(|block| &block.rows) {
-            (row.id, row.locations.map(|(_, text)| text)).hash(&mut hasher);
+        for inst in self.blocks.iter().flat_map(|block| &block.insts) {
+            (inst.id, inst.locations.map(|(_, text)| text)).hash(&mut hasher);
         }
         hasher.finish()
     }

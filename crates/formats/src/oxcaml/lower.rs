@@ -11,18 +11,18 @@ use super::storage::Storage;
 use super::target::{Architecture, Target};
 use crate::{InputError, Unit, cut};
 use itertools::Itertools;
-use regscope_core::model::{
-    Assignment, Block, BlockId, Bytes, Edge, EdgeKind, Effect, Equation, Function, Line, Row, Site, Stage,
+use regscope_core::ir::{
+    Assignment, Block, BlockId, Bytes, Edge, EdgeKind, Effect, Equation, Function, Inst, Line, Side, Site, Stage,
 };
-use regscope_core::{Finding, Phrase, Rule, Span, phrase, rule, structure};
+use regscope_core::{Finding, Fragment, Phrase, Rule, phrase, rule, structure};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
-    if let Some(part) = unit.parts.iter().find(|part| !dot::is_closed(part)) {
+    if let Some(part) = unit.spans.iter().find(|part| !dot::is_closed(part)) {
         return Ok(cut::truncated(unit, cut::last_line(part).0, "the graph is cut off: it has no closing `}`"));
     }
-    let graphs: Vec<Graph> = unit.parts.iter().map(Graph::parse).try_collect()?;
+    let graphs: Vec<Graph> = unit.spans.iter().map(Graph::parse).try_collect()?;
     let (first, last) = (&graphs[0], &graphs[graphs.len() - 1]);
     let columns = (Column::new(first, false), Column::new(last, true));
     let target = choose_target(unit, last, columns.0.texts().chain(columns.1.texts()))?;
@@ -85,25 +85,25 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
     let shown = if last.kind == Kind::Before { &before } else { &after };
     for (index, (block, code)) in last.blocks.iter().zip(shown).enumerate() {
         let id = BlockId::new(index);
-        let mut rows = Vec::new();
-        for (parsed, row) in code.iter().flatten().zip(0..) {
-            (lowering.site, lowering.line) = (Site::Row(id, row), parsed.line);
+        let mut insts = Vec::new();
+        for (parsed, inst) in code.iter().flatten().zip(0..) {
+            (lowering.site, lowering.line) = (Site::Inst(id, inst), parsed.line);
             let original = if last.kind == Kind::Annotated {
-                before[index][row as usize].as_ref()
+                before[index][inst as usize].as_ref()
             } else {
                 originals.get(parsed.id).copied()
             };
-            rows.push(lowering.row(parsed, original, last.kind != Kind::Before));
+            insts.push(lowering.inst(parsed, original, last.kind != Kind::Before));
         }
         let targets = code.iter().flatten().flat_map(|parsed| &parsed.targets).unique();
         let exit = |&to| {
-            lowering.function.add_edge(Edge { from: id, row: None, to, kind: EdgeKind::Branch, effects: Vec::new() })
+            lowering.function.add_edge(Edge { from: id, inst: None, to, kind: EdgeKind::Branch, effects: Vec::new() })
         };
         let exits = targets.map(exit).collect();
         lowering.function.blocks.push(Block {
             name: format!("L{}", block.label).into(),
             line: block.line,
-            rows,
+            insts,
             exits,
         });
     }
@@ -141,7 +141,7 @@ struct Lowering<'a> {
     function: Function,
     storage: Storage<'a>,
     target: Target<'a>,
-    /// Whether there are two listings of one structure. If not, the rows' own faults would be echoes.
+    /// Whether there are two listings of one structure. If not, the instructions' own faults would be echoes.
     is_comparable: bool,
     site: Site,
     line: Line,
@@ -166,21 +166,21 @@ impl<'a> Lowering<'a> {
         self.function.findings.push(Finding::new(rule, self.line, message).at(self.site));
     }
 
-    /// Reports a fault that leaves the row's effects unknown.
+    /// Reports a fault that leaves the instruction's effects unknown.
     fn give_up(&mut self, rule: Rule, message: Phrase) -> Option<Vec<Effect>> {
         self.report(rule, message);
         None
     }
 
-    fn row(&mut self, parsed: &Parsed<'a>, original: Option<&Parsed<'a>>, is_allocated: bool) -> Row {
-        let mut row = Row {
+    fn inst(&mut self, parsed: &Parsed<'a>, original: Option<&Parsed<'a>>, is_allocated: bool) -> Inst {
+        let mut inst = Inst {
             id: parsed.id.into(),
             operation: mnemonic(&parsed.instruction).into(),
             before: original.map(|original| original.instruction.shown.clone()),
             after: is_allocated.then(|| parsed.instruction.shown.clone()),
             line: parsed.line,
             before_line: original.map(|original| original.line).filter(|&line| line != parsed.line),
-            ..Row::default()
+            ..Inst::default()
         };
         let effects = if self.is_comparable {
             self.effects(parsed, original.map(|original| &original.instruction))
@@ -190,26 +190,26 @@ impl<'a> Lowering<'a> {
         if effects.is_none() && self.function.stage == Stage::Allocated {
             self.function.stage = Stage::Opaque;
         }
-        row.effects = effects.unwrap_or_default();
-        if let (Some(to), Site::Row(from, index)) = (parsed.handler, self.site) {
+        inst.effects = effects.unwrap_or_default();
+        if let (Some(to), Site::Inst(from, index)) = (parsed.handler, self.site) {
             let bucket = self
                 .storage
                 .pinned_in_place(|location| location == Location::Register(Target::EXCEPTION_BUCKET))
                 .collect();
             let effects = vec![
-                Effect::Destroy(self.storage.registers().map(|(_, bytes)| bytes).collect()),
+                Effect::Clobber(self.storage.registers().map(|(_, bytes)| bytes).collect()),
                 Effect::Write(bucket),
             ];
-            let edge = self.function.add_edge(Edge { from, row: Some(index), to, kind: EdgeKind::Exception, effects });
-            let results = row.effects.iter().position(|effect| matches!(effect, Effect::Write(_)));
-            row.effects.insert(results.unwrap_or(row.effects.len()), Effect::Leave(edge));
+            let edge = self.function.add_edge(Edge { from, inst: Some(index), to, kind: EdgeKind::Exception, effects });
+            let results = inst.effects.iter().position(|effect| matches!(effect, Effect::Write(_)));
+            inst.effects.insert(results.unwrap_or(inst.effects.len()), Effect::Leave(edge));
         }
-        row
+        inst
     }
 
     fn effects(&mut self, parsed: &Parsed<'a>, original: Option<&Instruction<'a>>) -> Option<Vec<Effect>> {
         let instruction = &parsed.instruction;
-        let text = || Span::code(&instruction.shown);
+        let text = || Fragment::code(&instruction.shown);
         let Some(operation) = Operation::recognise(instruction, original) else {
             return self.give_up(rule::NOT_UNDERSTOOD, phrase!["what ", text(), " destroys is not known"]);
         };
@@ -231,34 +231,37 @@ impl<'a> Lowering<'a> {
                     }
                     let copy =
                         Assignment::new(self.storage.location(to, from.width), self.storage.location(from, to.width));
-                    Some(vec![Effect::Move([copy].into())])
+                    Some(vec![Effect::Copy(Side::After, [copy].into())])
                 }
                 _ => self
                     .give_up(rule::ADDED, phrase![text(), " is new, but the allocator may add only moves and jumps"]),
             };
         };
         if original.skeleton != instruction.skeleton || original.operands.len() != places.len() {
-            return self
-                .give_up(rule::CHANGED, phrase![text(), " was ", Span::code(&original.shown), " before allocation"]);
+            return self.give_up(
+                rule::CHANGED,
+                phrase![text(), " was ", Fragment::code(&original.shown), " before allocation"],
+            );
         }
 
         let mut pairs = Vec::new();
         for (operand, place) in original.operands.iter().zip(places.iter().copied()) {
             let variable = operand.variable?;
             if variable.is_pinned != operand.place.is_some() {
-                let complaint = if variable.is_pinned {
+                let diagnostic = if variable.is_pinned {
                     " is pinned, but to no location"
                 } else {
                     " has a location before allocation, but is not pinned"
                 };
-                return self.give_up(rule::ALREADY_ALLOCATED, phrase![Span::code(variable.text), complaint]);
+                return self.give_up(rule::ALREADY_ALLOCATED, phrase![Fragment::code(variable.text), diagnostic]);
             }
             if let Some(pin) = operand.place.filter(|pin| pin.location != place.location) {
-                let (value, location) = (Span::Value(format!("R[{}]", pin.text)), Span::Location(place.text.into()));
+                let (value, location) =
+                    (Fragment::Value(format!("R[{}]", pin.text)), Fragment::Location(place.text.into()));
                 return self.give_up(rule::CONSTRAINT, phrase![value, " is pinned, but is in ", location]);
             }
             if place.width < variable.width {
-                let (value, location) = (Span::Value(variable.text.into()), Span::Location(place.text.into()));
+                let (value, location) = (Fragment::Value(variable.text.into()), Fragment::Location(place.text.into()));
                 return self.give_up(rule::CONSTRAINT, phrase![value, " does not fit in ", location]);
             }
             pairs.push(Equation::new(
@@ -282,7 +285,7 @@ impl<'a> Lowering<'a> {
         if let Some(place) = places.iter().find(is_reserved) {
             self.report(
                 rule::RESERVED,
-                phrase![Span::Location(place.text.into()), " is reserved, and cannot be allocated"],
+                phrase![Fragment::Location(place.text.into()), " is reserved, and cannot be allocated"],
             );
         }
     }
@@ -293,7 +296,10 @@ impl<'a> Lowering<'a> {
             && to.location.space == from.location.space
         {
             let stays = Assignment::new(to.location, from.location);
-            return vec![Effect::Rename([Assignment::new(to.value, from.value)].into()), Effect::Move([stays].into())];
+            return vec![
+                Effect::Copy(Side::Before, [Assignment::new(to.value, from.value)].into()),
+                Effect::Copy(Side::After, [stays].into()),
+            ];
         }
         let mut effects = arguments.iter().unique().map(|&pair| Effect::Read(pair)).collect_vec();
         if operation.has_hidden_argument {
@@ -313,7 +319,7 @@ impl<'a> Lowering<'a> {
                 .chain(self.storage.outgoing().filter(|_| operation.class == Class::Call))
                 .collect()
         });
-        effects.extend((!destroyed.is_empty()).then(|| Effect::Destroy(destroyed.clone())));
+        effects.extend((!destroyed.is_empty()).then(|| Effect::Clobber(destroyed.clone())));
         effects.extend((!results.is_empty()).then(|| Effect::Write(results.into())));
         effects
     }

@@ -6,9 +6,9 @@ use super::operand::{Location, Place};
 use super::operation::{Class, Operation};
 use super::target::{Architecture, Bank, Target};
 use itertools::Itertools;
-use regscope_core::{Phrase, Rule, Span, phrase, rule};
+use regscope_core::{Fragment, Phrase, Rule, phrase, rule};
 
-pub(super) type Complaint = (Rule, Phrase);
+pub(super) type Diagnostic = (Rule, Phrase);
 
 /// amd64 has only two-address forms of these.
 const IN_PLACE: &[&str] = &["-", "*", "&", "|", "^", "<<", ">>", ">>u", ">>s"];
@@ -36,8 +36,8 @@ const RESULT_IN_REGISTER: &[&str] = &[
     "float32->float",
 ];
 
-fn location(place: Place) -> Span {
-    Span::Location(place.text.into())
+fn location(place: Place) -> Fragment {
+    Fragment::Location(place.text.into())
 }
 
 /// Whether it is for floats and vectors. A place for passing arguments takes anything.
@@ -54,16 +54,21 @@ fn is_on_stack(place: &Place) -> bool {
 }
 
 /// For a move that the allocator added.
-pub(super) fn check_move(text: &str, to: Place, from: Place) -> Option<Complaint> {
+pub(super) fn check_move(text: &str, to: Place, from: Place) -> Option<Diagnostic> {
     if holds_floats(to).zip(holds_floats(from)).is_some_and(|(to, from)| to != from) {
-        return Some((rule::ILLEGAL_MOVE, phrase![Span::code(text), " goes from one class to another"]));
+        return Some((rule::ILLEGAL_MOVE, phrase![Fragment::code(text), " goes from one class to another"]));
     }
     let is_in_memory = is_on_stack(&to) && is_on_stack(&from) && to.location != from.location;
-    is_in_memory.then(|| (rule::ILLEGAL_MOVE, phrase![Span::code(text), " goes from one stack slot to another"]))
+    is_in_memory.then(|| (rule::ILLEGAL_MOVE, phrase![Fragment::code(text), " goes from one stack slot to another"]))
 }
 
 /// `places` are those that the allocator gave to the operands of `original`.
-pub(super) fn check(target: Target, operation: &Operation, original: &Instruction, places: &[Place]) -> Vec<Complaint> {
+pub(super) fn check(
+    target: Target,
+    operation: &Operation,
+    original: &Instruction,
+    places: &[Place],
+) -> Vec<Diagnostic> {
     let mut messages = Vec::new();
     for (operand, &place) in original.operands.iter().zip(places) {
         if let Some(variable) = operand.variable
@@ -71,7 +76,7 @@ pub(super) fn check(target: Target, operation: &Operation, original: &Instructio
             && holds_floats(place).is_some_and(|holds_floats| holds_floats != variable.is_float)
         {
             messages.push(phrase![
-                Span::Value(variable.text.into()),
+                Fragment::Value(variable.text.into()),
                 " is in ",
                 location(place),
                 ", which is of another class"

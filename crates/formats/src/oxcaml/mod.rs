@@ -10,10 +10,10 @@ mod outline;
 mod storage;
 mod target;
 
-use crate::halves::{self, Half};
-use crate::{Format, InputError, Part, Unit};
+use crate::{Format, InputError, Span, Unit};
 use dot::{Graph, Kind};
 use itertools::Itertools;
+use regscope_core::text::pairing::{self, Dump};
 
 const COMMAND: &str = "ocamlopt -c -color never -regalloc-param VALIDATOR_DEBUG:on";
 
@@ -24,6 +24,7 @@ pub(crate) static FORMAT: Format = Format {
     recognises,
     split,
     lower: lower::lower,
+    lower_without_text: None,
     spell_move: |_, _| None,
     legible: instruction::tidy,
 };
@@ -39,53 +40,52 @@ fn is_cfg_listing(line: &str) -> bool {
     line.starts_with("cfg for caml")
 }
 
-fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
-    let (mut halves, mut annotated, mut cut) = (Vec::new(), Vec::new(), Vec::new());
+fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
+    let (mut dumps, mut annotated, mut cut) = (Vec::new(), Vec::new(), Vec::new());
     for file in files {
-        let parts = dot::graphs(file, errors);
-        if let Some((line, _)) = file.lines().find(|(_, text)| parts.is_empty() && is_cfg_listing(text)) {
+        let spans = dot::graphs(file, errors);
+        if let Some((line, _)) = file.lines().find(|(_, text)| spans.is_empty() && is_cfg_listing(text)) {
             let error = file.error(line, "this is the output of -dcfg, which does not show the allocator's input");
             errors.push(error.with_help(format!("run `{COMMAND} FILE.ml`, and open annot.dot")));
         }
-        for part in parts {
-            if !dot::is_closed(&part) {
-                cut.push(Unit::new(dot::name(&part), &FORMAT, vec![part.clone()]));
+        for span in spans {
+            if !dot::is_closed(&span) {
+                cut.push(Unit::new(dot::name(&span), &FORMAT, vec![span.clone()]));
                 continue;
             }
-            match Graph::parse(&part) {
+            match Graph::parse(&span) {
                 Ok(graph) => {
-                    let half = Half {
+                    let dump = Dump {
                         name: graph.name.into(),
                         is_after: graph.kind != Kind::Before,
                         extra: graph.fingerprint(),
-                        part: part.clone(),
+                        span: span.clone(),
                     };
-                    if graph.kind == Kind::Annotated { annotated.push(half) } else { halves.push(half) }
+                    if graph.kind == Kind::Annotated { annotated.push(dump) } else { dumps.push(dump) }
                 }
                 Err(error) => errors.push(error),
             }
         }
     }
-    let pairs = halves::pair(&halves, |pair| halves::read_alone(&halves, pair, &FORMAT));
-    let hint = halves::mismatch_hint(&halves, &pairs);
+    let pairs = pairing::pair(&dumps, |pair| FORMAT.read_alone(&dumps, pair));
+    let hint = pairing::mismatch_hint(&dumps, &pairs);
     // A pair shows all that the annot.dot of the same run does, and an annot.dot all that a lone after.dot does.
-    let paired =
-        pairs.iter().filter_map(|&(before, after)| before.and(after)).map(|after| halves[after].extra).counts();
-    let covered = annotated.iter().map(|half| half.extra).counts();
+    let paired = pairs.iter().filter_map(|&(before, after)| before.and(after)).map(|after| dumps[after].extra).counts();
+    let covered = annotated.iter().map(|dump| dump.extra).counts();
     let mut units = Vec::new();
     for &(before, after) in &pairs {
-        if before.is_none() && after.is_some_and(|after| covered.contains_key(&halves[after].extra)) {
+        if before.is_none() && after.is_some_and(|after| covered.contains_key(&dumps[after].extra)) {
             continue;
         }
-        let listings = before.iter().chain(&after).map(|&index| &halves[index]).collect_vec();
-        let unit = Unit::new(&listings[0].name, &FORMAT, listings.iter().map(|half| half.part.clone()).collect());
+        let listings = before.iter().chain(&after).map(|&index| &dumps[index]).collect_vec();
+        let unit = Unit::new(&listings[0].name, &FORMAT, listings.iter().map(|dump| dump.span.clone()).collect());
         let is_alone = listings.len() == 1;
         // The other graph of a function that is cut has nothing to add.
         if is_alone && cut.iter().any(|cut: &Unit| cut.name == unit.name) {
             continue;
         }
         let is_missed =
-            || halves.iter().any(|half| half.is_after) && annotated.iter().all(|half| half.name != unit.name);
+            || dumps.iter().any(|dump| dump.is_after) && annotated.iter().all(|dump| dump.name != unit.name);
         let hint = match after {
             Some(_) if hint.is_none() && !paired.is_empty() => {
                 Some("other functions have both, so the file of code before allocation may be cut off".into())
@@ -95,8 +95,8 @@ fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
         };
         units.push(Unit { hint, ..unit });
     }
-    let alone = annotated.into_iter().filter(|half| !paired.contains_key(&half.extra));
-    units.extend(alone.map(|half| Unit::new(&half.name, &FORMAT, vec![half.part])));
+    let alone = annotated.into_iter().filter(|dump| !paired.contains_key(&dump.extra));
+    units.extend(alone.map(|dump| Unit::new(&dump.name, &FORMAT, vec![dump.span])));
     units.extend(cut);
     units
 }

@@ -1,14 +1,14 @@
 //! A graph's instructions, parsed, and their outline for the structural check.
 
-use super::dot::{Graph, Row};
+use super::dot::{Graph, Inst};
 use super::instruction::{Instruction, tidy};
 use super::operation::{Class, Operation};
 use super::target::Architecture;
 use crate::{InputError, Unit};
-use regscope_core::model::{BlockId, Line};
+use regscope_core::ir::{BlockId, Line};
 use regscope_core::structure::{self, Listing, Role, Target};
 
-/// One column of a graph, tidied: for each row of each block, its text if it has one.
+/// One column of a graph, tidied: for each instruction of each block, its text if it has one.
 pub(super) struct Column<'a> {
     graph: &'a Graph<'a>,
     has_locations: bool,
@@ -23,18 +23,18 @@ pub(super) struct Parsed<'a> {
     pub handler: Option<BlockId>,
 }
 
-/// By block and row.
+/// By block and instruction.
 pub(super) type Code<'a> = Vec<Vec<Option<Parsed<'a>>>>;
 
 impl<'a> Column<'a> {
     pub fn new(graph: &'a Graph<'a>, has_locations: bool) -> Self {
-        let cell = |row: &Row| {
-            if has_locations { row.locations } else { row.registers }.map(|(line, text)| (line, tidy(text)))
+        let cell = |inst: &Inst| {
+            if has_locations { inst.locations } else { inst.registers }.map(|(line, text)| (line, tidy(text)))
         };
         Self {
             graph,
             has_locations,
-            cells: graph.blocks.iter().map(|block| block.rows.iter().map(cell).collect()).collect(),
+            cells: graph.blocks.iter().map(|block| block.insts.iter().map(cell).collect()).collect(),
         }
     }
 
@@ -52,26 +52,26 @@ impl<'a> Column<'a> {
         };
         let mut code = Vec::new();
         for (block, cells) in self.graph.blocks.iter().zip(&self.cells) {
-            let mut rows = Vec::new();
-            for (row, cell) in block.rows.iter().zip(cells) {
+            let mut insts = Vec::new();
+            for (inst, cell) in block.insts.iter().zip(cells) {
                 let Some((line, text)) = cell else {
-                    rows.push(None);
+                    insts.push(None);
                     continue;
                 };
                 let instruction = Instruction::parse(text, architecture, self.has_locations)
                     .map_err(|message| unit.error(*line, message))?;
-                let is_last = rows.len() + 1 == cells.len();
+                let is_last = insts.len() + 1 == cells.len();
                 if is_last != is_terminator(&instruction) {
-                    let complaint =
+                    let diagnostic =
                         if is_last { "ends without a terminator" } else { "has a terminator before its end" };
-                    return Err(unit.error(*line, format!("block {} {complaint}", block.label)));
+                    return Err(unit.error(*line, format!("block {} {diagnostic}", block.label)));
                 }
                 let targets = instruction.labels.iter().map(|label| resolve(*line, label)).collect::<Result<_, _>>()?;
                 let handler =
                     block.handler.filter(|_| is_last).map(|(line, label)| resolve(line, label)).transpose()?;
-                rows.push(Some(Parsed { id: row.id, line: *line, instruction, targets, handler }));
+                insts.push(Some(Parsed { id: inst.id, line: *line, instruction, targets, handler }));
             }
-            code.push(rows);
+            code.push(insts);
         }
         Ok(code)
     }
@@ -103,10 +103,10 @@ pub(super) fn listing(graph: &Graph, code: &Code) -> Listing {
             .map(|&block| Target { block, arguments: Vec::new() })
             .collect(),
     };
-    let blocks = graph.blocks.iter().zip(code).map(|(block, rows)| structure::Block {
+    let blocks = graph.blocks.iter().zip(code).map(|(block, insts)| structure::Block {
         name: block.label.into(),
         parameters: Vec::new(),
-        instructions: rows.iter().flatten().map(instruction).collect(),
+        instructions: insts.iter().flatten().map(instruction).collect(),
     });
     Listing { line: graph.line, parameters: Vec::new(), blocks: blocks.collect() }
 }

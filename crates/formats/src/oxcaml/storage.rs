@@ -3,7 +3,7 @@
 use super::operand::{Location, Operand, Place, Variable, WIDEST};
 use super::target::{Architecture, Register};
 use indexmap::IndexMap;
-use regscope_core::model::{Bytes, Equation, SpaceId, SpaceKind, Spaces};
+use regscope_core::ir::{Bytes, Equation, SpaceId, Spaces, StorageKind};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub(super) struct Storage<'a> {
@@ -27,14 +27,14 @@ impl<'a> Storage<'a> {
         }
     }
 
-    fn describe(&self, place: Place) -> (String, SpaceKind, u32) {
+    fn describe(&self, place: Place) -> (String, StorageKind, u32) {
         match place.location {
             Location::Register(register) => {
                 let (name, size) = self.architecture.describe(register);
-                (name, SpaceKind::Register, size)
+                (name, StorageKind::Register, size)
             }
-            Location::Spill(_) => (place.text.into(), SpaceKind::Slot, place.width),
-            Location::Passing(..) | Location::Unknown => (place.text.into(), SpaceKind::Slot, WIDEST),
+            Location::Spill(_) => (place.text.into(), StorageKind::Slot, place.width),
+            Location::Passing(..) | Location::Unknown => (place.text.into(), StorageKind::Slot, WIDEST),
         }
     }
 
@@ -42,7 +42,7 @@ impl<'a> Storage<'a> {
     pub fn location(&mut self, place: Place<'a>, width: u32) -> Bytes {
         let space = self.locations.get(&place.location).copied().unwrap_or_else(|| {
             let (name, kind, size) = self.describe(place);
-            self.spaces.add(name, kind, size)
+            self.spaces.add_location(name, kind, size)
         });
         self.locations.insert(place.location, space);
         self.spaces.name_part(Bytes::new(space, 0, place.width), place.text);
@@ -52,7 +52,7 @@ impl<'a> Storage<'a> {
     pub fn pinned(&mut self, place: Place<'a>, width: u32) -> Bytes {
         let space = self.pinned.get(&place.location).copied().unwrap_or_else(|| {
             let (name, _, size) = self.describe(place);
-            self.spaces.add(format!("R[{name}]"), SpaceKind::Value, size)
+            self.spaces.add_value(format!("R[{name}]"), size)
         });
         self.pinned.insert(place.location, space);
         let bytes = Bytes::new(space, 0, width);
@@ -67,7 +67,7 @@ impl<'a> Storage<'a> {
         let space = *self
             .variables
             .entry(variable.stamp)
-            .or_insert_with(|| self.spaces.add(variable.text, SpaceKind::Value, variable.width));
+            .or_insert_with(|| self.spaces.add_value(variable.text, variable.width));
         Bytes::new(space, 0, variable.width)
     }
 

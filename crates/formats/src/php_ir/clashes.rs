@@ -10,7 +10,7 @@ use super::operands::{Use, Uses};
 use super::ranges::Temporary;
 use super::storage::WORD;
 use super::target::RCX;
-use regscope_core::{Phrase, Span, phrase, rule};
+use regscope_core::{Fragment, Phrase, phrase, rule};
 use std::ops::Range;
 
 const LOAD: u32 = 0;
@@ -37,10 +37,10 @@ struct Tenant<'a> {
 impl Role<'_> {
     fn describe(self) -> Phrase {
         match self {
-            Self::Input(name) | Self::Constant(name) => phrase!["the input ", Span::Value(name.into())],
+            Self::Input(name) | Self::Constant(name) => phrase!["the input ", Fragment::Value(name.into())],
             Self::Temporary => phrase!["a temporary"],
             Self::ShiftCount => phrase!["the count of the shift"],
-            Self::Result(name) => phrase!["the result ", Span::Value(name.into())],
+            Self::Result(name) => phrase!["the result ", Fragment::Value(name.into())],
         }
     }
 }
@@ -79,8 +79,8 @@ impl<'a> Emitter<'a> {
             }
         }
         for name in lacking {
-            let message = phrase![Span::Value(name.into()), " must be in a register here, but has none"];
-            self.complaints.push((rule::CONSTRAINT, message));
+            let message = phrase![Fragment::Value(name.into()), " must be in a register here, but has none"];
+            self.diagnostics.push((rule::CONSTRAINT, message));
         }
     }
 
@@ -96,7 +96,7 @@ impl<'a> Emitter<'a> {
                     && !(is_in_place && is_input(first) && matches!(second.role, Role::Result(_)))
             };
             if let Some(first) = tenants[..index].iter().find(clashes) {
-                let place = Span::Location(self.storage.target.spell(first.register, WORD));
+                let place = Fragment::Location(self.storage.target.spell(first.register, WORD));
                 let message = phrase![
                     first.role.describe(),
                     " and ",
@@ -105,7 +105,7 @@ impl<'a> Emitter<'a> {
                     place,
                     " at the same time"
                 ];
-                self.complaints.push((rule::CONSTRAINT, message));
+                self.diagnostics.push((rule::CONSTRAINT, message));
             }
         }
     }

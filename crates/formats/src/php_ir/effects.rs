@@ -5,8 +5,8 @@ use super::needs::{self, Needs, Timing};
 use super::operands::{Operands, Use, Uses};
 use super::storage::{Storage, WORD};
 use super::target::{Convention, RAX, RCX, RDX};
-use regscope_core::model::{Assignment, Bytes, Effect, Equation};
-use regscope_core::{Phrase, Rule, Span, phrase, rule};
+use regscope_core::ir::{Assignment, Bytes, Effect, Equation, Side};
+use regscope_core::{Fragment, Phrase, Rule, phrase, rule};
 use smallvec::smallvec;
 
 pub struct Emitter<'a> {
@@ -15,19 +15,19 @@ pub struct Emitter<'a> {
     /// Registers that this function sets aside, beyond those that its target does.
     pub reserved: Vec<u8>,
     pub assumes_reload: bool,
-    /// Those of the row in hand.
+    /// Those of the instruction in hand.
     pub effects: Vec<Effect>,
-    pub complaints: Vec<(Rule, Phrase)>,
+    pub diagnostics: Vec<(Rule, Phrase)>,
 }
 
 pub fn moved(to: Bytes, from: Bytes) -> Effect {
-    Effect::Move(smallvec![Assignment::new(to, from)])
+    Effect::Copy(Side::After, smallvec![Assignment::new(to, from)])
 }
 
 impl<'a> Emitter<'a> {
     pub fn node(&mut self, node: &'a Node<'a>) {
         if node.opcode.starts_with("ASM") {
-            self.complaints
+            self.diagnostics
                 .push((rule::NOT_UNDERSTOOD, phrase!["the dump does not show what inline assembly does to registers"]));
         }
         if node.is_skipped() || node.is_fused() {
@@ -49,13 +49,13 @@ impl<'a> Emitter<'a> {
         if let Some(name) = uses.unknown {
             let message = phrase![
                 "a fused node that several nodes share reads ",
-                Span::Value(name.into()),
+                Fragment::Value(name.into()),
                 ", and the listing does not show from which register here"
             ];
-            self.complaints.push((rule::NOT_UNDERSTOOD, message));
+            self.diagnostics.push((rule::NOT_UNDERSTOOD, message));
         }
         if uses.is_too_deep {
-            self.complaints.push((rule::LIMIT, phrase!["too many nodes are fused into this one"]));
+            self.diagnostics.push((rule::LIMIT, phrase!["too many nodes are fused into this one"]));
         }
         self.check_registers_are_given(node, &uses);
         self.check_clashes(node, &uses);
@@ -124,7 +124,7 @@ impl<'a> Emitter<'a> {
         let held = match (source, first) {
             (None, [constant]) if self.storage.is_constant(&constant.mention) => {
                 let equation = Equation::new(self.storage.value(&constant.mention), register);
-                self.effects.push(Effect::Recreate(equation));
+                self.effects.push(Effect::Remat(equation));
                 Some(equation)
             }
             _ => {
@@ -193,15 +193,15 @@ impl<'a> Emitter<'a> {
             match source.filter(|source| source.opcode == "RLOAD").and_then(|source| self.numbered_register(source, 1))
             {
                 Some(own) if own != number => {
-                    let place = |number| Span::Location(self.storage.target.spell(number, WORD));
+                    let place = |number| Fragment::Location(self.storage.target.spell(number, WORD));
                     let message = phrase![
-                        Span::Value(mention.name.into()),
+                        Fragment::Value(mention.name.into()),
                         " is ",
                         place(own),
                         ", but is read from ",
                         place(number)
                     ];
-                    self.complaints.push((rule::CONSTRAINT, message));
+                    self.diagnostics.push((rule::CONSTRAINT, message));
                 }
                 Some(_) => {}
                 None => self.destroy([number]),
@@ -212,14 +212,16 @@ impl<'a> Emitter<'a> {
         if self.storage.is_constant(mention) {
             let number = mention.register.and_then(|name| self.number(name))?;
             let is_float = self.storage.listing.type_of(mention).is_some_and(|kind| kind.is_float());
-            self.check_register(phrase![Span::Value(mention.name.into())], mention.register?, number, is_float);
+            self.check_register(phrase![Fragment::Value(mention.name.into())], mention.register?, number, is_float);
             let equation = Equation::new(value, self.storage.register(number, WORD));
-            self.effects.push(Effect::Recreate(equation));
+            self.effects.push(Effect::Remat(equation));
             return Some(equation);
         }
         if mention.group.is_none() {
-            self.complaints
-                .push((rule::UNALLOCATED, phrase![Span::Value(mention.name.into()), " has no register and no slot"]));
+            self.diagnostics.push((
+                rule::UNALLOCATED,
+                phrase![Fragment::Value(mention.name.into()), " has no register and no slot"],
+            ));
         }
         let (place, slot) =
             (self.place(mention)?, mention.group.filter(|_| mention.is_spilled && mention.register.is_some()));
@@ -250,9 +252,9 @@ impl<'a> Emitter<'a> {
         match self.storage.target.convention(self.prototype(call).iter().copied().skip_while(|&token| token != "(")) {
             Ok(convention) => Some(convention),
             Err(name) => {
-                self.complaints.push((
+                self.diagnostics.push((
                     rule::NOT_UNDERSTOOD,
-                    phrase!["the registers that ", Span::code(name), " keeps are not known"],
+                    phrase!["the registers that ", Fragment::code(name), " keeps are not known"],
                 ));
                 None
             }
@@ -289,7 +291,7 @@ impl<'a> Emitter<'a> {
         let Some(place) = self.place(&node.result) else { return };
         let value = self.storage.value(&node.result);
         if value != source.value {
-            self.effects.push(Effect::Rename(smallvec![Assignment::new(value, source.value)]));
+            self.effects.push(Effect::Copy(Side::Before, smallvec![Assignment::new(value, source.value)]));
         }
         if !source.location.contains(place) {
             self.effects.push(moved(place, source.location));
@@ -313,16 +315,16 @@ impl<'a> Emitter<'a> {
     fn destroy(&mut self, numbers: impl IntoIterator<Item = u8>) {
         let registers: Vec<_> = numbers.into_iter().map(|number| self.storage.register(number, WORD)).collect();
         if !registers.is_empty() {
-            self.effects.push(Effect::Destroy(registers.into()));
+            self.effects.push(Effect::Clobber(registers.into()));
         }
     }
 
     fn number(&mut self, name: &str) -> Option<u8> {
         let (target, number) = (self.storage.target, self.storage.target.number(name));
         if number.is_none() {
-            self.complaints.push((
+            self.diagnostics.push((
                 rule::NOT_UNDERSTOOD,
-                phrase![Span::code(name), format!(" is not a register of {}", target.name())],
+                phrase![Fragment::code(name), format!(" is not a register of {}", target.name())],
             ));
         }
         number
@@ -333,7 +335,7 @@ impl<'a> Emitter<'a> {
         let number = node.operands.get(at).and_then(|operand| operand.name.parse().ok());
         let number = number.filter(|&number| self.storage.target.has_register(number));
         if number.is_none() {
-            self.complaints.push((rule::NOT_UNDERSTOOD, phrase![Span::code(node.opcode), " names no register"]));
+            self.diagnostics.push((rule::NOT_UNDERSTOOD, phrase![Fragment::code(node.opcode), " names no register"]));
         }
         number
     }
@@ -350,19 +352,19 @@ impl<'a> Emitter<'a> {
             return mention.group.map(|group| self.storage.slot(group, kind.size.max(1)));
         };
         let number = self.number(name)?;
-        self.check_register(phrase![Span::Value(mention.name.into())], name, number, kind.is_float());
+        self.check_register(phrase![Fragment::Value(mention.name.into())], name, number, kind.is_float());
         Some(self.storage.register(number, kind.size.max(1)))
     }
 
     fn check_register(&mut self, holder: Phrase, name: &str, number: u8, is_float: bool) {
         let target = self.storage.target;
-        let (rule, complaint) = if target.is_float(number) != is_float {
+        let (rule, diagnostic) = if target.is_float(number) != is_float {
             (rule::CONSTRAINT, if is_float { ", which cannot hold a float" } else { ", which cannot hold an integer" })
         } else if target.is_never_allocated(number) || self.reserved.contains(&number) {
             (rule::RESERVED, ", which is reserved")
         } else {
             return;
         };
-        self.complaints.push((rule, phrase![holder, " is in ", Span::Location(name.into()), complaint]));
+        self.diagnostics.push((rule, phrase![holder, " is in ", Fragment::Location(name.into()), diagnostic]));
     }
 }

@@ -3,7 +3,7 @@
 use super::graph::Graph;
 use super::listing::{Listing, Mention, Node, Referent};
 use super::ops::{Class, Input, Type};
-use regscope_core::{Dominators, Finding, Phrase, Rule, Span, phrase, rule};
+use regscope_core::{Dominators, Finding, Fragment, Phrase, Rule, phrase, rule};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn check(listing: &Listing, graph: &Graph, address_size: u32) -> Vec<Finding> {
@@ -11,7 +11,8 @@ pub fn check(listing: &Listing, graph: &Graph, address_size: u32) -> Vec<Finding
     let mut checker = Checker { listing, graph, dominators, address_size, findings: Vec::new() };
     for &(name, line, referent) in &listing.repeats {
         let site = if let Referent::Node(index) = referent { Some(graph.site(index)) } else { None };
-        let finding = Finding::new(rule::DUPLICATE_ID.in_input(), line, phrase![Span::code(name), " is defined twice"]);
+        let finding =
+            Finding::new(rule::DUPLICATE_ID.in_input(), line, phrase![Fragment::code(name), " is defined twice"]);
         checker.findings.push(Finding { site, ..finding });
     }
     for index in 0..listing.nodes.len() {
@@ -47,10 +48,10 @@ impl Checker<'_> {
     fn operands(&mut self, index: usize) {
         let node = &self.listing.nodes[index];
         let Some(op) = node.op else {
-            return self.report(rule::OPCODE, index, phrase!["there is no opcode ", Span::code(node.opcode)]);
+            return self.report(rule::OPCODE, index, phrase!["there is no opcode ", Fragment::code(node.opcode)]);
         };
         if node.operands.len() > if op.is_variadic() { node.input_count() } else { 3 } {
-            self.report(rule::OPERAND, index, phrase![Span::code(node.opcode), " has too many operands"]);
+            self.report(rule::OPERAND, index, phrase![Fragment::code(node.opcode), " has too many operands"]);
         }
         let is_missing = |&at: &usize| {
             let is_optional =
@@ -58,19 +59,19 @@ impl Checker<'_> {
             !is_optional && op.input(at) != Input::Guard && node.operands.get(at).is_none_or(|own| own.name == "null")
         };
         for at in (0..node.input_count().min(node.operands.len() + 1)).filter(is_missing) {
-            let message = phrase![format!("operand {} of ", at + 1), Span::code(node.opcode), " is missing"];
+            let message = phrase![format!("operand {} of ", at + 1), Fragment::code(node.opcode), " is missing"];
             self.report(rule::REFERENCE, index, message);
         }
         for (at, input, operand) in node.inputs() {
-            if let Some((rule, complaint)) = self.fault(index, at, input, operand) {
-                let message = phrase![format!("operand {}, ", at + 1), Span::code(operand.name), ", ", complaint];
+            if let Some((rule, diagnostic)) = self.fault(index, at, input, operand) {
+                let message = phrase![format!("operand {}, ", at + 1), Fragment::code(operand.name), ", ", diagnostic];
                 self.report(rule, index, message);
             }
         }
     }
 
     fn fault(&self, index: usize, at: usize, input: Input, operand: &Mention) -> Option<(Rule, String)> {
-        let fault = |rule, complaint: &str| Some((rule, complaint.to_owned()));
+        let fault = |rule, diagnostic: &str| Some((rule, diagnostic.to_owned()));
         let node = &self.listing.nodes[index];
         let source_index = match self.listing.find(operand.name) {
             None if self.listing.is_abridged && input == Input::Control && node.is(Class::BlockStart) => return None,
@@ -203,13 +204,13 @@ impl Checker<'_> {
                 self.report(
                     rule::USE_LIST,
                     user,
-                    phrase!["this uses ", Span::code(node.name()), ", but is not in its use list"],
+                    phrase!["this uses ", Fragment::code(node.name()), ", but is not in its use list"],
                 );
             }
             let actual: FxHashSet<_> =
                 self.graph.users[index].iter().filter_map(|&user| nodes[user].number()).collect();
             for number in node.use_list.iter().flatten().filter(|number| !actual.contains(number)) {
-                let user = numbered.get(number).map_or_else(|| Span::code(number), Span::code);
+                let user = numbered.get(number).map_or_else(|| Fragment::code(number), Fragment::code);
                 self.report(rule::USE_LIST, index, phrase![user, " is in this node's use list, but does not use it"]);
             }
         }
@@ -237,7 +238,7 @@ impl Checker<'_> {
             self.report(
                 rule::CONTROL_FLOW,
                 index,
-                phrase![Span::code(node.opcode), format!(" must have {words}, but has {count}")],
+                phrase![Fragment::code(node.opcode), format!(" must have {words}, but has {count}")],
             );
         }
     }

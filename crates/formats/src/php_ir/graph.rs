@@ -4,13 +4,13 @@ use super::listing::{Heading, Listing, Node};
 use super::ops::{Class, Input};
 use itertools::Itertools;
 use regscope_core::Cfg;
-use regscope_core::model::{BlockId, Site};
+use regscope_core::ir::{BlockId, Site};
 use rustc_hash::FxHashMap;
 
 pub struct Graph {
     /// The nodes of each block, which has at least one.
     pub blocks: Vec<Vec<usize>>,
-    /// The block and the row of each node.
+    /// The block and the instruction of each node.
     pub homes: Vec<(BlockId, u32)>,
     /// Who has each node as an input, once for each such operand.
     pub users: Vec<Vec<usize>>,
@@ -35,8 +35,8 @@ impl Graph {
         let blocks = if listing.is_scheduled() { in_listing_order(listing) } else { by_control(listing, &users) };
         let mut homes = vec![(BlockId(0), 0); listing.nodes.len()];
         for (block, nodes) in blocks.iter().enumerate() {
-            for (&node, row) in nodes.iter().zip(0..) {
-                homes[node] = (BlockId::new(block), row);
+            for (&node, inst) in nodes.iter().zip(0..) {
+                homes[node] = (BlockId::new(block), inst);
             }
         }
         let mut graph = Self { blocks, homes, users, links: Vec::new() };
@@ -49,7 +49,7 @@ impl Graph {
     }
 
     pub fn site(&self, node: usize) -> Site {
-        Site::Row(self.homes[node].0, self.homes[node].1)
+        Site::Inst(self.homes[node].0, self.homes[node].1)
     }
 
     pub fn cfg(&self) -> Cfg {

@@ -2,8 +2,8 @@
 
 use super::ops::{Class, Input, Op, Type};
 use super::tokens::{self, Item};
-use crate::{InputError, Part};
-use regscope_core::model::Line;
+use crate::{InputError, Span};
+use regscope_core::ir::Line;
 use rustc_hash::FxHashMap;
 
 /// No node of the IR has more inputs.
@@ -165,7 +165,7 @@ impl<'a> Node<'a> {
 }
 
 impl<'a> Listing<'a> {
-    pub fn read(header: &'a str, body: &'a Part) -> Result<Self, InputError> {
+    pub fn read(header: &'a str, body: &'a Span) -> Result<Self, InputError> {
         let mut listing = Self { header, line: body.first_line, ..Self::default() };
         let mut heading = None;
         let lines = body

@@ -1,17 +1,17 @@
-//! Gives the rows and edges of an allocated listing their effects: what arrives in registers, PHIs, and their moves.
+//! Gives the instructions and edges of an allocated listing their effects: what arrives in registers, PHIs, and their moves.
 
 use super::effects::Emitter;
 use super::graph::{Graph, Link};
+use super::insts;
 use super::listing::{Listing, Node};
 use super::operands::Operands;
 use super::ranges::Ranges;
-use super::rows;
 use super::storage::{Storage, WORD};
 use super::target::{RBP, Target};
 use crate::names::Names;
 use itertools::Itertools;
-use regscope_core::model::{Assignment, BlockId, EdgeId, Effect, Equation, Function, Site, SpaceKind};
-use regscope_core::{Finding, Span, phrase, rule};
+use regscope_core::ir::{Assignment, BlockId, EdgeId, Effect, Equation, Function, Side, Site, StorageKind};
+use regscope_core::{Finding, Fragment, phrase, rule};
 use smallvec::{SmallVec, smallvec};
 
 pub fn allocate(function: &mut Function, listing: &Listing, graph: &Graph, ranges: Option<&Ranges>, target: Target) {
@@ -36,13 +36,13 @@ pub fn allocate(function: &mut Function, listing: &Listing, graph: &Graph, range
         reserved,
         assumes_reload: false,
         effects: Vec::new(),
-        complaints: Vec::new(),
+        diagnostics: Vec::new(),
     };
     let mut lowering = Lowering { function, listing, graph, emitter, parameters_seen: [0; 2] };
     lowering.function.block_ids().for_each(|block| lowering.block(block));
     graph.links.iter().enumerate().for_each(|(edge, link)| lowering.edge(EdgeId::new(edge), link));
     let assumes_reload = lowering.emitter.assumes_reload;
-    function.spaces = { lowering }.emitter.storage.names.spaces;
+    function.spaces = { lowering }.emitter.storage.names.into_spaces();
 
     let mut unchecked = |text: &str| function.unchecked.push(text.into());
     unchecked(
@@ -69,9 +69,9 @@ struct Lowering<'a> {
 
 impl<'a> Lowering<'a> {
     fn block(&mut self, block: BlockId) {
-        // The row after which the registers hold what an RLOAD takes from them.
+        // The instruction after which the registers hold what an RLOAD takes from them.
         let mut anchor = 0;
-        for (row, node) in self.graph.nodes(self.listing, block).enumerate() {
+        for (inst, node) in self.graph.nodes(self.listing, block).enumerate() {
             match node.opcode {
                 "PARAM" => self.parameter(node),
                 "RLOAD" if !node.is_skipped() => self.register_load(node, block, anchor),
@@ -79,32 +79,32 @@ impl<'a> Lowering<'a> {
             }
             if node.rule.is_none() && node.mentions().any(|mention| mention.register.is_some()) {
                 self.emitter
-                    .complaints
+                    .diagnostics
                     .push((rule::NOT_UNDERSTOOD, phrase!["this node has no RULE, which says what its code does"]));
             }
             if matches!(node.opcode, "CALL" | "RSTORE" | "PARAM") {
-                anchor = row;
+                anchor = inst;
             }
-            self.finish(block, row);
+            self.finish(block, inst);
             if !node.moves.is_empty() {
                 self.moves(node);
-                let rows = &mut self.function.blocks[block.index()].rows;
-                rows.push(rows::moves(node));
-                let last = rows.len() - 1;
+                let insts = &mut self.function.blocks[block.index()].insts;
+                insts.push(insts::moves(node));
+                let last = insts.len() - 1;
                 self.finish(block, last);
             }
         }
     }
 
     fn finish(&mut self, block: BlockId, index: usize) {
-        let row = &mut self.function.blocks[block.index()].rows[index];
-        row.effects = std::mem::take(&mut self.emitter.effects);
-        for (rule, message) in self.emitter.complaints.drain(..).dedup() {
+        let inst = &mut self.function.blocks[block.index()].insts[index];
+        inst.effects = std::mem::take(&mut self.emitter.effects);
+        for (rule, message) in self.emitter.diagnostics.drain(..).dedup() {
             let help =
                 (rule == rule::NOT_UNDERSTOOD).then(|| format!("the fullest dump is that of `{}`", super::COMMAND));
             self.function
                 .findings
-                .push(Finding { help, ..Finding::new(rule, row.line, message).at(Site::Row(block, index as u32)) });
+                .push(Finding { help, ..Finding::new(rule, inst.line, message).at(Site::Inst(block, index as u32)) });
         }
     }
 
@@ -121,9 +121,9 @@ impl<'a> Lowering<'a> {
                 .get(if convention.is_positional { position } else { self.parameters_seen[class] })
                 .copied(),
             Err(name) => {
-                self.emitter.complaints.push((
+                self.emitter.diagnostics.push((
                     rule::NOT_UNDERSTOOD,
-                    phrase!["where ", Span::code(name), " passes parameters is not known"],
+                    phrase!["where ", Fragment::code(name), " passes parameters is not known"],
                 ));
                 None
             }
@@ -137,7 +137,7 @@ impl<'a> Lowering<'a> {
             value,
             match register {
                 Some(number) => storage.register(number, value.len),
-                None => storage.names.get(&format!("argument{}", position + 1), SpaceKind::Slot, value.len),
+                None => storage.names.get(&format!("argument{}", position + 1), StorageKind::Slot, value.len),
             },
         );
         self.function.entry.push(Effect::Write(smallvec![arrival]));
@@ -151,7 +151,7 @@ impl<'a> Lowering<'a> {
         let twin = storage.names.value(&storage.target.spell(number, WORD), WORD);
         let arrival = Equation::new(twin, storage.register(number, WORD));
         let (write, effects) =
-            (Effect::Write(smallvec![arrival]), &mut self.function.blocks[block.index()].rows[anchor].effects);
+            (Effect::Write(smallvec![arrival]), &mut self.function.blocks[block.index()].insts[anchor].effects);
         if !effects.contains(&write) {
             effects.push(write);
         }
@@ -167,15 +167,18 @@ impl<'a> Lowering<'a> {
             match (to, if is_constant { None } else { self.emitter.source(&from) }) {
                 (Some(to), Some(from)) => copies.push(Assignment::new(to, from)),
                 (Some(to), None) if is_constant && self.listing.find(from.name).is_some() => {
-                    constants.push(Effect::Recreate(Equation::new(self.emitter.storage.value(&from), to)));
+                    constants.push(Effect::Remat(Equation::new(self.emitter.storage.value(&from), to)));
                 }
                 _ => {
-                    let message = phrase!["the move to ", Span::code(copy.to.name), " lacks a source or a destination"];
-                    self.emitter.complaints.push((rule::NOT_UNDERSTOOD, message));
+                    let message =
+                        phrase!["the move to ", Fragment::code(copy.to.name), " lacks a source or a destination"];
+                    self.emitter.diagnostics.push((rule::NOT_UNDERSTOOD, message));
                 }
             }
         }
-        self.emitter.effects.extend((!copies.is_empty()).then_some(Effect::Move(copies)).into_iter().chain(constants));
+        self.emitter
+            .effects
+            .extend((!copies.is_empty()).then_some(Effect::Copy(Side::After, copies)).into_iter().chain(constants));
     }
 
     fn edge(&mut self, edge: EdgeId, link: &Link) {
@@ -195,7 +198,7 @@ impl<'a> Lowering<'a> {
                 Err(_) => {
                     let message = phrase![
                         "this edge passes through omitted blocks, so its input to ",
-                        Span::Value(phi.name().into()),
+                        Fragment::Value(phi.name().into()),
                         " is not known"
                     ];
                     let finding = Finding::new(rule::NOT_UNDERSTOOD, self.function.line_of(Site::Edge(edge)), message);
@@ -207,15 +210,15 @@ impl<'a> Lowering<'a> {
             }
         }
         if !renames.is_empty() {
-            self.function.edges[edge.index()].effects.insert(0, Effect::Rename(renames));
+            self.function.edges[edge.index()].effects.insert(0, Effect::Copy(Side::Before, renames));
         }
         // The moves are on the true edge, and not on the false one that an ENTRY hangs on.
         let is_entry = graph.nodes(listing, link.to).next().is_some_and(|first| first.opcode == "ENTRY");
         let (source, end) = (&mut self.function.blocks[link.from.index()], graph.blocks[link.from.index()].len() - 1);
-        if is_entry && source.rows.len() > end + 1 {
+        if is_entry && source.insts.len() > end + 1 {
             source.exits.retain(|&exit| exit != edge);
-            source.rows[end].effects.push(Effect::Leave(edge));
-            self.function.edges[edge.index()].row = Some(end as u32);
+            source.insts[end].effects.push(Effect::Leave(edge));
+            self.function.edges[edge.index()].inst = Some(end as u32);
         }
     }
 }

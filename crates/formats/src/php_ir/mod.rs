@@ -4,13 +4,13 @@ mod clashes;
 mod effects;
 mod form;
 mod graph;
+mod insts;
 mod listing;
 mod lower;
 mod needs;
 mod operands;
 mod ops;
 mod ranges;
-mod rows;
 mod split;
 mod storage;
 mod target;
@@ -20,7 +20,7 @@ use crate::{Format, InputError, Unit, cut};
 use graph::Graph;
 use listing::Listing;
 use ranges::Ranges;
-use regscope_core::model::{Function, Stage};
+use regscope_core::ir::{Function, Stage};
 use regscope_core::{Finding, rule};
 use split::{closes, first_line, opens_ranges};
 use target::Target;
@@ -35,26 +35,27 @@ pub(crate) static FORMAT: Format = Format {
     split: split::split,
     lower,
     legible: str::to_owned,
+    lower_without_text: None,
     spell_move: |_, _| None,
 };
 
 fn lower(unit: &Unit) -> Result<Function, InputError> {
-    let last = &unit.parts[unit.parts.len() - 1];
-    let ranges = Some(last).filter(|last| unit.parts.len() > 1 && opens_ranges(first_line(last)));
+    let last = &unit.spans[unit.spans.len() - 1];
+    let ranges = Some(last).filter(|last| unit.spans.len() > 1 && opens_ranges(first_line(last)));
     let (line, text) = cut::last_line(last);
     if !closes(text) {
-        let has_listing = unit.parts.iter().any(|part| closes(cut::last_line(part).1));
+        let has_listing = unit.spans.iter().any(|span| closes(cut::last_line(span).1));
         let what = if has_listing { "live ranges" } else { "listing" };
         return Ok(cut::truncated(unit, line, format!("the dump is cut off before the end of this function's {what}")));
     }
-    let body = &unit.parts[unit.parts.len() - 1 - usize::from(ranges.is_some())];
-    let listing = Listing::read(first_line(&unit.parts[0]).trim_end_matches('{'), body)?;
+    let body = &unit.spans[unit.spans.len() - 1 - usize::from(ranges.is_some())];
+    let listing = Listing::read(first_line(&unit.spans[0]).trim_end_matches('{'), body)?;
     if listing.nodes.is_empty() {
         return Err(body.error(body.first_line, "this listing has no nodes"));
     }
-    let ranges = ranges.map(|part| Ranges::read(part, &listing)).transpose()?;
+    let ranges = ranges.map(|span| Ranges::read(span, &listing)).transpose()?;
     let graph = Graph::new(&listing);
-    let mut function = Function { name: unit.name.clone(), ..rows::function(&listing, &graph) };
+    let mut function = Function { name: unit.name.clone(), ..insts::function(&listing, &graph) };
 
     let address_size = address_size(&listing);
     function.findings = form::check(&listing, &graph, address_size);

@@ -1,8 +1,8 @@
 //! What a LIVE-RANGES section adds to its listing: slots, temporaries, and the registers of uses in fused nodes.
 
 use super::listing::Listing;
-use crate::{InputError, Part};
-use regscope_core::model::Bytes;
+use crate::{InputError, Span};
+use regscope_core::ir::Bytes;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -28,9 +28,9 @@ pub struct Temporary<'a> {
 }
 
 impl<'a> Ranges<'a> {
-    pub fn read(part: &'a Part, listing: &Listing) -> Result<Self, InputError> {
+    pub fn read(span: &'a Span, listing: &Listing) -> Result<Self, InputError> {
         let (mut ranges, mut entry) = (Self::default(), "");
-        for (line, text) in part.lines().skip(1) {
+        for (line, text) in span.lines().skip(1) {
             if text.starts_with(['R', 'T']) {
                 entry = text.split_whitespace().next().unwrap_or_default();
             } else if text.contains("] :") {
@@ -40,14 +40,14 @@ impl<'a> Ranges<'a> {
             if entry.starts_with('R')
                 && values.is_some_and(|(names, _)| names.split(", ").any(|name| listing.find(name).is_none()))
             {
-                return Err(part.error(line, "these live ranges are another function's: several dumps are mixed here"));
+                return Err(span.error(line, "these live ranges are another function's: several dumps are mixed here"));
             }
             let understood = match entry {
                 "TMP" => ranges.temporary(text),
                 "" => Some(()),
                 group => ranges.piece(group, text),
             };
-            understood.ok_or_else(|| part.error(line, "this live range cannot be read"))?;
+            understood.ok_or_else(|| span.error(line, "this live range cannot be read"))?;
         }
         Ok(ranges)
     }

@@ -5,7 +5,7 @@
 
 use super::FORMAT;
 use crate::cut::{self, Mixing};
-use crate::{InputError, Part, Unit};
+use crate::{InputError, Span, Unit};
 
 /// How PHP's names for compiled code start.
 const PHP_NAMES: [&str; 2] = ["JIT$", "TRACE-"];
@@ -68,11 +68,11 @@ pub fn recognises(text: &str) -> bool {
     text.lines().next().is_some_and(is_declaration) || text.lines().any(is_first_statement)
 }
 
-pub fn first_line(part: &Part) -> &str {
-    part.lines().next().map_or("", |(_, text)| text)
+pub fn first_line(span: &Span) -> &str {
+    span.lines().next().map_or("", |(_, text)| text)
 }
 
-pub fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
+pub fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
     let mut units = Vec::new();
     for file in files {
         let mut splitter = Splitter::default();
@@ -104,7 +104,7 @@ pub fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
 }
 
 struct Body {
-    part: Part,
+    span: Span,
     /// Whether it is a listing or live ranges, as far as it has been read. Other programs print braces too.
     is_ours: bool,
 }
@@ -114,9 +114,9 @@ struct Splitter {
     units: Vec<Unit>,
     mixing: Mixing,
     /// The latest header, which serves each stage that follows it.
-    title: Option<Part>,
+    title: Option<Span>,
     is_title_used: bool,
-    subtitle: Option<Part>,
+    subtitle: Option<Span>,
     /// Whether a header or a stage still waits for its listing.
     is_promised: bool,
     body: Option<Body>,
@@ -125,7 +125,7 @@ struct Splitter {
 }
 
 impl Splitter {
-    fn line(&mut self, here: Part, text: &str) {
+    fn line(&mut self, here: Span, text: &str) {
         let is_inside = self.body.as_ref().is_some_and(|body| body.is_ours);
         let is_header = if is_inside { promises_listing(text) } else { header(text).is_some() };
         let is_brace = text.ends_with('{') && !(is_inside && (text.starts_with('#') || text.contains("//")));
@@ -141,12 +141,12 @@ impl Splitter {
         };
         let is_cut_in_ranges = self.wants_ranges && !self.is_promised && is_ranges_heading;
         if let Some(unit) = self.units.last_mut().filter(|_| is_cut_in_ranges) {
-            unit.parts.push(here);
+            unit.spans.push(here);
             self.wants_ranges = false;
         } else if is_brace || opens_ranges(text) {
             self.open(here, text);
         } else if let Some(body) = &mut self.body {
-            body.part.bytes.end = here.bytes.end;
+            body.span.bytes.end = here.bytes.end;
             body.is_ours |= is_statement(text);
             if closes(text) {
                 self.finish(true);
@@ -169,7 +169,7 @@ impl Splitter {
         }
     }
 
-    fn open(&mut self, here: Part, text: &str) {
+    fn open(&mut self, here: Span, text: &str) {
         if self.body.as_ref().is_some_and(|body| body.is_ours) {
             self.abandon();
         }
@@ -178,13 +178,13 @@ impl Splitter {
             self.mixing.interrupt(self.units.len().saturating_sub(1));
             self.mixing.stray(here.first_line, self.units.len());
         }
-        self.body = Some(Body { part: here, is_ours: opens_ranges(text) });
+        self.body = Some(Body { span: here, is_ours: opens_ranges(text) });
     }
 
     /// Ends whatever is in hand, because something else starts or the file ends.
     fn abandon(&mut self) {
         if self.is_promised || self.body.as_ref().is_some_and(|body| body.is_ours) {
-            let is_in_ranges = self.body.as_ref().is_some_and(|body| opens_ranges(first_line(&body.part)));
+            let is_in_ranges = self.body.as_ref().is_some_and(|body| opens_ranges(first_line(&body.span)));
             self.mixing.interrupt(self.units.len().saturating_sub(is_in_ranges.into()));
             self.finish(false);
         }
@@ -192,11 +192,11 @@ impl Splitter {
     }
 
     fn finish(&mut self, is_closed: bool) {
-        let (body, is_ours) = self.body.take().map_or((None, false), |body| (Some(body.part), body.is_ours));
+        let (body, is_ours) = self.body.take().map_or((None, false), |body| (Some(body.span), body.is_ours));
         let is_ranges = body.as_ref().is_some_and(|body| opens_ranges(first_line(body)));
         if is_ranges {
             if let Some(unit) = self.units.last_mut().filter(|_| self.wants_ranges) {
-                unit.parts.extend(body);
+                unit.spans.extend(body);
             }
             self.wants_ranges = false;
         } else if is_ours || self.is_promised {
@@ -205,8 +205,8 @@ impl Splitter {
             let has_stage = self.subtitle.is_some();
             let name = name(title, self.subtitle.as_ref());
             let title = title.filter(|title| body.as_ref().is_none_or(|body| body.first_line != title.first_line));
-            let parts = title.cloned().into_iter().chain(self.subtitle.take()).chain(body);
-            self.units.push(Unit::new(&name, &FORMAT, parts.collect()));
+            let spans = title.cloned().into_iter().chain(self.subtitle.take()).chain(body);
+            self.units.push(Unit::new(&name, &FORMAT, spans.collect()));
             (self.wants_ranges, self.is_promised, self.is_title_used) = (is_closed, false, true);
             if !has_stage {
                 self.title = None;
@@ -215,7 +215,7 @@ impl Splitter {
     }
 }
 
-fn name(title: Option<&Part>, subtitle: Option<&Part>) -> String {
+fn name(title: Option<&Span>, subtitle: Option<&Span>) -> String {
     let (name, own_stage) = title.and_then(|title| header(first_line(title))).unwrap_or(("main", None));
     match subtitle.and_then(|subtitle| stage(first_line(subtitle))).or(own_stage) {
         None | Some("final" | "codegen") => name.into(),

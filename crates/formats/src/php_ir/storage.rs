@@ -1,11 +1,11 @@
 //! The bytes of values, registers and slots.
 
+use super::insts;
 use super::listing::{Listing, Mention, Node, Referent};
 use super::ranges::Ranges;
-use super::rows;
 use super::target::Target;
 use crate::names::Names;
-use regscope_core::model::{Bytes, SpaceKind};
+use regscope_core::ir::{Bytes, StorageKind};
 
 pub const WORD: u32 = 8;
 
@@ -38,7 +38,7 @@ impl Storage<'_> {
     }
 
     pub fn register(&mut self, number: u8, size: u32) -> Bytes {
-        let whole = self.names.get(&self.target.spell(number, WORD), SpaceKind::Register, WORD);
+        let whole = self.names.get(&self.target.spell(number, WORD), StorageKind::Register, WORD);
         if size < WORD {
             self.names.spaces.name_part(whole.slice(0, size), &self.target.spell(number, size));
         }
@@ -47,9 +47,9 @@ impl Storage<'_> {
 
     pub fn slot(&mut self, group: &str, size: u32) -> Bytes {
         let Some(&(base, offset)) = self.ranges.and_then(|ranges| ranges.slots.get(group)) else {
-            return self.names.get(&rows::private_slot(group), SpaceKind::Slot, WORD).slice(0, size);
+            return self.names.get(&insts::private_slot(group), StorageKind::Slot, WORD).slice(0, size);
         };
-        let frame = self.names.get(if base.is_some() { "frame" } else { "stack" }, SpaceKind::Frame, 0).space;
+        let frame = self.names.get(if base.is_some() { "frame" } else { "stack" }, StorageKind::Frame, 0).space;
         let extent = &mut self.names.spaces[frame].size;
         *extent = (*extent).max(offset + size);
         Bytes::new(frame, offset, size)

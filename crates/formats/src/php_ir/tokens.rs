@@ -1,7 +1,7 @@
 //! Cuts the body of a listing into statements and comments.
 
-use crate::{InputError, Part};
-use regscope_core::model::Line;
+use crate::{InputError, Span};
+use regscope_core::ir::Line;
 
 pub enum Item<'a> {
     /// The tokens before a `;`. An annotation such as `{%rax:load}` is one.
@@ -11,10 +11,10 @@ pub enum Item<'a> {
 }
 
 pub fn items<'a>(
-    part: &Part,
+    span: &Span,
     lines: impl Iterator<Item = (Line, &'a str)>,
 ) -> Result<Vec<(Line, Item<'a>)>, InputError> {
-    let (mut items, mut tokens, mut start, mut in_comment) = (Vec::new(), Vec::new(), part.first_line, false);
+    let (mut items, mut tokens, mut start, mut in_comment) = (Vec::new(), Vec::new(), span.first_line, false);
     for (line, mut rest) in lines {
         let mut follows_statement = false;
         while let Some(first) = rest.chars().next() {
@@ -33,7 +33,7 @@ pub fn items<'a>(
                 '{' => rest.find('}').map(|end| end + 1),
                 _ => Some(rest.find(|c| !is_in_word(c)).unwrap_or(rest.len()).max(first.len_utf8())),
             };
-            let length = length.ok_or_else(|| part.error(line, format!("this `{first}` is not closed")))?;
+            let length = length.ok_or_else(|| span.error(line, format!("this `{first}` is not closed")))?;
             match &rest[..length] {
                 ";" => {
                     items.push((
@@ -50,7 +50,7 @@ pub fn items<'a>(
             rest = rest[length..].trim_start();
         }
     }
-    if tokens.is_empty() { Ok(items) } else { Err(part.error(start, "this statement has no `;`")) }
+    if tokens.is_empty() { Ok(items) } else { Err(span.error(start, "this statement has no `;`")) }
 }
 
 fn is_in_word(character: char) -> bool {

@@ -5,9 +5,9 @@ use super::syntax::{self, Argument, Body, Instruction, Listing, Operand, Stateme
 use super::{Error, Result};
 use compact_str::ToCompactString;
 use itertools::Itertools;
-use regscope_core::model::{BlockId, Site};
+use regscope_core::ir::{BlockId, Site};
 use regscope_core::structure::{self, Role};
-use regscope_core::{Finding, Span, phrase, rule};
+use regscope_core::{Finding, Fragment, phrase, rule};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
@@ -19,24 +19,24 @@ pub(super) fn compare(before: &Listing, after: &Listing) -> Result<Vec<Finding>>
     let old = outline(before, 0)?;
     let mut new = outline(after, old.blocks.iter().map(|block| block.instructions.len()).sum())?;
     let matches = match_up(&old, &new);
-    for (&(block, row), &(old_block, old_row)) in &matches {
-        new.blocks[block].instructions[row].key = old.blocks[old_block].instructions[old_row].key.clone();
+    for (&(block, inst), &(old_block, old_inst)) in &matches {
+        new.blocks[block].instructions[inst].key = old.blocks[old_block].instructions[old_inst].key.clone();
     }
     let mut findings = structure::compare(&old, &new);
 
     for (old, new) in before.parameters.iter().zip(&after.parameters).filter(|(old, new)| is_loosened(old, new)) {
         let pinned = old.location.iter().join("");
         let message =
-            phrase!["parameter ", Span::Value(new.value.to_string()), " must stay in ", Span::Location(pinned)];
+            phrase!["parameter ", Fragment::Value(new.value.to_string()), " must stay in ", Fragment::Location(pinned)];
         findings.push(Finding::new(rule::PARAMETERS, after.line, message).at(Site::Entry));
     }
-    for (&(block, row), &(old_block, old_row)) in matches.iter().sorted() {
-        let (old, new) = (&before.blocks[old_block].statements[old_row], &after.blocks[block].statements[row]);
+    for (&(block, inst), &(old_block, old_inst)) in matches.iter().sorted() {
+        let (old, new) = (&before.blocks[old_block].statements[old_inst], &after.blocks[block].statements[inst]);
         let (Body::Instruction(old), Body::Instruction(instruction)) = (&old.body, &new.body) else { continue };
         if drops_a_demand(old, instruction) {
             let message = phrase!["a location, constraint or clobber that the before listing states is gone"];
             findings
-                .push(Finding::new(rule::CHANGED, new.line, message).at(Site::Row(BlockId::new(block), row as u32)));
+                .push(Finding::new(rule::CHANGED, new.line, message).at(Site::Inst(BlockId::new(block), inst as u32)));
         }
     }
     Ok(findings)
@@ -132,15 +132,15 @@ fn match_up(old: &structure::Listing, new: &structure::Listing) -> FxHashMap<Pos
                 .instructions
                 .iter()
                 .positions(|instruction| instruction.role != Role::Spill)
-                .map(move |row| (index, row))
+                .map(move |inst| (index, inst))
         });
         originals.collect_vec()
     };
     let (mut unmatched_old, mut unmatched_new) = (positions(old), positions(new));
     let mut matches = FxHashMap::default();
     for likeness in rounds {
-        let key = |listing: &structure::Listing, (block, row): Position| {
-            likeness(&listing.blocks[block], &listing.blocks[block].instructions[row])
+        let key = |listing: &structure::Listing, (block, inst): Position| {
+            likeness(&listing.blocks[block], &listing.blocks[block].instructions[inst])
         };
         let mut waiting: FxHashMap<_, VecDeque<Position>> = FxHashMap::default();
         for position in unmatched_old {

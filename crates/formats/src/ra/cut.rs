@@ -2,8 +2,8 @@
 
 use super::lower::show;
 use super::syntax::{Argument, Block, Body, File, Instruction, Listing};
-use crate::Part;
-use regscope_core::model::Line;
+use crate::Span;
+use regscope_core::ir::Line;
 use regscope_core::{Finding, rule};
 
 pub(super) const HELP: &str = "the file may have been cut off here: write it again, or add the rest";
@@ -24,12 +24,12 @@ pub(super) struct End {
 
 impl End {
     /// `None` if the file goes on after this part.
-    pub fn of(part: &Part) -> Option<Self> {
-        if part.bytes.end < part.source.text.len() {
+    pub fn of(span: &Span) -> Option<Self> {
+        if span.bytes.end < span.source.text.len() {
             return None;
         }
-        let (line, _) = part.lines().last()?;
-        Some(Self { listing: part.first_line, line, has_line_end: part.text().ends_with('\n') })
+        let (line, _) = span.lines().last()?;
+        Some(Self { listing: span.first_line, line, has_line_end: span.text().ends_with('\n') })
     }
 
     fn finding(self, message: String) -> Finding {

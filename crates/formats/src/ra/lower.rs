@@ -9,10 +9,10 @@ use super::tokens::Reference;
 use super::{Error, Result, before};
 use compact_str::ToCompactString;
 use itertools::Itertools;
-use regscope_core::model::{
-    self, BlockId, Bytes, Edge, EdgeId, EdgeKind, Effect, Equation, Function, Line, Row, Site, SpaceKind, Stage,
+use regscope_core::ir::{
+    self, BlockId, Bytes, Edge, EdgeId, EdgeKind, Effect, Equation, Function, Inst, Line, Side, Site, Stage,
 };
-use regscope_core::{Constraint, Finding, Phrase, Requirement, Rule, Span, phrase, rule};
+use regscope_core::{Constraint, Finding, Fragment, Phrase, Requirement, Rule, phrase, rule};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -32,9 +32,10 @@ pub(super) fn lower(file: &File, ends: &[End]) -> Result<Function> {
     lowering.body()?;
     lowering.directives()?;
     let mut function = Function { spaces: lowering.scope.spaces, ..lowering.function };
+    function.spaces.precolour_by_name();
     for (space, extent) in extents(&function).into_iter().enumerate() {
-        let space = &mut function.spaces[model::SpaceId::new(space)];
-        if space.kind == SpaceKind::Value && space.size == 0 {
+        let space = &mut function.spaces[ir::SpaceId::new(space)];
+        if space.side == Side::Before && space.size == 0 {
             space.size = extent;
         }
     }
@@ -148,7 +149,7 @@ impl Lowering<'_> {
         self.function.findings.push(Finding::new(rule, self.line, message).at(self.site));
     }
 
-    /// What is lowered next belongs to no row.
+    /// What is lowered next belongs to no instruction.
     pub fn enter(&mut self) {
         self.site = Site::Entry;
     }
@@ -158,25 +159,25 @@ impl Lowering<'_> {
         self.function.entry.push(Effect::Write(parameters));
         let mut number = 0;
         for (id, block) in self.listing.blocks.iter().enumerate().map(|(index, block)| (BlockId::new(index), block)) {
-            let mut rows = Vec::new();
-            for (statement, row) in block.statements.iter().zip(0..) {
-                (self.site, self.line) = (Site::Row(id, row), statement.line);
+            let mut insts = Vec::new();
+            for (statement, inst) in block.statements.iter().zip(0..) {
+                (self.site, self.line) = (Site::Inst(id, inst), statement.line);
                 let id = statement.id.as_deref().map_or_else(|| number.to_compact_string(), Into::into);
-                rows.push(Row { id, line: statement.line, ..self.row(statement)? });
+                insts.push(Inst { id, line: statement.line, ..self.inst(statement)? });
                 number += 1;
             }
-            self.show_successors(block, &mut rows);
+            self.show_successors(block, &mut insts);
             let exits =
                 block.successors.iter().map(|target| self.edge(id, None, EdgeKind::Branch, target)).try_collect()?;
-            self.function.blocks.push(model::Block { name: block.name.as_str().into(), line: block.line, rows, exits });
+            self.function.blocks.push(ir::Block { name: block.name.as_str().into(), line: block.line, insts, exits });
         }
         Ok(())
     }
 
-    fn show_successors(&self, block: &Block, rows: &mut [Row]) {
+    fn show_successors(&self, block: &Block, insts: &mut [Inst]) {
         let is_instruction = matches!(block.statements.last(), Some(Statement { body: Body::Instruction(_), .. }));
         let Some(last) =
-            rows.last_mut().filter(|last| is_instruction && block.successors.iter().any(|to| to.line == last.line))
+            insts.last_mut().filter(|last| is_instruction && block.successors.iter().any(|to| to.line == last.line))
         else {
             return;
         };
@@ -188,15 +189,15 @@ impl Lowering<'_> {
         }
     }
 
-    /// An edge that leaves from the row being lowered.
+    /// An edge that leaves from the instruction being lowered.
     pub fn leave(&mut self, kind: EdgeKind, target: &Target) -> Result<Effect> {
-        let Site::Row(block, row) = self.site else {
+        let Site::Inst(block, inst) = self.site else {
             return Err(Error(target.line, "only an instruction can leave for a block".into()));
         };
-        Ok(Effect::Leave(self.edge(block, Some(row), kind, target)?))
+        Ok(Effect::Leave(self.edge(block, Some(inst), kind, target)?))
     }
 
-    fn edge(&mut self, from: BlockId, row: Option<u32>, kind: EdgeKind, target: &Target) -> Result<EdgeId> {
+    fn edge(&mut self, from: BlockId, inst: Option<u32>, kind: EdgeKind, target: &Target) -> Result<EdgeId> {
         let to = resolve(self.listing, &self.blocks, target)?;
         let site = std::mem::replace(&mut self.site, Site::Entry);
         let mut effects = target.effects.clone().map_or(Ok(Vec::new()), |mut tokens| self.effects(&mut tokens))?;
@@ -208,23 +209,23 @@ impl Lowering<'_> {
         if !parameters.is_empty() {
             let renames =
                 parameters.iter().zip(&target.arguments).map(|(to, from)| self.scope.rename(target.line, to, from));
-            effects.push(Effect::Rename(renames.try_collect()?));
+            effects.push(Effect::Copy(Side::Before, renames.try_collect()?));
         }
-        Ok(self.function.add_edge(Edge { from, row, to, kind, effects }))
+        Ok(self.function.add_edge(Edge { from, inst, to, kind, effects }))
     }
 
-    fn row(&mut self, statement: &Statement) -> Result<Row> {
+    fn inst(&mut self, statement: &Statement) -> Result<Inst> {
         match &statement.body {
             Body::Instruction(instruction) => self.instruction(instruction),
             Body::Moves { moves, clobbers } => self.moves(moves, clobbers),
-            Body::Raw(tokens) => self.raw_row(&mut tokens.clone()),
+            Body::Raw(tokens) => self.raw_inst(&mut tokens.clone()),
         }
     }
 
     /// `None` for an operand without a location.
     fn held(&mut self, operand: &Operand) -> Result<Option<(Bytes, Place)>> {
         if operand.location.is_none() && self.is_allocated && self.function.stage != Stage::Opaque {
-            self.report(rule::UNALLOCATED, phrase![Span::Value(operand.value.to_string()), " has no location"]);
+            self.report(rule::UNALLOCATED, phrase![Fragment::Value(operand.value.to_string()), " has no location"]);
             self.function.stage = Stage::Opaque;
         }
         let location = operand.location.as_ref().filter(|_| self.is_allocated);
@@ -243,10 +244,10 @@ impl Lowering<'_> {
 
     fn destroy(&self, clobbers: &[Reference]) -> Result<Option<Effect>> {
         let locations = if self.is_allocated { self.scope.locations(self.line, clobbers)? } else { Vec::new() };
-        Ok((!locations.is_empty()).then(|| Effect::Destroy(locations.into())))
+        Ok((!locations.is_empty()).then(|| Effect::Clobber(locations.into())))
     }
 
-    fn instruction(&mut self, instruction: &Instruction) -> Result<Row> {
+    fn instruction(&mut self, instruction: &Instruction) -> Result<Inst> {
         let is_copy = instruction.op == "copy" && self.is_allocated;
         let effects = if is_copy { self.copy(instruction)? } else { self.operation(instruction)? };
         let mut after = show(instruction, |operand| operand.location.as_ref().unwrap_or(&operand.value).to_string());
@@ -257,13 +258,13 @@ impl Lowering<'_> {
         if let Some(handler) = &instruction.raises {
             before += &format!(" raises {}", show_target(handler));
         }
-        Ok(Row {
+        Ok(Inst {
             operation: [instruction.op.as_str()].into_iter().chain(instruction.texts()).join(" ").into(),
             before: Some(before),
             after: self.is_allocated.then_some(after),
             constraints: self.constraints(instruction)?,
             effects,
-            ..Row::default()
+            ..Inst::default()
         })
     }
 
@@ -290,9 +291,10 @@ impl Lowering<'_> {
             return Err(form());
         };
         self.pairs([to, from].into_iter())?;
-        let mut effects = vec![Effect::Rename([self.scope.rename(self.line, &to.value, &from.value)?].into())];
+        let mut effects =
+            vec![Effect::Copy(Side::Before, [self.scope.rename(self.line, &to.value, &from.value)?].into())];
         if let Some((to, from)) = to.location.as_ref().zip(from.location.as_ref()) {
-            effects.push(Effect::Move(self.scope.moves(self.line, to, from)?));
+            effects.push(Effect::Copy(Side::After, self.scope.moves(self.line, to, from)?));
         }
         Ok(effects)
     }
@@ -321,10 +323,10 @@ impl Lowering<'_> {
         Ok(constraints)
     }
 
-    fn moves(&mut self, moves: &[Move], clobbers: &[Reference]) -> Result<Row> {
-        let mut row = Row { operation: "move".into(), after: Some(show_moves(moves)), ..Row::default() };
+    fn moves(&mut self, moves: &[Move], clobbers: &[Reference]) -> Result<Inst> {
+        let mut inst = Inst { operation: "move".into(), after: Some(show_moves(moves)), ..Inst::default() };
         if !self.is_allocated {
-            return Ok(row);
+            return Ok(inst);
         }
         let (mut copies, mut recreations) = (SmallVec::new(), Vec::new());
         let mut written: Vec<(Bytes, &Reference)> = Vec::new();
@@ -334,10 +336,10 @@ impl Lowering<'_> {
                 copies.extend(self.scope.moves(self.line, to, from)?);
                 continue;
             }
-            row.operation = "remat".into();
-            recreations.extend(self.scope.equations(self.line, from, to)?.into_iter().map(Effect::Recreate));
+            inst.operation = "remat".into();
+            recreations.extend(self.scope.equations(self.line, from, to)?.into_iter().map(Effect::Remat));
             if self.constants.get(from.name.as_str()) != Some(&true) {
-                let value = Span::Value(from.name.clone());
+                let value = Fragment::Value(from.name.clone());
                 self.report(
                     rule::ILLEGAL_REMAT,
                     phrase![value, " cannot be recomputed: its only definition must be a const"],
@@ -348,15 +350,15 @@ impl Lowering<'_> {
         if let Some((_, (_, location))) = written.iter().tuple_windows().find(|(low, high)| low.0.overlaps(high.0)) {
             self.report(
                 rule::ILLEGAL_MOVE,
-                phrase!["two moves write ", Span::Location(location.to_string()), " at once"],
+                phrase!["two moves write ", Fragment::Location(location.to_string()), " at once"],
             );
         }
-        row.effects.extend((!copies.is_empty()).then_some(Effect::Move(copies)));
-        row.effects.extend(self.destroy(clobbers)?);
-        row.effects.extend(recreations);
+        inst.effects.extend((!copies.is_empty()).then_some(Effect::Copy(Side::After, copies)));
+        inst.effects.extend(self.destroy(clobbers)?);
+        inst.effects.extend(recreations);
         if !clobbers.is_empty() {
-            row.after = Some(format!("{} clobbers {}", show_moves(moves), clobbers.iter().join(" ")));
+            inst.after = Some(format!("{} clobbers {}", show_moves(moves), clobbers.iter().join(" ")));
         }
-        Ok(row)
+        Ok(inst)
     }
 }

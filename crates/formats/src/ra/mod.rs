@@ -14,9 +14,9 @@ mod tokens;
 pub use print::print;
 pub use tokens::quote;
 
-use crate::halves::{self, Half};
-use crate::{Format, InputError, Part, Unit};
-use regscope_core::model::{Function, Line};
+use crate::{Format, InputError, Span, Unit};
+use regscope_core::ir::{Function, Line};
+use regscope_core::text::pairing::{self, Dump};
 use syntax::Heading;
 
 pub(crate) static FORMAT: Format = Format {
@@ -26,6 +26,7 @@ pub(crate) static FORMAT: Format = Format {
     recognises,
     split,
     lower: lower_unit,
+    lower_without_text: None,
     spell_move: print::spell_move,
     legible: str::to_owned,
 };
@@ -39,25 +40,25 @@ fn recognises(text: &str) -> bool {
     text.lines().any(|line| syntax::heading(line).is_some())
 }
 
-fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
-    let mut halves: Vec<Half<Vec<Part>>> = Vec::new();
+fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
+    let mut dumps: Vec<Dump<Vec<Span>>> = Vec::new();
     for file in files {
-        let mut declarations: Vec<Part> = Vec::new();
+        let mut declarations: Vec<Span> = Vec::new();
         // What the lines since the last heading belong to.
         let mut open = None;
         for (line, bytes, text) in file.line_spans() {
-            let part = file.slice(line, bytes.clone());
+            let span = file.slice(line, bytes.clone());
             match (syntax::heading(text), &open) {
                 (Some(Heading::Declaration), Some(Heading::Declaration)) | (None, Some(Heading::Declaration)) => {
                     declarations.last_mut().expect("a declaration opened this run").bytes.end = bytes.end;
                 }
-                (None, Some(_)) => halves.last_mut().expect("a listing opened this run").part.bytes.end = bytes.end,
+                (None, Some(_)) => dumps.last_mut().expect("a listing opened this run").span.bytes.end = bytes.end,
                 (Some(Heading::Declaration), _) => {
-                    declarations.push(part);
+                    declarations.push(span);
                     open = Some(Heading::Declaration);
                 }
                 (Some(Heading::Listing { name, is_after }), _) => {
-                    halves.push(Half { name: name.clone(), part, is_after, extra: declarations.clone() });
+                    dumps.push(Dump { name: name.clone(), span, is_after, extra: declarations.clone() });
                     open = Some(Heading::Listing { name, is_after });
                 }
                 (None, None) if text.is_empty() || text.starts_with('#') => {}
@@ -70,23 +71,23 @@ fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
             }
         }
     }
-    let unit = |(before, after): halves::Pair| {
-        let listings = || before.iter().chain(&after).map(|&index| &halves[index]);
+    let unit = |(before, after): pairing::Pair| {
+        let listings = || before.iter().chain(&after).map(|&index| &dumps[index]);
         let last = listings().next_back().expect("a pair has a half");
-        let parts = last.extra.iter().cloned().chain(listings().map(|half| half.part.clone()));
-        Unit::new(&last.name, &FORMAT, parts.collect())
+        let spans = last.extra.iter().cloned().chain(listings().map(|dump| dump.span.clone()));
+        Unit::new(&last.name, &FORMAT, spans.collect())
     };
-    halves::pair(&halves, |pair| Some(unit(pair))).into_iter().map(unit).collect()
+    pairing::pair(&dumps, |pair| unit(pair).lower().ok()).into_iter().map(unit).collect()
 }
 
 fn parse(unit: &Unit) -> Result<syntax::File<'_>> {
-    let mut file = syntax::parse(unit.parts.iter().flat_map(Part::lines))?;
+    let mut file = syntax::parse(unit.spans.iter().flat_map(Span::lines))?;
     plain_text::resolve(&mut file)?;
     Ok(file)
 }
 
 fn lower_unit(unit: &Unit) -> Result<Function, InputError> {
-    let ends: Vec<_> = unit.parts.iter().filter_map(cut::End::of).collect();
+    let ends: Vec<_> = unit.spans.iter().filter_map(cut::End::of).collect();
     parse(unit).and_then(|file| lower::lower(&file, &ends)).map_err(|Error(line, message)| {
         let error = unit.error(line, message);
         let is_cut = ends.iter().any(|end| end.line == line && !end.has_line_end);

@@ -4,7 +4,7 @@ use super::syntax::{Argument, Body, File, Instruction, Listing, Operand};
 use super::tokens::{Reference, Tokens, quote, string};
 use super::{Error, Result};
 use itertools::Itertools;
-use regscope_core::model::Line;
+use regscope_core::ir::Line;
 use rustc_hash::FxHashMap;
 
 /// No name has these, unless it is a value's.

@@ -4,9 +4,9 @@ use super::plain_text::Values;
 use super::scope::extents;
 use super::tokens::{quote, string};
 use itertools::Itertools;
-use regscope_core::model::{
-    Assignment, BlockId, Bytes, EdgeId, EdgeKind, Effect, Equation, Expression, Function, Row, Site, Space, SpaceKind,
-    Stage,
+use regscope_core::ir::{
+    Assignment, BlockId, Bytes, EdgeId, EdgeKind, Effect, Equation, Expression, Function, Inst, Side, Site, Space,
+    Stage, StorageKind,
 };
 use regscope_core::{Cfg, Constraint, Finding, Requirement, rule};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -34,7 +34,7 @@ fn values(function: &Function) -> Values {
 /// The values that every edge into the block renames, if those edges do nothing else.
 fn block_parameters(function: &Function, cfg: &Cfg, block: BlockId) -> Vec<Bytes> {
     let renamed = |&edge: &EdgeId| match &function.edge(edge).effects[..] {
-        [Effect::Rename(copies)] => copies.iter().map(|copy| copy.to).collect(),
+        [Effect::Copy(Side::Before, copies)] => copies.iter().map(|copy| copy.to).collect(),
         _ => Vec::new(),
     };
     cfg.incoming(block).iter().map(renamed).all_equal_value().unwrap_or_default()
@@ -63,29 +63,29 @@ impl<'a> Printer<'a> {
         let spaces = &self.function.spaces;
         let extents = extents(self.function);
         let wholesale = self.function.all_effects().flat_map(|effect| match effect {
-            Effect::Destroy(locations) => locations.to_vec(),
+            Effect::Clobber(locations) => locations.to_vec(),
             Effect::Scramble(pairs) => pairs.iter().flat_map(|pair| [pair.value, pair.location]).collect(),
             _ => effect.operands().to_vec(),
         });
-        let fixed = self.function.rows().flat_map(|(_, row)| &row.constraints).flat_map(|constraint| match &constraint
-            .requirement
-        {
-            Requirement::Fixed(place) => place.as_slice(),
-            _ => &[],
+        let fixed = self.function.insts().flat_map(|(_, inst)| &inst.constraints).flat_map(|constraint| {
+            match &constraint.requirement {
+                Requirement::Fixed(place) => place.as_slice(),
+                _ => &[],
+            }
         });
         let used: FxHashSet<_> = wholesale.chain(fixed.copied()).map(|run| run.space).collect();
         let (values, locations): (Vec<_>, Vec<_>) =
-            spaces.iter().filter(|(id, _)| used.contains(id)).partition(|(_, space)| space.kind == SpaceKind::Value);
+            spaces.iter().filter(|(id, _)| used.contains(id)).partition(|(_, space)| space.side == Side::Before);
 
-        let class = |space: &Space| (space.kind == SpaceKind::Slot, space.size);
-        let declared = locations.iter().map(|(_, space)| space).filter(|space| space.kind != SpaceKind::Frame);
+        let class = |space: &Space| (space.storage == StorageKind::Slot, space.size);
+        let declared = locations.iter().map(|(_, space)| space).filter(|space| space.storage != StorageKind::Frame);
         for ((is_slot, size), group) in &declared.sorted_by_key(|space| class(space)).chunk_by(|space| class(space)) {
             let keyword = if is_slot { "slots slot" } else { "registers reg" };
             self.lines.push(format!("{keyword}/{size} {}", group.map(|space| quote(&space.name)).join(" ")));
         }
         let mut taken: FxHashSet<&str> = locations.iter().map(|(_, space)| space.name.as_str()).collect();
         for (id, space) in locations.into_iter().chain(values) {
-            let is_value = space.kind == SpaceKind::Value;
+            let is_value = space.side == Side::Before;
             if is_value && extents[id.index()] != space.size && extents[id.index()] > 0 {
                 self.lines.push(format!("!value {} {}", quote(&space.name), space.size));
             }
@@ -124,16 +124,16 @@ impl<'a> Printer<'a> {
         self.lines.extend(function.scope.iter().map(|text| format!("!scope {}", string(text))));
         self.lines.extend(function.unchecked.iter().map(|text| format!("!unchecked {}", string(text))));
         self.lines.extend(function.notes.iter().map(|text| format!("!note {}", string(text))));
-        let has_no_row = |finding: &&Finding| finding.site.and_then(|site| function.row(site)).is_none();
-        self.lines.extend(function.findings.iter().filter(has_no_row).map(directive));
+        let has_no_inst = |finding: &&Finding| finding.site.and_then(|site| function.inst(site)).is_none();
+        self.lines.extend(function.findings.iter().filter(has_no_inst).map(directive));
     }
 
     fn blocks(&mut self) {
         let function = self.function;
-        let row_of = |finding: &Finding| {
-            finding.site.and_then(|site| Some((function.block_of(site), function.row_index(site)?)))
+        let inst_of = |finding: &Finding| {
+            finding.site.and_then(|site| Some((function.block_of(site), function.inst_index(site)?)))
         };
-        let findings = function.findings.iter().into_group_map_by(|finding| row_of(finding));
+        let findings = function.findings.iter().into_group_map_by(|finding| inst_of(finding));
         let mut number = 0;
         for id in function.block_ids() {
             let block = function.block(id);
@@ -143,34 +143,36 @@ impl<'a> Printer<'a> {
                 self.value_list(self.parameters[id.index()].iter().copied())
             ));
             let exits = format!("-> {}", block.exits.iter().map(|&edge| self.target(edge)).join(", "));
-            for (row, index) in block.rows.iter().zip(0..) {
-                let label = if row.id == number.to_string() { String::new() } else { format!("[{}] ", quote(&row.id)) };
-                let mut unstated = row.constraints.iter().collect();
-                let mut line = format!("    {label}{}", self.row(row, &mut unstated));
-                if index as usize + 1 == block.rows.len() && !block.exits.is_empty() {
+            for (inst, index) in block.insts.iter().zip(0..) {
+                let label =
+                    if inst.id == number.to_string() { String::new() } else { format!("[{}] ", quote(&inst.id)) };
+                let mut unstated = inst.constraints.iter().collect();
+                let mut line = format!("    {label}{}", self.inst(inst, &mut unstated));
+                if index as usize + 1 == block.insts.len() && !block.exits.is_empty() {
                     line = format!("{line} {exits}");
                 }
                 self.lines.push(line);
                 let broken = unstated.into_iter().filter(|constraint| !constraint.holds(&function.spaces));
-                let broken = broken
-                    .map(|constraint| Finding::new(rule::CONSTRAINT, row.line, constraint.complaint(&function.spaces)));
+                let broken = broken.map(|constraint| {
+                    Finding::new(rule::CONSTRAINT, inst.line, constraint.diagnostic(&function.spaces))
+                });
                 let own = findings.get(&Some((id, index))).into_iter().flatten().map(|finding| directive(finding));
                 self.lines
                     .extend(own.chain(broken.map(|finding| directive(&finding))).map(|line| format!("    {line}")));
                 number += 1;
             }
-            if block.rows.is_empty() && !block.exits.is_empty() {
+            if block.insts.is_empty() && !block.exits.is_empty() {
                 self.lines.push(format!("    {exits}"));
             }
         }
     }
 
     /// Takes the constraints that it states out of `unstated`.
-    fn row(&self, row: &'a Row, unstated: &mut Vec<&'a Constraint>) -> String {
+    fn inst(&self, inst: &'a Inst, unstated: &mut Vec<&'a Constraint>) -> String {
         let is_whole = |run: Bytes| self.function.spaces.is_whole(run);
-        match &row.effects[..] {
-            [Effect::Move(copies)] if row.before.is_none() && !copies.is_empty() => self.copies(copies),
-            [Effect::Rename(names), Effect::Move(places)]
+        match &inst.effects[..] {
+            [Effect::Copy(Side::After, copies)] if inst.before.is_none() && !copies.is_empty() => self.copies(copies),
+            [Effect::Copy(Side::Before, names), Effect::Copy(Side::After, places)]
                 if names.len() == 1
                     && places.len() == 1
                     && (names[0].to.len == places[0].to.len || is_whole(names[0].to)) =>
@@ -181,9 +183,9 @@ impl<'a> Printer<'a> {
                 };
                 format!("{} = copy {}", side(names[0].to, places[0].to), side(names[0].from, places[0].from))
             }
-            _ => self.instruction(row, unstated).unwrap_or_else(|| {
+            _ => self.instruction(inst, unstated).unwrap_or_else(|| {
                 let text = |side: &Option<String>| side.as_deref().map_or("_".into(), string);
-                format!("!do {} {} {}", text(&row.before), text(&row.after), self.effects(&row.effects))
+                format!("!do {} {} {}", text(&inst.before), text(&inst.after), self.effects(&inst.effects))
                     .trim_end()
                     .into()
             }),
@@ -191,20 +193,20 @@ impl<'a> Printer<'a> {
     }
 
     /// The ordinary form, if the effects come in its order.
-    fn instruction(&self, row: &'a Row, unstated: &mut Vec<&'a Constraint>) -> Option<String> {
-        let mut effects = row.effects.iter().peekable();
+    fn instruction(&self, inst: &'a Inst, unstated: &mut Vec<&'a Constraint>) -> Option<String> {
+        let mut effects = inst.effects.iter().peekable();
         let written =
             |effect: Option<&'a Effect>| if let Some(Effect::Write(pairs)) = effect { &pairs[..] } else { &[] };
-        let early = written(effects.next_if(|effect| matches!(effect, Effect::Write(_)) && row.effects.len() > 1));
+        let early = written(effects.next_if(|effect| matches!(effect, Effect::Write(_)) && inst.effects.len() > 1));
         let mut reads = Vec::new();
         while let Some(Effect::Read(pair)) = effects.next_if(|effect| matches!(effect, Effect::Read(_))) {
             reads.push(*pair);
         }
-        let clobbers = effects.next_if(|effect| matches!(effect, Effect::Destroy(_)));
+        let clobbers = effects.next_if(|effect| matches!(effect, Effect::Clobber(_)));
         let is_raise = |effect: &&Effect| matches!(effect, Effect::Leave(edge) if self.function.edge(*edge).kind == EdgeKind::Exception);
         let raise = effects.next_if(is_raise);
         let late = written(effects.next_if(|effect| matches!(effect, Effect::Write(_))));
-        let (op, text) = row.operation.split_once(' ').unwrap_or((&row.operation, ""));
+        let (op, text) = inst.operation.split_once(' ').unwrap_or((&inst.operation, ""));
         let is_reserved =
             ["copy", "ra", "registers", "slots", "alias", "function", "before", ""].contains(&op) || op.ends_with(':');
         if effects.peek().is_some() || is_reserved {
@@ -225,7 +227,7 @@ impl<'a> Printer<'a> {
         let text = (!text.is_empty()).then(|| self.values.quote_text(text));
         let arguments = text.into_iter().chain(reads.iter().map(|&pair| operand(pair, ""))).join(", ");
         line += format!("{} {arguments}", self.values.quote_op(op)).trim_end();
-        if let Some(Effect::Destroy(locations)) = clobbers
+        if let Some(Effect::Clobber(locations)) = clobbers
             && !locations.is_empty()
         {
             line += &format!(" clobbers {}", self.runs(locations));
@@ -254,11 +256,11 @@ impl<'a> Printer<'a> {
                 Effect::Read(pair) => ("read", self.bindings(&[*pair])),
                 Effect::Write(pairs) => ("write", self.bindings(pairs)),
                 Effect::Scramble(pairs) => ("scramble", self.bindings(pairs)),
-                Effect::Recreate(pair) => ("recreate", self.bindings(&[*pair])),
-                Effect::Destroy(locations) => ("destroy", self.runs(locations)),
+                Effect::Remat(pair) => ("recreate", self.bindings(&[*pair])),
+                Effect::Clobber(locations) => ("destroy", self.runs(locations)),
                 Effect::Undefine(values) => ("undefine", self.runs(values)),
-                Effect::Move(copies) => ("move", self.copies(copies)),
-                Effect::Rename(copies) => ("rename", self.copies(copies)),
+                Effect::Copy(Side::After, copies) => ("move", self.copies(copies)),
+                Effect::Copy(Side::Before, copies) => ("rename", self.copies(copies)),
                 Effect::Leave(edge) if self.function.edge(*edge).kind == EdgeKind::Exception => {
                     ("raise", self.target(*edge))
                 }
@@ -283,7 +285,7 @@ impl<'a> Printer<'a> {
         let edge = self.function.edge(edge);
         let name = quote(&self.function.block(edge.to).name);
         match (&edge.effects[..], self.effects(&edge.effects)) {
-            ([Effect::Rename(copies)], _) if !self.parameters[edge.to.index()].is_empty() => {
+            ([Effect::Copy(Side::Before, copies)], _) if !self.parameters[edge.to.index()].is_empty() => {
                 format!("{name}{}", self.value_list(copies.iter().map(|copy| copy.from)))
             }
             (_, effects) if effects.is_empty() => name.into(),
@@ -313,11 +315,15 @@ impl<'a> Printer<'a> {
     fn bytes(&self, run: Bytes) -> String {
         let space = &self.function.spaces[run.space];
         let name = quote(&space.name);
-        match (self.aliases.get(&run), space.kind) {
+        match (self.aliases.get(&run), space.storage) {
             (Some(alias), _) => quote(alias).into(),
-            (_, SpaceKind::Value) if run.len == Bytes::LIMIT => name.into(),
-            (_, SpaceKind::Register | SpaceKind::Slot) if self.function.spaces.is_whole(run) => name.into(),
-            (_, SpaceKind::Frame) if run.len == 8 => format!("{name}[{}]", run.start),
+            _ if space.side == Side::Before && run.len == Bytes::LIMIT => name.into(),
+            (_, StorageKind::Register | StorageKind::Slot)
+                if space.side == Side::After && self.function.spaces.is_whole(run) =>
+            {
+                name.into()
+            }
+            (_, StorageKind::Frame) if run.len == 8 => format!("{name}[{}]", run.start),
             _ => format!("{name}[{}..{}]", run.start, run.end()),
         }
     }

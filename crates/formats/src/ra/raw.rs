@@ -4,16 +4,16 @@ use super::Result;
 use super::lower::Lowering;
 use super::syntax::target;
 use super::tokens::Tokens;
-use regscope_core::model::{BlockId, Bytes, EdgeKind, Effect, Equation, Expression, Row, Site, Stage};
+use regscope_core::ir::{BlockId, Bytes, EdgeKind, Effect, Equation, Expression, Inst, Side, Site, Stage};
 use regscope_core::{Finding, Rule, Verdict};
 use smallvec::SmallVec;
 
 impl Lowering<'_> {
     /// `!do BEFORE AFTER EFFECT; …`, where `_` stands for a side without text.
-    pub fn raw_row(&mut self, tokens: &mut Tokens) -> Result<Row> {
+    pub fn raw_inst(&mut self, tokens: &mut Tokens) -> Result<Inst> {
         let mut text = |side| if tokens.eat("_") { Ok(None) } else { tokens.name(side).map(Some) };
         let (before, after) = (text("the text before allocation")?, text("the text after allocation")?);
-        Ok(Row { operation: "do".into(), before, after, effects: self.effects(tokens)?, ..Row::default() })
+        Ok(Inst { operation: "do".into(), before, after, effects: self.effects(tokens)?, ..Inst::default() })
     }
 
     pub fn effects(&mut self, tokens: &mut Tokens) -> Result<Vec<Effect>> {
@@ -32,11 +32,11 @@ impl Lowering<'_> {
         let verb = tokens.name("an effect")?;
         match verb.as_str() {
             "read" => effects.extend(self.bindings(tokens)?.into_iter().map(Effect::Read)),
-            "recreate" => effects.extend(self.bindings(tokens)?.into_iter().map(Effect::Recreate)),
+            "recreate" => effects.extend(self.bindings(tokens)?.into_iter().map(Effect::Remat)),
             "write" => effects.push(Effect::Write(self.bindings(tokens)?)),
             "scramble" => effects.push(Effect::Scramble(self.bindings(tokens)?.into_vec().into())),
             "destroy" => {
-                effects.push(Effect::Destroy(self.scope.locations(line, &tokens.references("a location")?)?.into()))
+                effects.push(Effect::Clobber(self.scope.locations(line, &tokens.references("a location")?)?.into()))
             }
             "undefine" => {
                 let values = tokens.references("a value")?;
@@ -56,7 +56,11 @@ impl Lowering<'_> {
                     }
                 })?;
                 let copies = copies.into_iter().flatten().collect();
-                effects.push(if verb == "move" { Effect::Move(copies) } else { Effect::Rename(copies) });
+                effects.push(if verb == "move" {
+                    Effect::Copy(Side::After, copies)
+                } else {
+                    Effect::Copy(Side::Before, copies)
+                });
             }
             "compute" | "recompute" => effects.push(self.computation(tokens, verb == "compute")?),
             "leave" => effects.push(self.leave(EdgeKind::Branch, &target(tokens)?)?),
@@ -109,7 +113,7 @@ impl Lowering<'_> {
             let rule = Rule { name: tokens.name("a rule's name")?.into(), verdict };
             let mut finding = Finding::new(rule, tokens.line, tokens.name("a message")?);
             finding.site = match place {
-                Some((block, statements @ 1..)) => Some(Site::Row(BlockId::new(*block), *statements as u32 - 1)),
+                Some((block, statements @ 1..)) => Some(Site::Inst(BlockId::new(*block), *statements as u32 - 1)),
                 _ => tokens.eat("entry").then_some(Site::Entry),
             };
             finding.help = if tokens.at_name() { Some(tokens.name("help")?) } else { None };

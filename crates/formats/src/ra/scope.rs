@@ -2,7 +2,7 @@
 
 use super::tokens::{Reference, Tokens};
 use super::{Error, Result};
-use regscope_core::model::{Assignment, Bytes, Equation, Function, Line, SpaceId, SpaceKind, Spaces};
+use regscope_core::ir::{Assignment, Bytes, Equation, Function, Line, SpaceId, Spaces, StorageKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -25,13 +25,13 @@ pub(super) struct Scope {
 impl Scope {
     pub fn new(declarations: &[Tokens]) -> Result<Self> {
         let mut spaces = Spaces::default();
-        let stack = spaces.add("stack", SpaceKind::Frame, 0);
+        let stack = spaces.add_location("stack", StorageKind::Frame, 0);
         let mut scope = Self { spaces, locations: FxHashMap::default(), values: FxHashMap::default(), stack };
         for declaration in declarations {
             let mut tokens = declaration.clone();
             match tokens.name("a declaration")?.as_str() {
-                "registers" => scope.declare(&mut tokens, SpaceKind::Register)?,
-                "slots" => scope.declare(&mut tokens, SpaceKind::Slot)?,
+                "registers" => scope.declare(&mut tokens, StorageKind::Register)?,
+                "slots" => scope.declare(&mut tokens, StorageKind::Slot)?,
                 "alias" => scope.alias(&mut tokens)?,
                 "!show" => scope.show(&mut tokens)?,
                 _ => {
@@ -44,7 +44,7 @@ impl Scope {
         Ok(scope)
     }
 
-    fn declare(&mut self, tokens: &mut Tokens, kind: SpaceKind) -> Result<()> {
+    fn declare(&mut self, tokens: &mut Tokens, kind: StorageKind) -> Result<()> {
         let class = tokens.name("a class, such as `int`")?;
         let size = class.split_once('/').map_or(Ok(WORD), |(_, size)| tokens.offset(size))?;
         if size == 0 || tokens.is_done() {
@@ -52,7 +52,7 @@ impl Scope {
         }
         while !tokens.is_done() {
             let name = tokens.name("a name")?;
-            let space = self.spaces.add(&name, kind, size);
+            let space = self.spaces.add_location(&name, kind, size);
             self.locations.insert(name, Place::from_buf([self.spaces.whole(space)]));
             tokens.eat(",");
         }
@@ -133,7 +133,7 @@ impl Scope {
     }
 
     fn value_space(&mut self, name: &str) -> SpaceId {
-        *self.values.entry(name.into()).or_insert_with(|| self.spaces.add(name, SpaceKind::Value, 0))
+        *self.values.entry(name.into()).or_insert_with(|| self.spaces.add_value(name, 0))
     }
 
     /// Without a range, all of the value, however large it is.

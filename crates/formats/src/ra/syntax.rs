@@ -2,7 +2,7 @@
 
 use super::tokens::{KEYWORDS, Reference, Tokens};
 use super::{Error, Result};
-use regscope_core::model::Line;
+use regscope_core::ir::Line;
 
 const VERSION: &str = "1";
 

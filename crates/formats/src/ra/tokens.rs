@@ -1,7 +1,7 @@
 //! The words and punctuation of one `.ra` line.
 
 use super::{Error, Result};
-use regscope_core::model::{Bytes, Line};
+use regscope_core::ir::{Bytes, Line};
 use std::borrow::Cow;
 use std::ops::Range;
 

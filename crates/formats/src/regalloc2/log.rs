@@ -6,7 +6,7 @@ use super::program::{
 use super::{NAME_END, THREADS_HELP, Target, opcodes};
 use crate::{InputError, Unit, cut};
 use itertools::Itertools;
-use regscope_core::model::Line;
+use regscope_core::ir::Line;
 
 /// A frame this large is no compiler's.
 const MAX_SLOT: u32 = 1 << 24;
@@ -41,7 +41,7 @@ pub(super) enum Reading<'a> {
 }
 
 pub(super) fn read(unit: &Unit) -> Result<Reading<'_>, InputError> {
-    let (part, target) = (&unit.parts[0], unit.target.as_deref().and_then(Target::named));
+    let (part, target) = (&unit.spans[0], unit.target.as_deref().and_then(Target::named));
     let reserved = target.map(Target::reserved).unwrap_or_default();
     let machine = Machine { target, slot_widths: target.map(Target::slot_widths), reserved, ..Machine::default() };
     let open_line = cut::open_line(part).map(|(line, _)| line);

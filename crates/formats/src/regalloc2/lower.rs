@@ -5,8 +5,9 @@ use super::program::{
 };
 use compact_str::{CompactString, format_compact};
 use itertools::Itertools;
-use regscope_core::model::{
-    Assignment, Block, BlockId, Bytes, Edge, EdgeKind, Effect, Equation, Function, Row, Site, SpaceId, SpaceKind, Stage,
+use regscope_core::ir::{
+    Assignment, Block, BlockId, Bytes, Edge, EdgeKind, Effect, Equation, Function, Inst, Side, Site, SpaceId, Stage,
+    StorageKind,
 };
 use regscope_core::{Finding, Rule, rule};
 use rustc_hash::FxHashMap;
@@ -22,7 +23,7 @@ impl Program<'_> {
         self.lower_blocks(true, 0, self.blocks.len(), |index| &self.blocks[index])
     }
 
-    /// Enough for a verdict: each block is one row, with no text. The blocks are asked for one at a time, in place of
+    /// Enough for a verdict: each block is one instruction, with no text. The blocks are asked for one at a time, in place of
     /// the program's own, and their values are numbered below `values`.
     pub fn lower_bare<'a>(
         &self,
@@ -44,7 +45,7 @@ impl Program<'_> {
         let mut function = Function { name: self.name.clone(), line: self.line, target, ..Function::default() };
         function.spaces.add_nameless_values(dense, SLOT_BYTES);
         function.blocks.reserve(count);
-        let stack = function.spaces.add("stack", SpaceKind::Frame, Bytes::LIMIT);
+        let stack = function.spaces.add_location("stack", StorageKind::Frame, Bytes::LIMIT);
         let mut lowering = Lowering {
             machine: &self.machine,
             with_text,
@@ -65,11 +66,11 @@ impl Program<'_> {
         for index in [self.entry].into_iter().chain((0..count).filter(|&index| index != self.entry)).take(count) {
             let block = block(index);
             let block = block.borrow();
-            let mut rows: Vec<Row> = Vec::with_capacity(if with_text { block.items.len() } else { 1 });
+            let mut insts: Vec<Inst> = Vec::with_capacity(if with_text { block.items.len() } else { 1 });
             let mut effects = Vec::with_capacity(if with_text { 0 } else { 3 * block.items.len() });
             let (mut has_ended, mut moves) = (false, 0);
             for item in &block.items {
-                (lowering.site, lowering.line) = (Site::Row(id(index), rows.len() as u32), item.line);
+                (lowering.site, lowering.line) = (Site::Inst(id(index), insts.len() as u32), item.line);
                 if has_ended {
                     lowering.complain(
                         rule::ILLEGAL_MOVE,
@@ -80,25 +81,28 @@ impl Program<'_> {
                 moves = if matches!(item.action, Action::Move { .. }) { moves + 1 } else { 0 };
                 lowering.effects(item, &mut effects);
                 if with_text {
-                    rows.push(Row {
+                    insts.push(Inst {
                         effects: std::mem::take(&mut effects),
-                        ..lowering.row(item, moves, &block.successors)
+                        ..lowering.inst(item, moves, &block.successors)
                     });
                 }
             }
             if !with_text {
-                rows.push(Row { effects, ..Row::default() });
+                insts.push(Inst { effects, ..Inst::default() });
             }
             let exits = block.successors.iter().map(|successor| {
                 let renames = successor
                     .arguments
                     .iter()
                     .map(|&(parameter, argument)| Assignment::new(lowering.value(parameter), lowering.value(argument)));
-                let effects =
-                    if successor.arguments.is_empty() { Vec::new() } else { vec![Effect::Rename(renames.collect())] };
+                let effects = if successor.arguments.is_empty() {
+                    Vec::new()
+                } else {
+                    vec![Effect::Copy(Side::Before, renames.collect())]
+                };
                 lowering.function.add_edge(Edge {
                     from: id(index),
-                    row: None,
+                    inst: None,
                     to: id(successor.block),
                     kind: EdgeKind::Branch,
                     effects,
@@ -108,7 +112,7 @@ impl Program<'_> {
             lowering.function.blocks.push(Block {
                 name: if with_text { format_compact!("block{index}") } else { CompactString::default() },
                 line: block.line,
-                rows,
+                insts,
                 exits,
             });
         }
@@ -143,7 +147,7 @@ struct Lowering<'a> {
     /// Each write to a reserved register.
     trespasses: Vec<(Register, Finding)>,
     site: Site,
-    line: regscope_core::model::Line,
+    line: regscope_core::ir::Line,
 }
 
 impl Lowering<'_> {
@@ -176,7 +180,7 @@ impl Lowering<'_> {
             *self
                 .values
                 .entry(vreg)
-                .or_insert_with(|| self.function.spaces.add(format_compact!("v{vreg}"), SpaceKind::Value, SLOT_BYTES)),
+                .or_insert_with(|| self.function.spaces.add_value(format_compact!("v{vreg}"), SLOT_BYTES)),
         )
     }
 
@@ -200,8 +204,9 @@ impl Lowering<'_> {
         let (class, number, size) =
             (usize::from(register.class), usize::from(register.number), self.width(register.class) * SLOT_BYTES);
         let space = self.registers[class][number].unwrap_or_else(|| {
-            let kind = if self.is_stack(Location::Register(register)) { SpaceKind::Slot } else { SpaceKind::Register };
-            let space = self.function.spaces.add(register.name(self.machine.target), kind, size);
+            let kind =
+                if self.is_stack(Location::Register(register)) { StorageKind::Slot } else { StorageKind::Register };
+            let space = self.function.spaces.add_location(register.name(self.machine.target), kind, size);
             self.function.spaces[space].spelling = self.machine.target.map(|_| register.name(None));
             space
         });
@@ -226,18 +231,19 @@ impl Lowering<'_> {
     }
 
     /// `count` says which of several moves in a row it is.
-    fn row(&self, item: &Item, count: usize, successors: &[Successor]) -> Row {
-        let mut row = Row { line: item.line, ..Row::default() };
+    fn inst(&self, item: &Item, count: usize, successors: &[Successor]) -> Inst {
+        let mut inst = Inst { line: item.line, ..Inst::default() };
         match item.action {
             Action::Move { is_after, from, to } => {
-                row.id = format_compact!("inst{}-{}", item.index, if is_after { "post" } else { "pre" });
-                row.id += &if count > 1 { format!(".{count}") } else { String::new() };
-                (row.operation, row.after) = ("move".into(), Some(format!("{} ← {}", self.name(to), self.name(from))));
+                inst.id = format_compact!("inst{}-{}", item.index, if is_after { "post" } else { "pre" });
+                inst.id += &if count > 1 { format!(".{count}") } else { String::new() };
+                (inst.operation, inst.after) =
+                    ("move".into(), Some(format!("{} ← {}", self.name(to), self.name(from))));
             }
             Action::Instruction { opcode, is_terminator, ref operands, ref clobbers } => {
                 let successors = if is_terminator { successors } else { &[] };
-                (row.id, row.operation) = (format_compact!("inst{}", item.index), opcode.into());
-                row.before = Some(self.text(opcode, operands, true) + &edges(successors));
+                (inst.id, inst.operation) = (format_compact!("inst{}", item.index), opcode.into());
+                inst.before = Some(self.text(opcode, operands, true) + &edges(successors));
                 let clobbered = match clobbers.len() {
                     0 => String::new(),
                     1..=3 => format!(
@@ -246,10 +252,10 @@ impl Lowering<'_> {
                     ),
                     count => format!(" clobbers {count} registers"),
                 };
-                row.after = Some(self.text(opcode, operands, false) + &clobbered);
+                inst.after = Some(self.text(opcode, operands, false) + &clobbered);
             }
         }
-        row
+        inst
     }
 
     fn text(&self, opcode: &str, operands: &[Operand], is_before: bool) -> String {
@@ -287,7 +293,8 @@ impl Lowering<'_> {
     fn effects(&mut self, item: &Item, effects: &mut Vec<Effect>) {
         let (operands, clobbers) = match item.action {
             Action::Move { from, to, .. } => {
-                return effects.extend(self.copy(from, to).map(|copy| Effect::Move(SmallVec::from_buf([copy]))));
+                return effects
+                    .extend(self.copy(from, to).map(|copy| Effect::Copy(Side::After, SmallVec::from_buf([copy]))));
             }
             Action::Instruction { ref operands, ref clobbers, .. } => (operands, clobbers),
         };
@@ -334,7 +341,7 @@ impl Lowering<'_> {
             if self.clobbered.0 != *clobbers {
                 self.clobbered = (clobbers.clone(), clobbers.iter().map(|&register| self.register(register)).collect());
             }
-            effects.push(Effect::Destroy(self.clobbered.1.clone()));
+            effects.push(Effect::Clobber(self.clobbered.1.clone()));
         }
         late_uses.iter().for_each(|&pair| effects.push(Effect::Read(pair)));
     }

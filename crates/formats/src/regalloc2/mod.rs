@@ -8,9 +8,9 @@ mod target;
 
 pub use target::Target;
 
-use crate::{Format, InputError, Part, Unit, cut};
+use crate::{Format, InputError, Span, Unit, cut};
 use log::Reading;
-use regscope_core::model::Function;
+use regscope_core::ir::Function;
 
 const START: &str = "=== REGALLOC RESULTS ===";
 const NAME_END: &str = "` compiled in ";
@@ -30,6 +30,7 @@ pub(crate) static FORMAT: Format = Format {
             .map_or(line, |(_, rest)| rest.trim_start_matches([':', ']', ' ']))
             .into()
     },
+    lower_without_text: None,
     spell_move: |_, _| None,
 };
 
@@ -41,19 +42,19 @@ fn lower(unit: &Unit) -> Result<Function, InputError> {
         }
     };
     // No line closes a list of operands.
-    if let Some((line, text)) = cut::open_line(&unit.parts[0])
+    if let Some((line, text)) = cut::open_line(&unit.spans[0])
         && log::numbered(text).is_some()
     {
         let finding = cut::finding(line, "the log is cut off in this line, which may have had more operands");
         function.findings.push(finding.with_help("if the line is whole, end it with a line break"));
     } else if let Some(hint) = &unit.hint {
-        function.findings.push(cut::finding(cut::last_line(&unit.parts[0]).0, hint));
+        function.findings.push(cut::finding(cut::last_line(&unit.spans[0]).0, hint));
     }
     function.unchecked.push("the allocator's input: the log shows operands only as the allocator reports them".into());
     Ok(function)
 }
 
-fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
+fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
     let mut units = Vec::new();
     for file in files {
         match functions(file, errors) {
@@ -65,7 +66,7 @@ fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
 }
 
 /// Once threads have mixed their lines, a function that looks whole may still have another's moves. So none is read.
-fn functions(file: &Part, errors: &mut Vec<InputError>) -> Result<Vec<Unit>, InputError> {
+fn functions(file: &Span, errors: &mut Vec<InputError>) -> Result<Vec<Unit>, InputError> {
     let (mut units, mut is_open, mut target) = (Vec::<Unit>::new(), false, None);
     // The last instruction's number, and whether it ends a block.
     let (mut last, mut has_ended, mut has_names, mut headless) = (None, true, false, None);
@@ -101,7 +102,7 @@ fn functions(file: &Part, errors: &mut Vec<InputError>) -> Result<Vec<Unit>, Inp
             target = target.or(call.map(|(operands, clobbers)| Target::of_call(operands, clobbers)));
         }
         if is_open {
-            unit.parts[0].bytes.end = bytes.end;
+            unit.spans[0].bytes.end = bytes.end;
             if let Some((_, name)) = text.split_once(NAME_END).and_then(|(head, _)| head.split_once('`')) {
                 (unit.name, is_open, has_names) = (name.into(), false, true);
             }

@@ -1,6 +1,6 @@
 //! A function and its allocation as regalloc2 has them, whether from a log or from its own types.
 
-use regscope_core::model::Line;
+use regscope_core::ir::Line;
 use smallvec::SmallVec;
 
 /// Integer, float or vector: 0, 1 or 2.

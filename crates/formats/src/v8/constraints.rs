@@ -5,7 +5,7 @@ use itertools::Itertools;
 use regscope_core::{Rule, rule};
 use rustc_hash::FxHashMap;
 
-pub(super) type Complaint = (Rule, String);
+pub(super) type Diagnostic = (Rule, String);
 
 /// Only the location that defines a vreg shows its representation. A constant has none.
 pub(super) struct Definitions<'a> {
@@ -80,15 +80,15 @@ impl<'a> Definitions<'a> {
     }
 
     /// `before` has passed [`of_input`].
-    pub fn of_output(&self, before: &Instruction, after: &Instruction) -> Vec<Complaint> {
-        let mut complaints = Vec::new();
+    pub fn of_output(&self, before: &Instruction, after: &Instruction) -> Vec<Diagnostic> {
+        let mut diagnostics = Vec::new();
         for (role, old, new) in [
             ("input", &before.inputs, &after.inputs),
             ("temp", &before.temps, &after.temps),
             ("output", &before.outputs, &after.outputs),
         ] {
             if old.len() != new.len() {
-                complaints.push((
+                diagnostics.push((
                     rule::CHANGED,
                     format!("it had {} {role}s before allocation, and has {} now", old.len(), new.len()),
                 ));
@@ -103,55 +103,55 @@ impl<'a> Definitions<'a> {
                 };
                 match (old, new) {
                     (Operand::Unallocated(..), Operand::Unallocated(..)) => {
-                        complaints.push((rule::UNALLOCATED, format!("{name} has no location")))
+                        diagnostics.push((rule::UNALLOCATED, format!("{name} has no location")))
                     }
                     (Operand::Unallocated(_, Policy::SameAsInput(input)), _) => {
                         let shared = after.inputs.get(input).filter(|shared| {
                             !Move { to: new, from: **shared }.is_redundant() || new.location().is_none()
                         });
-                        complaints.extend(shared.map(|shared| misplaced(format!("{shared}, where input {input} is"))));
+                        diagnostics.extend(shared.map(|shared| misplaced(format!("{shared}, where input {input} is"))));
                     }
                     (Operand::Unallocated(vreg, policy), _) => {
-                        complaints.extend(self.unmet(vreg, policy, new).map(misplaced))
+                        diagnostics.extend(self.unmet(vreg, policy, new).map(misplaced))
                     }
-                    _ => complaints.extend((old != new).then(|| {
+                    _ => diagnostics.extend((old != new).then(|| {
                         (rule::CHANGED, format!("{role} {index} was {old} before allocation, and is {new} now"))
                     })),
                 }
             }
         }
-        complaints.extend(after.operands().filter_map(Operand::location).filter_map(wrong_class));
-        complaints.extend(shared_temps(before, after));
-        complaints
+        diagnostics.extend(after.operands().filter_map(Operand::location).filter_map(wrong_class));
+        diagnostics.extend(shared_temps(before, after));
+        diagnostics
     }
 }
 
 /// An instruction is encoded by the register's own kind, whatever the representation says.
-fn wrong_class(location: Location) -> Option<Complaint> {
+fn wrong_class(location: Location) -> Option<Diagnostic> {
     let is_wrong = !location.is_slot() && location.is_float() != matches!(location.place, Place::Float(_));
     is_wrong
         .then(|| (rule::CONSTRAINT, format!("{} cannot hold a value as {}", location.name, location.representation)))
 }
 
 /// A temp lasts for the whole instruction, so it shares its register with no other temp and no output.
-fn shared_temps(before: &Instruction, after: &Instruction) -> Vec<Complaint> {
+fn shared_temps(before: &Instruction, after: &Instruction) -> Vec<Diagnostic> {
     if after.temps.is_empty() {
         return Vec::new();
     }
     let written = before.temps.iter().zip(&after.temps).chain(before.outputs.iter().zip(&after.outputs));
     let is_fixed = |operand: &Operand| matches!(operand, Operand::Unallocated(_, Policy::FixedRegister(_)));
-    let mut complaints = Vec::new();
+    let mut diagnostics = Vec::new();
     for ((index, (temp, place)), (_, (other, other_place))) in written.enumerate().tuple_combinations() {
         let is_shared = Move { to: *place, from: *other_place }.is_redundant() && place.location().is_some();
         if index < after.temps.len() && is_shared && !(is_fixed(temp) && is_fixed(other)) {
-            complaints.push((rule::CONSTRAINT, format!("temp {index} shares {place} with another temp or an output")));
+            diagnostics.push((rule::CONSTRAINT, format!("temp {index} shares {place} with another temp or an output")));
         }
     }
-    complaints
+    diagnostics
 }
 
 /// What the allocator's input breaks.
-pub(super) fn of_input(instruction: &Instruction) -> Vec<Complaint> {
+pub(super) fn of_input(instruction: &Instruction) -> Vec<Diagnostic> {
     let fault = |role: &str, operand: Operand| match (role, operand) {
         (_, Operand::Allocated(_)) => Some("already has a location"),
         ("input" | "temp", Operand::Unallocated(_, Policy::SameAsInput(_))) => {
@@ -181,7 +181,7 @@ pub(super) fn of_input(instruction: &Instruction) -> Vec<Complaint> {
 }
 
 /// `moves` are those of an allocated gap that are not redundant.
-pub(super) fn of_gap(moves: &[Move]) -> Vec<Complaint> {
+pub(super) fn of_gap(moves: &[Move]) -> Vec<Diagnostic> {
     let form = |Move { to, from }: &Move| match (to, from) {
         (Operand::Allocated(left), Operand::Allocated(right)) if left.is_float() != right.is_float() => {
             Some((rule::ILLEGAL_MOVE, format!("there is no move from {from} to {to}: they are of different classes")))

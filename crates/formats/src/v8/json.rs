@@ -4,9 +4,9 @@
 
 use super::sequence::is_call_opcode;
 use super::{AFTER, BEFORE, BEGIN, CUT, SELECTION, SHOWS_REFERENCES, SHOWS_TEMPS};
-use crate::{InputError, Part, cut};
+use crate::{InputError, Span, cut};
 use itertools::Itertools;
-use regscope_core::model::Line;
+use regscope_core::ir::Line;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
@@ -213,22 +213,22 @@ fn offset_of(inner: &str, text: &str) -> usize {
     inner.as_ptr() as usize - text.as_ptr() as usize
 }
 
-fn line_at(part: &Part, inner: &str) -> Line {
-    let above = &part.text().as_bytes()[..offset_of(inner, part.text())];
-    Line { number: part.first_line.number + memchr::memchr_iter(b'\n', above).count() as u32, ..part.first_line }
+fn line_at(span: &Span, inner: &str) -> Line {
+    let above = &span.text().as_bytes()[..offset_of(inner, span.text())];
+    Line { number: span.first_line.number + memchr::memchr_iter(b'\n', above).count() as u32, ..span.first_line }
 }
 
-fn complaint(part: &Part, within: &str, error: &serde_json::Error) -> InputError {
-    let line = line_at(part, within);
+fn diagnostic(span: &Span, within: &str, error: &serde_json::Error) -> InputError {
+    let line = line_at(span, within);
     let reason = error.to_string();
     let message =
         format!("this is not the JSON that V8 writes: {}", reason.split(" at line ").next().unwrap_or_default());
-    part.error(Line { number: line.number + error.line().saturating_sub(1) as u32, ..line }, message)
+    span.error(Line { number: line.number + error.line().saturating_sub(1) as u32, ..line }, message)
 }
 
 /// The text, with the file's line that it stands for; and the offset from which to look for another object.
-pub(super) fn as_text(part: &Part, start: usize) -> (Result<(String, u32), InputError>, usize) {
-    let (text, mut file) = (part.text(), File::default());
+pub(super) fn as_text(span: &Span, start: usize) -> (Result<(String, u32), InputError>, usize) {
+    let (text, mut file) = (span.text(), File::default());
     let error = serde_json::Deserializer::from_str(&text[start..]).deserialize_map(&mut file).err();
     let read = file.phases.iter().flatten().flat_map(|phase| [phase.blocks, phase.data]).chain([file.last_value]);
     let end = read.flatten().map(|raw| offset_of(raw.get(), text) + raw.get().len()).max().unwrap_or(start + 1);
@@ -238,7 +238,7 @@ pub(super) fn as_text(part: &Part, start: usize) -> (Result<(String, u32), Input
                 && !text[end..].lines().any(|line| line.trim_ascii_end() == "}")
                 && !text.trim_ascii_end().ends_with('}'))
     });
-    let last_line = || cut::last_line(part).0;
+    let last_line = || cut::last_line(span).0;
     let mut lines = Vec::new();
     if file.title.is_some() || file.phases.is_some() {
         let (Title::Wasm(name) | Title::JavaScript { name }) = file.title.unwrap_or(Title::Wasm(String::new()));
@@ -247,23 +247,23 @@ pub(super) fn as_text(part: &Part, start: usize) -> (Result<(String, u32), Input
     if is_cut {
         lines.push(CUT.into());
     }
-    let line = match (file.phases, error) {
-        (Some(phases), _) => write_phases(&mut lines, part, &phases),
-        (None, _) if is_cut && lines.len() > 1 => Ok(last_line()),
-        (None, _) if is_cut => Err(cut::error(part, last_line())),
-        (None, Some(error)) => {
-            Err(complaint(part, &text[start..], &error).with_help("it may be cut off here, with other output after it"))
-        }
-        (None, None) => Err(part.error(line_at(part, &text[start..]), "this file has no phases")),
-    };
+    let line =
+        match (file.phases, error) {
+            (Some(phases), _) => write_phases(&mut lines, span, &phases),
+            (None, _) if is_cut && lines.len() > 1 => Ok(last_line()),
+            (None, _) if is_cut => Err(cut::error(span, last_line())),
+            (None, Some(error)) => Err(diagnostic(span, &text[start..], &error)
+                .with_help("it may be cut off here, with other output after it")),
+            (None, None) => Err(span.error(line_at(span, &text[start..]), "this file has no phases")),
+        };
     (line.map(|line| (lines.join("\n") + "\n", line.number)), if is_cut { text.len() } else { end })
 }
 
 /// Gives the file's line that has the phase after allocation.
-fn write_phases(lines: &mut Vec<String>, part: &Part, phases: &[Phase]) -> Result<Line, InputError> {
+fn write_phases(lines: &mut Vec<String>, span: &Span, phases: &[Phase]) -> Result<Line, InputError> {
     let phase = |heading: &str| phases.iter().find(|phase| heading.contains(&phase.name) && phase.blocks.is_some());
     let missing = |what: &str| {
-        part.error(part.first_line, format!("this file has no instruction sequence {what}"))
+        span.error(span.first_line, format!("this file has no instruction sequence {what}"))
             .with_help("V8 may have given up on this function; look at its other turbo-*.json files")
     };
     let input = [SELECTION, BEFORE]
@@ -277,11 +277,11 @@ fn write_phases(lines: &mut Vec<String>, part: &Part, phases: &[Phase]) -> Resul
     let safepoints = safepoints(phases);
     lines.push(SHOWS_TEMPS.into());
     lines.extend(safepoints.as_ref().map(|_| SHOWS_REFERENCES.into()));
-    let mut line = part.first_line;
+    let mut line = span.first_line;
     for heading in [input, AFTER] {
         let raw =
             phase(heading).and_then(|phase| phase.blocks).ok_or_else(|| missing("after register allocation"))?.get();
-        let blocks: Vec<Block> = serde_json::from_str(raw).map_err(|error| complaint(part, raw, &error))?;
+        let blocks: Vec<Block> = serde_json::from_str(raw).map_err(|error| diagnostic(span, raw, &error))?;
         let marks = |instruction: &Instruction| {
             let is_call = !is_call_opcode(instruction.opcode)
                 && calls.as_ref().is_some_and(|calls| calls.contains(&instruction.id));
@@ -297,7 +297,7 @@ fn write_phases(lines: &mut Vec<String>, part: &Part, phases: &[Phase]) -> Resul
         };
         lines.push(heading.into());
         write_sequence(lines, &blocks, marks);
-        line = line_at(part, raw);
+        line = line_at(span, raw);
     }
     Ok(line)
 }
@@ -370,19 +370,20 @@ fn safepoints(phases: &[Phase]) -> Option<FxHashMap<usize, String>> {
         serde_json::from_str(phases.iter().find_map(|phase| phase.offsets)?.get()).ok()?;
     let count = listing.split_once("stack_slots = ").or(listing.split_once("stack slots = "))?.1;
     let count: usize = count.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
-    let row = |row: &str| {
-        let pc = i64::from_str_radix(row.split_whitespace().nth(1)?, 16).ok()?;
-        let bits = row.split_once("(sp->fp): ").map_or("", |(_, bits)| bits).chars().take_while(char::is_ascii_digit);
+    let inst = |inst: &str| {
+        let pc = i64::from_str_radix(inst.split_whitespace().nth(1)?, 16).ok()?;
+        let bits = inst.split_once("(sp->fp): ").map_or("", |(_, bits)| bits).chars().take_while(char::is_ascii_digit);
         Some((pc, bits.zip((0..count).rev()).filter(|&(bit, _)| bit == '1').map(|(_, slot)| slot).sorted().join(" ")))
     };
-    let rows = listing
+    let insts = listing
         .split_once("\nSafepoints (")?
         .1
         .lines()
         .skip(1)
-        .take_while(|row| row.starts_with("0x"))
-        .map(row)
+        .take_while(|inst| inst.starts_with("0x"))
+        .map(inst)
         .collect::<Option<Vec<_>>>()?;
-    let last_row = |end: i64| rows[..rows.partition_point(|&(pc, _)| pc <= end)].last().map(|(_, slots)| slots.clone());
-    Some(offsets.into_iter().filter_map(|(index, offsets)| Some((index, last_row(offsets.condition)?))).collect())
+    let last_inst =
+        |end: i64| insts[..insts.partition_point(|&(pc, _)| pc <= end)].last().map(|(_, slots)| slots.clone());
+    Some(offsets.into_iter().filter_map(|(index, offsets)| Some((index, last_inst(offsets.condition)?))).collect())
 }

@@ -1,16 +1,16 @@
 //! From the sequences before and after allocation to the model.
 
-use super::constraints::{self, Complaint, Definitions};
+use super::constraints::{self, Definitions, Diagnostic};
 use super::reserved::Reserved;
 use super::sequence::{Instruction, Location, Move, Operand, Place, Sequence, THREADS_HELP};
 use super::target::{self, Target};
 use super::{AFTER, BEFORE, CUT, SELECTION, SHOWS_REFERENCES, SHOWS_TEMPS, section, slots, unlower};
-use crate::{InputError, Part, Unit, cut};
+use crate::{InputError, Span, Unit, cut};
 use compact_str::format_compact;
 use itertools::Itertools;
-use regscope_core::model::{
-    Assignment, Block, BlockId, Bytes, Edge, EdgeKind, Effect, Equation, Function, Line, Row, Site, SpaceId, SpaceKind,
-    Stage,
+use regscope_core::ir::{
+    Assignment, Block, BlockId, Bytes, Edge, EdgeKind, Effect, Equation, Function, Inst, Line, Side, Site, SpaceId,
+    Stage, StorageKind,
 };
 use regscope_core::{Finding, rule};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -33,7 +33,7 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
     let (before, after) = match (section(unit, SELECTION).or(section(unit, BEFORE)), section(unit, AFTER)) {
         (None, Some(_)) => {
             let message = format!("{} has no instruction sequence before register allocation", unit.name);
-            return Err(unit.error(unit.parts[0].first_line, message).with_help(THREADS_HELP));
+            return Err(unit.error(unit.spans[0].first_line, message).with_help(THREADS_HELP));
         }
         (Some(before), Some(after)) if !stops_short(before, after) => (before, after),
         _ => return Ok(truncated(unit)),
@@ -63,7 +63,7 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
         function.findings.retain(|finding| finding.rule == rule::NOT_UNDERSTOOD);
         function.findings.truncate(1);
     }
-    let shows = |line: &str| unit.parts[0].text().lines().any(|other| other.trim_ascii() == line);
+    let shows = |line: &str| unit.spans[0].text().lines().any(|other| other.trim_ascii() == line);
     if shows(CUT) {
         function.findings.push(cut::finding(after.line, "the file is cut off after this function's phases"));
     }
@@ -84,14 +84,14 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
 }
 
 /// Both sequences have the same blocks, and each block ends in its successors.
-fn stops_short(before: &Part, after: &Part) -> bool {
+fn stops_short(before: &Span, after: &Span) -> bool {
     let is_end = |text: &&str| text.starts_with("successors:");
     let [old, new] = [before, after].map(|part| part.lines().map(|(_, text)| text).filter(is_end).collect_vec());
     new.len() < old.len().max(1) || (cut::open_line(after).is_some() && old.last() != new.last())
 }
 
 fn truncated(unit: &Unit) -> Function {
-    let (line, _) = cut::last_line(&unit.parts[unit.parts.len() - 1]);
+    let (line, _) = cut::last_line(&unit.spans[unit.spans.len() - 1]);
     let message = "the dump is cut off before the end of this function's code after register allocation";
     let mut function = cut::truncated(unit, line, message);
     function.findings[0].help = Some(match unit.rewritten_from {
@@ -153,7 +153,7 @@ impl<'a> Lowering<'a> {
             }
             let space = *registers
                 .entry(location.place)
-                .or_insert_with(|| function.spaces.add(location.name, SpaceKind::Register, 8));
+                .or_insert_with(|| function.spaces.add_location(location.name, StorageKind::Register, 8));
             function.spaces[space].size = function.spaces[space].size.max(location.size());
             function.spaces.name_part(Bytes::new(space, 0, location.size()), location.name);
         }
@@ -185,7 +185,7 @@ impl<'a> Lowering<'a> {
             definitions,
             constants: after.constants.iter().copied().collect(),
             all_registers: registers.values().sorted().map(|&space| function.spaces.whole(space)).collect(),
-            stack: function.spaces.add("stack", SpaceKind::Frame, Bytes::LIMIT),
+            stack: function.spaces.add_location("stack", StorageKind::Frame, Bytes::LIMIT),
             before,
             after,
             function,
@@ -202,10 +202,8 @@ impl<'a> Lowering<'a> {
             None if self.narrow_constants.contains(&vreg) => 4,
             None => 8,
         };
-        let space = self
-            .values
-            .entry(vreg)
-            .or_insert_with(|| self.function.spaces.add(format_compact!("v{vreg}"), SpaceKind::Value, size));
+        let space =
+            self.values.entry(vreg).or_insert_with(|| self.function.spaces.add_value(format_compact!("v{vreg}"), size));
         Bytes::new(*space, 0, size)
     }
 
@@ -228,21 +226,21 @@ impl<'a> Lowering<'a> {
         Some(Equation::new(value, self.bytes(location, size)))
     }
 
-    /// Adds a row to the last block.
-    fn push(&mut self, position: slots::Position, row: Row, complaints: Vec<Complaint>) {
+    /// Adds an instruction to the last block.
+    fn push(&mut self, position: slots::Position, inst: Inst, diagnostics: Vec<Diagnostic>) {
         let block = self.function.blocks.len() - 1;
-        let site = Site::Row(BlockId::new(block), self.function.blocks[block].rows.len() as u32);
-        for (rule, message) in complaints.into_iter().unique_by(|(_, message)| message.clone()) {
+        let site = Site::Inst(BlockId::new(block), self.function.blocks[block].insts.len() as u32);
+        for (rule, message) in diagnostics.into_iter().unique_by(|(_, message)| message.clone()) {
             // These leave some operand without a value or a location.
             if ![rule::CONSTRAINT, rule::ILLEGAL_MOVE, rule::RESERVED].contains(&rule) {
                 self.function.stage = Stage::Opaque;
             }
             let line =
-                row.before_line.filter(|_| rule.verdict == regscope_core::Verdict::Malformed).unwrap_or(row.line);
+                inst.before_line.filter(|_| rule.verdict == regscope_core::Verdict::Malformed).unwrap_or(inst.line);
             self.function.findings.push(Finding::new(rule, line, message).at(site));
         }
         self.sites.insert(position, site);
-        self.function.blocks[block].rows.push(row);
+        self.function.blocks[block].insts.push(inst);
     }
 
     fn block(&mut self, index: usize) {
@@ -264,7 +262,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn edge(&mut self, from: usize, row: Option<u32>, to: usize) -> regscope_core::model::EdgeId {
+    fn edge(&mut self, from: usize, inst: Option<u32>, to: usize) -> regscope_core::ir::EdgeId {
         let target = &self.before.blocks[to];
         let index =
             target.predecessors.iter().position(|&block| block == from).expect("the sequence's blocks were checked");
@@ -280,13 +278,13 @@ impl<'a> Lowering<'a> {
         }
         let mut effects = Vec::new();
         if !renames.is_empty() {
-            effects.push(Effect::Rename(renames));
+            effects.push(Effect::Copy(Side::Before, renames));
         }
         if !extensions.is_empty() {
             effects.push(Effect::Undefine(extensions));
         }
-        let kind = if row.is_some() { EdgeKind::Exception } else { EdgeKind::Branch };
-        self.function.add_edge(Edge { from: BlockId::new(from), row, to: BlockId::new(to), kind, effects })
+        let kind = if inst.is_some() { EdgeKind::Exception } else { EdgeKind::Branch };
+        self.function.add_edge(Edge { from: BlockId::new(from), inst, to: BlockId::new(to), kind, effects })
     }
 
     fn gap(&mut self, number: usize, gap: usize) {
@@ -305,30 +303,30 @@ impl<'a> Lowering<'a> {
                     }
                     copies.push(Assignment::new(self.bytes(to, size), self.bytes(from, size)));
                 }
-                (Some(to), Operand::Constant(_)) => constants.extend(self.equation(from, to).map(Effect::Recreate)),
+                (Some(to), Operand::Constant(_)) => constants.extend(self.equation(from, to).map(Effect::Remat)),
                 _ => {}
             }
         }
         let mut effects = Vec::new();
         if !copies.is_empty() {
-            effects.push(Effect::Move(copies));
+            effects.push(Effect::Copy(Side::After, copies));
         }
         if !cleared.is_empty() {
-            effects.push(Effect::Destroy(cleared.into()));
+            effects.push(Effect::Clobber(cleared.into()));
         }
         effects.extend(constants);
-        let mut complaints = constraints::of_gap(&moves);
+        let mut diagnostics = constraints::of_gap(&moves);
         let written = moves.iter().filter_map(|step| step.to.location());
-        complaints.extend(written.filter_map(|to| self.reserved.check(to, &self.before.instructions[number])));
-        let row = Row {
+        diagnostics.extend(written.filter_map(|to| self.reserved.check(to, &self.before.instructions[number])));
+        let inst = Inst {
             id: format_compact!("{number}.{}", ["start", "end"][gap]),
             operation: "move".into(),
             after: Some(moves.iter().map(|Move { to, from }| format!("{to} ← {from}")).join(", ")),
             line: instruction.gap_line,
             effects,
-            ..Row::default()
+            ..Inst::default()
         };
-        self.push((number, Some(gap)), row, complaints);
+        self.push((number, Some(gap)), inst, diagnostics);
     }
 
     /// A call that can throw names its handler, and takes it out of `exits`.
@@ -347,14 +345,14 @@ impl<'a> Lowering<'a> {
             target::implicit_temps(new.opcode).iter().filter_map(|&name| self.registers.get(&Place::General(name)));
         temps.extend(implicit.map(|&space| self.function.spaces.whole(space)));
         if !temps.is_empty() {
-            effects.push(Effect::Destroy(temps.into_iter().unique().collect()));
+            effects.push(Effect::Clobber(temps.into_iter().unique().collect()));
         }
         if new.is_call() {
-            effects.push(Effect::Destroy(self.all_registers.clone()));
+            effects.push(Effect::Clobber(self.all_registers.clone()));
             for handler in new.inputs.iter().filter_map(|input| input.block()) {
                 if let Some(index) = exits.iter().position(|&exit| exit == handler) {
-                    let row = self.function.blocks[block].rows.len() as u32;
-                    effects.push(Effect::Leave(self.edge(block, Some(row), exits.remove(index))));
+                    let inst = self.function.blocks[block].insts.len() as u32;
+                    effects.push(Effect::Leave(self.edge(block, Some(inst), exits.remove(index))));
                 }
             }
         }
@@ -369,15 +367,15 @@ impl<'a> Lowering<'a> {
             effects.extend(pairs(self, &values, &places).into_iter().map(Effect::Read));
         }
 
-        let mut complaints = Vec::from_iter(not_understood(new, self.target));
-        complaints.extend(constraints::of_input(old));
-        if complaints.is_empty() {
-            complaints = self.definitions.of_output(old, new);
+        let mut diagnostics = Vec::from_iter(not_understood(new, self.target));
+        diagnostics.extend(constraints::of_input(old));
+        if diagnostics.is_empty() {
+            diagnostics = self.definitions.of_output(old, new);
             let written = new.outputs.iter().chain(&new.temps).filter_map(|operand| operand.location());
-            complaints.extend(written.filter_map(|location| self.reserved.check(location, old)));
+            diagnostics.extend(written.filter_map(|location| self.reserved.check(location, old)));
         }
         let constant = if let [Operand::Constant(vreg)] = new.outputs[..] { self.constants.get(&vreg) } else { None };
-        let row = Row {
+        let inst = Inst {
             id: format_compact!("{number}"),
             operation: new.opcode.into(),
             before: Some(text(old, true) + &self.phis(block, number)),
@@ -386,9 +384,9 @@ impl<'a> Lowering<'a> {
             before_line: Some(old.line),
             remark: constant.map(|value| value.chars().take(40).collect()),
             effects,
-            ..Row::default()
+            ..Inst::default()
         };
-        self.push((number, None), row, complaints);
+        self.push((number, None), inst, diagnostics);
     }
 
     /// What a block's last instruction passes to the phis that follow it.
@@ -406,7 +404,7 @@ impl<'a> Lowering<'a> {
     }
 }
 
-fn not_understood(instruction: &Instruction, target: Target) -> Option<Complaint> {
+fn not_understood(instruction: &Instruction, target: Target) -> Option<Diagnostic> {
     let opcode = instruction.opcode;
     let odd = instruction
         .locations()

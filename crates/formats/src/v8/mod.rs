@@ -9,7 +9,7 @@ mod slots;
 mod target;
 mod unlower;
 
-use crate::{Format, InputError, Part, Source, Unit, cut};
+use crate::{Format, InputError, Source, Span, Unit, cut};
 use sequence::THREADS_HELP;
 use std::sync::Arc;
 
@@ -37,10 +37,11 @@ pub(crate) static FORMAT: Format = Format {
     split,
     lower: lower::lower,
     legible: str::to_owned,
+    lower_without_text: None,
     spell_move: |_, _| None,
 };
 
-fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
+fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
     let mut units = Vec::new();
     for file in files {
         if [BEGIN, SELECTION, BEFORE, AFTER].iter().any(|marker| file.text().contains(marker)) {
@@ -55,7 +56,7 @@ fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
             match rewritten {
                 Ok((text, line)) => {
                     let source = Arc::new(Source { name: file.source.name.clone(), text });
-                    let own = compilations(&Part::whole(&source, file.first_line.file as usize), errors);
+                    let own = compilations(&Span::whole(&source, file.first_line.file as usize), errors);
                     units.extend(own.into_iter().map(|unit| Unit { rewritten_from: Some(line), ..unit }));
                 }
                 Err(error) => errors.push(error),
@@ -65,8 +66,8 @@ fn split(files: &[Part], errors: &mut Vec<InputError>) -> Vec<Unit> {
     units
 }
 
-fn section<'a>(unit: &'a Unit, heading: &str) -> Option<&'a Part> {
-    unit.parts.iter().find(|part| part.lines().next().is_some_and(|(_, first)| first.ends_with(heading)))
+fn section<'a>(unit: &'a Unit, heading: &str) -> Option<&'a Span> {
+    unit.spans.iter().find(|span| span.lines().next().is_some_and(|(_, first)| first.ends_with(heading)))
 }
 
 /// What the lines in hand belong to.
@@ -80,15 +81,15 @@ enum Within {
 }
 
 /// Each has the line that names it, and then its sequences.
-fn compilations(file: &Part, errors: &mut Vec<InputError>) -> Vec<Unit> {
+fn compilations(file: &Span, errors: &mut Vec<InputError>) -> Vec<Unit> {
     let (mut units, mut within, mut is_finished, mut stray) = (Vec::<Unit>::new(), Within::Nothing, true, None);
     let is_block_end = |text: &str| text.starts_with("successors:");
     for (line, bytes, text) in file.line_spans() {
-        let part = || file.slice(line, bytes.clone());
+        let span = || file.slice(line, bytes.clone());
         if let Some((_, title)) = text.split_once(BEGIN) {
             let (name, compiler) = title.rsplit_once("using ").unwrap_or((title, ""));
             let name = name.trim_ascii();
-            units.push(Unit::new(if name.is_empty() { "(anonymous)" } else { name }, &FORMAT, vec![part()]));
+            units.push(Unit::new(if name.is_empty() { "(anonymous)" } else { name }, &FORMAT, vec![span()]));
             (within, is_finished) = (Within::Nothing, matches!(compiler, "Maglev" | "Liftoff"));
         } else if let Some(heading) = [SELECTION, BEFORE, AFTER].into_iter().find(|heading| text.ends_with(heading)) {
             if units.last().is_none_or(|unit| section(unit, AFTER).or(section(unit, heading)).is_some()) {
@@ -100,12 +101,12 @@ fn compilations(file: &Part, errors: &mut Vec<InputError>) -> Vec<Unit> {
             // Selection shows all that the next phase does, and more plainly.
             within = if heading == BEFORE && input.is_some() { Within::Skipped } else { Within::Sequence(blocks) };
             if within != Within::Skipped {
-                unit.parts.push(part());
+                unit.spans.push(span());
             }
         } else if text.starts_with("-----") || text.contains(FINISHED) {
             is_finished |= text.contains(FINISHED);
             within = if text.ends_with(" -----") { Within::Skipped } else { Within::Nothing };
-        } else if let Some(last) = units.last_mut().and_then(|unit| unit.parts.last_mut())
+        } else if let Some(last) = units.last_mut().and_then(|unit| unit.spans.last_mut())
             && last.bytes.end == bytes.start
             && (matches!(within, Within::Sequence(_)) || [SHOWS_TEMPS, SHOWS_REFERENCES, CUT].contains(&text))
         {

@@ -1,6 +1,6 @@
 //! The registers and slots that are not the allocator's to use.
 
-use super::constraints::Complaint;
+use super::constraints::Diagnostic;
 use super::lower::second_home;
 use super::sequence::{Instruction, Location, Operand, Place, Policy, Sequence};
 use super::target::{Role, Target};
@@ -34,7 +34,7 @@ impl<'a> Reserved<'a> {
     }
 
     /// `location` is written by `instruction`, or in one of its gaps. `instruction` is not yet allocated.
-    pub fn check(&self, location: Location, instruction: &Instruction) -> Option<Complaint> {
+    pub fn check(&self, location: Location, instruction: &Instruction) -> Option<Diagnostic> {
         let name = location.name;
         let message = match (location.place, self.target.role(location.place)) {
             (Place::Slot(index), _) => {

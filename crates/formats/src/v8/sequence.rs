@@ -1,7 +1,7 @@
 //! An instruction sequence at one phase, in the syntax of V8's text trace.
 
-use crate::{InputError, Part};
-use regscope_core::model::Line;
+use crate::{InputError, Span};
+use regscope_core::ir::Line;
 use std::fmt;
 
 /// A frame this large is not V8's.
@@ -139,7 +139,7 @@ pub(super) fn float_number(register: &str) -> Option<u8> {
     ["xmm", "ymm", "d", "s", "q", "v"].iter().find_map(|prefix| register.strip_prefix(prefix)?.parse().ok())
 }
 
-/// As a row shows it.
+/// As an instruction shows it.
 impl fmt::Display for Operand<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (*self, self.block()) {
@@ -287,9 +287,9 @@ impl<'a> Instruction<'a> {
 }
 
 impl<'a> Sequence<'a> {
-    pub fn parse(part: &'a Part) -> Result<Self, InputError> {
-        let mut sequence = Self { line: part.first_line, ..Self::default() };
-        let (mut lines, mut is_closed) = (part.lines().skip(1), true);
+    pub fn parse(span: &'a Span) -> Result<Self, InputError> {
+        let mut sequence = Self { line: span.first_line, ..Self::default() };
+        let (mut lines, mut is_closed) = (span.lines().skip(1), true);
         while let Some((mut line, text)) = lines.next() {
             let is_read = if let Some((number, rest)) = text.strip_prefix('B').and_then(|text| text.split_once(": AO#"))
             {
@@ -324,14 +324,14 @@ impl<'a> Sequence<'a> {
                 sequence.detail(text).is_some()
             };
             if !is_read {
-                return Err(part
+                return Err(span
                     .error(line, "this line does not continue the instruction sequence")
                     .with_help(THREADS_HELP));
             }
         }
         sequence
             .check_blocks(is_closed)
-            .map_err(|(line, message)| part.error(line, message).with_help(THREADS_HELP))?;
+            .map_err(|(line, message)| span.error(line, message).with_help(THREADS_HELP))?;
         Ok(sequence)
     }
 

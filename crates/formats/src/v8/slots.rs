@@ -1,7 +1,7 @@
 //! What the equations cannot see, found going forward: moves from where nothing was put, and references in slots that
 //! the garbage collector was not told of.
 
-use super::constraints::Complaint;
+use super::constraints::Diagnostic;
 use super::lower::second_home;
 use super::sequence::{Instruction, Operand, Place, Sequence};
 use regscope_core::rule;
@@ -23,7 +23,7 @@ struct Held {
 /// The places that something has been put in, on some path.
 type State<'a> = FxHashMap<Place<'a>, Held>;
 
-pub(super) fn check(sequence: &Sequence) -> Vec<(Position, Complaint)> {
+pub(super) fn check(sequence: &Sequence) -> Vec<(Position, Diagnostic)> {
     let mut ends: Vec<State> = vec![State::default(); sequence.blocks.len()];
     let constants = sequence
         .instructions
@@ -35,7 +35,7 @@ pub(super) fn check(sequence: &Sequence) -> Vec<(Position, Complaint)> {
     let stale_count =
         |ends: &[State]| ends.iter().flat_map(State::values).filter(|held| held.stale_since.is_some()).count();
     loop {
-        let (mut complaints, known) = (Vec::new(), stale_count(&ends));
+        let (mut diagnostics, known) = (Vec::new(), stale_count(&ends));
         for (index, block) in sequence.blocks.iter().enumerate() {
             let mut state = State::default();
             for (&place, &held) in block.predecessors.iter().filter(|&&from| from < index).flat_map(|&from| &ends[from])
@@ -49,26 +49,26 @@ pub(super) fn check(sequence: &Sequence) -> Vec<(Position, Complaint)> {
                 state.entry(*place).and_modify(|merged| merged.stale_since = merged.stale_since.or(held.stale_since));
             }
             for number in block.code.clone() {
-                let mut walk = Walk { state: &mut state, complaints: &mut complaints, position: (number, None) };
+                let mut walk = Walk { state: &mut state, diagnostics: &mut diagnostics, position: (number, None) };
                 walk.instruction(&sequence.instructions[number], index == 0, |vreg| constants.contains(&vreg));
             }
             ends[index] = state;
         }
         if !has_safepoints || stale_count(&ends) <= known {
-            return complaints;
+            return diagnostics;
         }
     }
 }
 
 struct Walk<'w, 'a> {
     state: &'w mut State<'a>,
-    complaints: &'w mut Vec<(Position, Complaint)>,
+    diagnostics: &'w mut Vec<(Position, Diagnostic)>,
     position: Position,
 }
 
 impl<'a> Walk<'_, 'a> {
-    fn complain(&mut self, complaint: Complaint) {
-        self.complaints.push((self.position, complaint));
+    fn complain(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.push((self.position, diagnostic));
     }
 
     fn read(&mut self, operand: Operand) {

@@ -1,6 +1,6 @@
 //! The user's place in a function, and how they choose to see it.
 
-use regscope_core::model::{Function, Site};
+use regscope_core::ir::{Function, Site};
 use serde::{Deserialize, Serialize};
 
 /// By the dump's own names, so that it means the same in a link.
@@ -64,7 +64,7 @@ pub struct Bookmark {
 impl Selection {
     pub(crate) fn of(function: &Function, site: Site) -> Self {
         let block = function.block(function.block_of(site)).name.to_string();
-        match function.row(site) {
+        match function.inst(site) {
             Some(row) => Self::Instruction(block, row.id.to_string()),
             None => Self::Block(block),
         }

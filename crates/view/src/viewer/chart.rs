@@ -5,7 +5,7 @@ use super::frame::Moment;
 use super::table::short_id;
 use crate::data::{Bar, Chart, ChartLine, ChartOutline, RowRole, Selection};
 use itertools::Itertools;
-use regscope_core::model::{BlockId, Bytes, Effect, Equation, Function, Site, SpaceId, SpaceKind};
+use regscope_core::ir::{BlockId, Bytes, Effect, Equation, Function, Side, Site, SpaceId, StorageKind};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -23,7 +23,7 @@ impl Grid {
         let spaces = &function.spaces;
         let used = function.all_effects().flat_map(Effect::operands).filter(|&run| !spaces.is_value(run));
         let columns =
-            used.map(|run| if spaces[run.space].kind == SpaceKind::Frame { run } else { spaces.whole(run.space) });
+            used.map(|run| if spaces[run.space].storage == StorageKind::Frame { run } else { spaces.whole(run.space) });
         let name = |run: &Bytes| &spaces[run.space].name;
         let order = |run: &Bytes| {
             (
@@ -41,7 +41,7 @@ impl Grid {
             by_space.entry(column.space).or_insert(index..index).end = index + 1;
         }
         let ends = function.blocks.iter().scan(0, |line, block| {
-            *line += 1 + block.rows.len();
+            *line += 1 + block.insts.len();
             Some(*line)
         });
         Self { columns, by_space, first_lines: [0].into_iter().chain(ends).collect() }
@@ -75,7 +75,7 @@ impl Viewer {
             }
             // Boundary `n` is the top of the block's line `n + 1`.
             let boundaries = lines.start.saturating_sub(heading + 1)
-                ..=(lines.end - heading).min(self.function.block(block).rows.len());
+                ..=(lines.end - heading).min(self.function.block(block).insts.len());
             let sets = self.solution.sets(&self.function, block, |_| usize::MAX, boundaries.clone());
             let sets = boundaries.zip(sets).collect_vec();
             chart.lines.extend(self.chart_lines(block, &sets, finding, moment));
@@ -116,17 +116,17 @@ impl Viewer {
         let (block, spaces) = (self.function.block(id), &self.function.spaces);
         let flow = self.flow(finding);
         let conflict = flow.and_then(|flow| {
-            let broken = self.solution.breaks().get(flow.broken).equation;
+            let broken = self.solution.conflicts().get(flow.broken).equation;
             let column = flow.lost.and_then(|lost| self.grid.column(lost)).or(self.columns_of(&broken).next())?;
-            Some((self.grid.line(self.function.block_of(flow.harm), self.function.row_index(flow.harm)), column))
+            Some((self.grid.line(self.function.block_of(flow.harm), self.function.inst_index(flow.harm)), column))
         });
         let line = |row: Option<u32>, set: &[Equation]| {
-            let (index, code) = (self.grid.line(id, row), row.map(|row| &block.rows[row as usize]));
+            let (index, code) = (self.grid.line(id, row), row.map(|row| &block.insts[row as usize]));
             let held = set.iter().flat_map(|equation| self.columns_of(equation)).unique();
             let copies = code
                 .iter()
                 .flat_map(|code| &code.effects)
-                .flat_map(|effect| if let Effect::Move(copies) = effect { &copies[..] } else { &[] });
+                .flat_map(|effect| if let Effect::Copy(Side::After, copies) = effect { &copies[..] } else { &[] });
             ChartLine {
                 index,
                 label: code.map_or("", |code| short_id(&code.id, &block.name)).into(),
@@ -135,7 +135,7 @@ impl Viewer {
                     .unwrap_or_else(|| block.name.to_string()),
                 pick: row.map_or_else(
                     || Selection::Block(block.name.to_string()),
-                    |row| self.selection_of(Site::Row(id, row)),
+                    |row| self.selection_of(Site::Inst(id, row)),
                 ),
                 role: moment.roles.get(&(id, row)).copied().unwrap_or(RowRole::Plain),
                 pressure: held.filter(|&column| spaces.is_register(self.grid.columns[column])).count(),
@@ -150,7 +150,7 @@ impl Viewer {
         let heading = sets.first().filter(|(boundary, _)| *boundary == 0).map(|(_, set)| line(None, set));
         let rows = sets
             .iter()
-            .filter(|(boundary, _)| *boundary < block.rows.len())
+            .filter(|(boundary, _)| *boundary < block.insts.len())
             .map(|(boundary, set)| line(Some(*boundary as u32), set));
         heading.into_iter().chain(rows).collect()
     }

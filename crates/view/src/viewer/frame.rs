@@ -6,9 +6,10 @@ use super::table::{short_id, shown_position, shown_remark};
 use super::text::{Highlight, wrap};
 use crate::data::{BlockView, Chip, Cursor, EdgeStyle, EdgeView, Frame, Mark, RowRole, RowView, Selection};
 use itertools::Itertools;
-use regscope_core::explain::{self, Stretch};
-use regscope_core::model::{BlockId, EdgeId, Equation, Site};
+use regscope_core::Stretch;
+use regscope_core::ir::{BlockId, EdgeId, Equation, Site};
 use regscope_core::solve::{Action, Step};
+use regscope_explain as explain;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A cursor, resolved against the function.
@@ -75,15 +76,18 @@ impl Viewer {
 
     fn roles(&self, current: usize) -> FxHashMap<(BlockId, Option<u32>), RowRole> {
         let flow = self.flow(current);
-        let involved =
-            flow.iter().flat_map(|flow| &flow.story).map(|beat| beat.site).filter(|site| matches!(site, Site::Row(..)));
+        let involved = flow
+            .iter()
+            .flat_map(|flow| &flow.story)
+            .map(|beat| beat.site)
+            .filter(|site| matches!(site, Site::Inst(..)));
         let guilty = self.report.findings.iter().filter_map(|finding| finding.site).chain(flow.map(|flow| flow.harm));
         // Where a row has several roles, the later wins.
         let roles = involved
             .map(|site| (site, RowRole::Involved))
             .chain(flow.map(|flow| (flow.read, RowRole::Harmed)))
             .chain(guilty.map(|site| (site, RowRole::Guilty)));
-        roles.map(|(site, role)| ((self.function.block_of(site), self.function.row_index(site)), role)).collect()
+        roles.map(|(site, role)| ((self.function.block_of(site), self.function.inst_index(site)), role)).collect()
     }
 
     fn badge(&self, block: BlockId, moment: &Moment) -> String {
@@ -106,7 +110,7 @@ impl Viewer {
         let has_rows = cursor.is_legible && self.presence[id.index()] == Presence::Shown;
         let strips = if has_rows { self.strips(id, moment, boundaries.clone()) } else { Vec::new() };
         let (block, table) = (self.function.block(id), &self.tables[id.index()]);
-        let rows = boundaries.filter(|&row| has_rows && row < block.rows.len());
+        let rows = boundaries.filter(|&row| has_rows && row < block.insts.len());
         let mut flow = table.flow(table.stubs_top());
         let mut label = |text: String, pick, is_on_path| Chip {
             rect: flow.next(&text),
@@ -133,7 +137,7 @@ impl Viewer {
             is_current: moment.step.is_some_and(|step| step.block == id && step.action != Action::Entry),
             is_faulty: moment.roles.iter().any(|(&(block, _), &role)| block == id && role == RowRole::Guilty),
             is_lit: is_selected
-                || (!cursor.is_legible && block.rows.iter().any(|row| moment.highlight.lights_row(row))),
+                || (!cursor.is_legible && block.insts.iter().any(|row| moment.highlight.lights_row(row))),
             columns: table.columns,
             rows: rows.map(|row| self.row_view(id, row, moment)).collect(),
             strips,
@@ -143,7 +147,7 @@ impl Viewer {
 
     fn row_view(&self, id: BlockId, index: usize, moment: &Moment) -> RowView {
         let (block, table) = (self.function.block(id), &self.tables[id.index()]);
-        let (row, (y, height)) = (&block.rows[index], table.row(index));
+        let (row, (y, height)) = (&block.insts[index], table.row(index));
         RowView {
             id: row.id.to_string(),
             label: short_id(&row.id, &block.name).into(),
@@ -152,9 +156,9 @@ impl Viewer {
             before: self.code(row.before.as_deref(), true, &moment.highlight),
             after: self.code(row.after.as_deref(), false, &moment.highlight),
             remark: shown_remark(row).filter(|_| table.has_both_sides).map(|remark| wrap(remark)[0].to_string()),
-            position: shown_position(&block.rows, index).map(Into::into),
+            position: shown_position(&block.insts, index).map(Into::into),
             is_inserted: table.has_both_sides && row.before.is_none(),
-            is_current: moment.step.is_some_and(|step| step.block == id && step.action == Action::Row(index as u32)),
+            is_current: moment.step.is_some_and(|step| step.block == id && step.action == Action::Inst(index as u32)),
             is_lit: matches!(&moment.highlight.selection, Some(Selection::Instruction(name, selected)) if *name == block.name && *selected == row.id),
             role: moment.roles.get(&(id, Some(index as u32))).copied().unwrap_or(RowRole::Plain),
         }

@@ -5,10 +5,11 @@ use super::frame::Moment;
 use crate::data::{HoldingView, Operand, RepairView, Selection, SourceLine, WhyView};
 use crate::{markdown, repair};
 use itertools::Itertools;
-use regscope_core::explain::{self, Names};
-use regscope_core::forward::Forward;
-use regscope_core::model::{BlockId, Effect, Row};
-use regscope_core::{phrase, reduce};
+use regscope_core::ir::{BlockId, Effect, Inst};
+use regscope_core::phrase;
+use regscope_explain::forward::Forward;
+use regscope_explain::reduce;
+use regscope_explain::{self, Names};
 use regscope_formats::{InputError, print_ra};
 
 const MAX_OPERANDS: usize = 8;
@@ -26,7 +27,7 @@ impl Viewer {
             (&*names.0, &*names.1) == (value, location)
         };
         let why = if self.trace.step_count() > 0 {
-            explain::why(function, &mut self.solution, &self.trace, is_meant)
+            regscope_explain::why(function, &mut self.solution, &self.trace, is_meant)
         } else {
             Default::default()
         };
@@ -55,7 +56,7 @@ impl Viewer {
         let forward = self.forward.get_or_insert_with(|| is_understood.then(|| Forward::new(function, cfg)).flatten());
         let holdings =
             forward.as_mut().and_then(|forward| forward.holdings(function, cfg, block, boundary)).unwrap_or_default();
-        let view = |holding: regscope_core::forward::Holding| HoldingView {
+        let view = |holding: regscope_explain::forward::Holding| HoldingView {
             content: self.prose(&holding.content),
             paths: holding.paths.iter().map(|path| self.prose(path)).collect(),
             location: holding.location,
@@ -75,7 +76,7 @@ impl Viewer {
     }
 
     /// The locations on a row's line that it really uses, and so not those of a call's mask.
-    pub(super) fn operands(&self, row: &Row) -> Vec<Operand> {
+    pub(super) fn operands(&self, row: &Inst) -> Vec<Operand> {
         let line = SourceLine::of(&self.unit, row.line);
         let text = self.unit.raw_line(row.line).filter(|_| row.after.is_some()).unwrap_or_default();
         let used = row.effects.iter().flat_map(Effect::operands).collect_vec();
@@ -92,10 +93,9 @@ impl Viewer {
 
     /// What a line of the dump lists.
     pub fn locate(&self, line: SourceLine) -> Option<Selection> {
-        let is_it = |other: regscope_core::model::Line| {
-            other.number == line.number && SourceLine::of(&self.unit, other) == line
-        };
-        let row = self.function.rows().find(|(_, row)| is_it(row.line) || row.before_line.is_some_and(is_it));
+        let is_it =
+            |other: regscope_core::ir::Line| other.number == line.number && SourceLine::of(&self.unit, other) == line;
+        let row = self.function.insts().find(|(_, row)| is_it(row.line) || row.before_line.is_some_and(is_it));
         let block = || {
             self.function
                 .blocks

@@ -19,10 +19,11 @@ use crate::layout::Layout;
 use crate::{Timeline, TimelineVisit};
 use chart::Grid;
 use itertools::Itertools;
-use regscope_core::forward::Forward;
-use regscope_core::model::{BlockId, EdgeId, EdgeKind, Function, Line, Site};
+use regscope_core::ir::{BlockId, EdgeId, EdgeKind, Function, Line, Site};
 use regscope_core::solve::{Action, Solution, Trace};
-use regscope_core::{Cfg, Finding, Flow, Report, analyse};
+use regscope_core::{Cfg, Finding, Flow, Report};
+use regscope_explain::analyse;
+use regscope_explain::forward::Forward;
 use regscope_formats::{InputError, Unit};
 use rustc_hash::FxHashMap;
 use scope::Presence;
@@ -122,7 +123,7 @@ impl Viewer {
     }
 
     fn fitting_density(&mut self) -> Density {
-        let is_small = self.function.rows().count() <= MAX_ROWS_FOR_ALL
+        let is_small = self.function.insts().count() <= MAX_ROWS_FOR_ALL
             && self
                 .function
                 .block_ids()
@@ -142,7 +143,7 @@ impl Viewer {
     fn rect_of(&self, site: Site) -> Rect {
         let block = self.function.block_of(site).index();
         let (y, height) =
-            self.function.row_index(site).map_or((0.0, HEADER), |row| self.tables[block].row(row as usize));
+            self.function.inst_index(site).map_or((0.0, HEADER), |row| self.tables[block].row(row as usize));
         let block = self.layout.blocks[block];
         Rect { y: block.y + y, height, ..block }
     }
@@ -152,7 +153,7 @@ impl Viewer {
     }
 
     fn find_row(&self, block: BlockId, id: &str) -> Option<u32> {
-        self.function.block(block).rows.iter().position(|row| row.id == id).map(|row| row as u32)
+        self.function.block(block).insts.iter().position(|row| row.id == id).map(|row| row as u32)
     }
 
     fn line_name(&self, line: Line) -> String {
@@ -160,7 +161,7 @@ impl Viewer {
     }
 
     fn step_of(&self, finding: &Finding) -> Option<usize> {
-        finding.flow.as_ref().map(|flow| self.trace.step_of_break(&self.function, &self.solution, flow.broken))
+        finding.flow.as_ref().map(|flow| self.trace.step_of_conflict(&self.function, &self.solution, flow.broken))
     }
 
     pub fn overview(&self) -> Overview {
@@ -190,7 +191,7 @@ impl Viewer {
                 has_same_cause: finding.has_same_cause,
                 lines: lines.map(|(line, role)| (SourceLine::of(&self.unit, line), role)).collect(),
                 chart_line: guilty
-                    .map_or(0, |site| self.grid.line(self.function.block_of(site), self.function.row_index(site))),
+                    .map_or(0, |site| self.grid.line(self.function.block_of(site), self.function.inst_index(site))),
                 map: self.outline(story.chain(guilty).map(|site| self.function.block_of(site)).chain(path)),
                 rule: finding.rule.name.to_string(),
                 verdict: finding.rule.verdict,
@@ -230,9 +231,9 @@ impl Viewer {
             map: self.outline(self.function.block_ids()),
             has_loops: (0..self.function.edges.len()).any(|edge| self.cfg.is_back_edge(EdgeId::new(edge))),
             chart: self.grid.outline(&self.function),
-            first: self.selection_of(self.function.rows().next().map_or(Site::Entry, |(site, _)| site)),
+            first: self.selection_of(self.function.insts().next().map_or(Site::Entry, |(site, _)| site)),
             block_count: self.function.blocks.len(),
-            row_count: self.function.rows().count(),
+            row_count: self.function.insts().count(),
         }
     }
 
@@ -244,7 +245,7 @@ impl Viewer {
             let block = *self.blocks_by_name.get(block)?;
             let visit = *self.trace.visits_of(block).iter().take((*visit).max(1)).next_back()?;
             let row = instruction.as_ref().and_then(|id| self.find_row(block, id));
-            Some(self.trace.number(visit, row.map_or(Action::Join, Action::Row)))
+            Some(self.trace.number(visit, row.map_or(Action::Join, Action::Inst)))
         });
         named.or_else(|| self.step_of(self.report.findings.get(bookmark.finding)?)).unwrap_or(last)
     }
@@ -255,7 +256,7 @@ impl Viewer {
         let instruction = match step.action {
             Action::Entry => return StepName::Entry,
             Action::Join => None,
-            Action::Row(row) => Some(block.rows[row as usize].id.to_string()),
+            Action::Inst(row) => Some(block.insts[row as usize].id.to_string()),
         };
         let visit = self.trace.visits_of(step.block).partition_point(|&visit| visit <= step.visit);
         StepName::Visit { block: block.name.to_string(), instruction, visit }

@@ -6,9 +6,9 @@ use super::scope::Presence;
 use crate::data::{Chip, Mark, Piece, Rect, Selection, SelectionView, SourceLine, StepView};
 use crate::listing;
 use itertools::Itertools;
-use regscope_core::explain::StepAccount;
-use regscope_core::model::{BlockId, Line, Site};
+use regscope_core::ir::{BlockId, Line, Site};
 use regscope_core::solve::Action;
+use regscope_explain::StepAccount;
 
 const MAX_LISTED: usize = 40;
 const MAX_WORKLIST_SHOWN: usize = 12;
@@ -46,8 +46,8 @@ impl Viewer {
             reason: cause.map(|block| format!("the equations of {} grew", self.function.block(block).name)),
             focus: match step.action {
                 Action::Entry => self.rect_of(Site::Entry).union(self.strip_rect(step.block, 0)),
-                Action::Join => self.strip_rect(step.block, self.function.block(step.block).rows.len()),
-                Action::Row(row) => {
+                Action::Join => self.strip_rect(step.block, self.function.block(step.block).insts.len()),
+                Action::Inst(row) => {
                     self.strip_rect(step.block, row as usize).union(self.strip_rect(step.block, row as usize + 1))
                 }
             },
@@ -63,8 +63,9 @@ impl Viewer {
     /// The last row of the first block that leads here, or the first of the first block that this one leads to.
     fn beyond(&self, block: BlockId, is_forward: bool) -> Option<Selection> {
         let edges = if is_forward { self.cfg.outgoing(block) } else { self.cfg.incoming(block) };
-        let id =
-            *edges.iter().min_by_key(|&&edge| (self.cfg.is_back_edge(edge), self.function.edge(edge).row.is_some()))?;
+        let id = *edges
+            .iter()
+            .min_by_key(|&&edge| (self.cfg.is_back_edge(edge), self.function.edge(edge).inst.is_some()))?;
         Some(match is_forward {
             true => Selection::Block(self.function.block(self.function.edge(id).to).name.to_string()),
             false => self.selection_of(Site::Edge(id)),
@@ -91,7 +92,7 @@ impl Viewer {
             neighbours: [block.index().wrapping_sub(1), block.index() + 1]
                 .map(|index| Some(Selection::Block(self.function.blocks.get(index)?.name.to_string()))),
         };
-        let mut boundaries = [("At its start", 0), ("At its end", self.function.block(block).rows.len())];
+        let mut boundaries = [("At its start", 0), ("At its end", self.function.block(block).insts.len())];
         let mut following = 0;
         if let Selection::Instruction(_, id) = selection {
             let index = self.find_row(block, id)?;
@@ -99,9 +100,9 @@ impl Viewer {
             view.previous = Some(
                 index
                     .checked_sub(1)
-                    .map_or(Selection::Block(name.clone()), |row| self.selection_of(Site::Row(block, row))),
+                    .map_or(Selection::Block(name.clone()), |row| self.selection_of(Site::Inst(block, row))),
             );
-            let (site, row) = (Site::Row(block, index), &self.function.block(block).rows[index as usize]);
+            let (site, row) = (Site::Inst(block, index), &self.function.block(block).insts[index as usize]);
             let quote = |line: Line| (self.line_name(line), self.unit.quote(line));
             view.title = format!("Instruction {}", self.function.label(site));
             view.rect = self.rect_of(site);
@@ -114,9 +115,9 @@ impl Viewer {
             view.chart_line = self.grid.line(block, Some(index));
             boundaries = [("Needed before it", index as usize), ("Needed after it", index as usize + 1)];
         }
-        let has_more = (following as usize) < self.function.block(block).rows.len();
+        let has_more = (following as usize) < self.function.block(block).insts.len();
         view.next =
-            if has_more { Some(self.selection_of(Site::Row(block, following))) } else { self.beyond(block, true) };
+            if has_more { Some(self.selection_of(Site::Inst(block, following))) } else { self.beyond(block, true) };
         view.holdings = self.holdings(block, boundaries[0].1 as u32);
         view.sets = boundaries
             .into_iter()

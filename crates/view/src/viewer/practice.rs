@@ -3,9 +3,10 @@
 use super::Viewer;
 use crate::data::{Feedback, RunLine};
 use itertools::Itertools;
-use regscope_core::explain::Names;
-use regscope_core::model::Site;
-use regscope_core::{Flow, execute, phrase};
+use regscope_core::ir::Site;
+use regscope_core::{Flow, phrase};
+use regscope_explain::Names;
+use regscope_explain::execute;
 use regscope_formats::print_ra;
 use regscope_formats::sketch::Sketch;
 
@@ -29,11 +30,11 @@ impl Viewer {
     /// Whether an instruction, given by its id or its label, is one that does some finding's harm.
     pub fn accuse(&self, suspect: &str) -> Feedback {
         let findings = || self.report.findings.iter().chain(&self.concealed);
-        let is_it = |site: Site| match self.function.row(site) {
+        let is_it = |site: Site| match self.function.inst(site) {
             Some(row) => row.id == suspect || self.function.label(site) == suspect,
             None => site == Site::Entry && suspect == "entry",
         };
-        if !self.function.rows().map(|(site, _)| site).chain([Site::Entry]).any(is_it) {
+        if !self.function.insts().map(|(site, _)| site).chain([Site::Entry]).any(is_it) {
             let line = format!("There is no instruction `{suspect}`. Give the id at the left of its row, or `entry`.");
             return Feedback { is_right: false, lines: vec![line] };
         }
@@ -70,8 +71,8 @@ impl Viewer {
             }
             None => format!("{name} = junk"),
         };
-        let line = |moment: &regscope_core::Moment| {
-            let row = self.function.row(moment.site).filter(|_| matches!(moment.site, Site::Row(..)));
+        let line = |moment: &regscope_explain::Moment| {
+            let row = self.function.inst(moment.site).filter(|_| matches!(moment.site, Site::Inst(..)));
             let reads =
                 |side: usize| moment.misreads.iter().map(move |misread| format!("reads {}", shown(&misread[side])));
             RunLine {

@@ -4,7 +4,7 @@ use super::Viewer;
 use crate::data::{Bookmark, Rect, Scope, Selection};
 use crate::layout::{GraphEdge, Layout, Plan};
 use itertools::Itertools;
-use regscope_core::model::{BlockId, EdgeId};
+use regscope_core::ir::{BlockId, EdgeId};
 use rustc_hash::FxHashSet;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -91,8 +91,8 @@ impl Viewer {
         for (_, &(id, edge)) in edges.iter().enumerate().filter(|&(index, _)| plan.is_stub(index)) {
             stubs[drawn[edge.from].index()].push(id);
         }
-        let has_both_sides = self.function.rows().any(|(_, row)| row.before.is_some())
-            && self.function.rows().any(|(_, row)| row.after.is_some());
+        let has_both_sides = self.function.insts().any(|(_, row)| row.before.is_some())
+            && self.function.insts().any(|(_, row)| row.after.is_some());
         let members = self
             .function
             .block_ids()

@@ -3,7 +3,7 @@
 use super::Viewer;
 use crate::data::{Match, Rect, Selection};
 use itertools::Itertools;
-use regscope_core::model::{Bytes, Site};
+use regscope_core::ir::{Bytes, Site};
 use rustc_hash::FxHashMap;
 
 const MAX_NAMES: usize = 6;
@@ -12,7 +12,7 @@ const MAX_MATCHES: usize = 40;
 impl Viewer {
     /// A block by its name, or an instruction by its id or its label.
     pub fn find(&self, name: &str) -> Option<Selection> {
-        let row = self.function.rows().find(|&(site, row)| row.id == name || self.function.label(site) == name);
+        let row = self.function.insts().find(|&(site, row)| row.id == name || self.function.label(site) == name);
         let block = || self.blocks_by_name.contains_key(name).then(|| Selection::Block(name.into()));
         row.map(|(site, _)| self.selection_of(site)).or_else(block)
     }
@@ -21,7 +21,7 @@ impl Viewer {
         let query = query.trim().to_lowercase();
         let matches = |text: &str| !query.is_empty() && text.to_lowercase().contains(&query);
         let first_use = |bytes: Bytes| {
-            let mut rows = self.function.rows();
+            let mut rows = self.function.insts();
             let used = rows.find(|(_, row)| {
                 row.effects.iter().flat_map(|effect| effect.operands()).any(|operand| operand.overlaps(bytes))
             });
@@ -49,7 +49,7 @@ impl Viewer {
             pick: Selection::Block(name.clone()),
             rect: Rect { height: super::HEADER, ..self.layout.blocks[block.index()] },
         });
-        let rows = self.function.rows().filter_map(|(site, row)| {
+        let rows = self.function.insts().filter_map(|(site, row)| {
             let mut sides = row.after.iter().chain(&row.before);
             let is_named = row.id.to_lowercase() == query;
             let text = sides.find(|text| is_named || matches(text))?;

@@ -6,7 +6,7 @@ use super::table::Flow;
 use crate::data::{Chip, Density, Mark, Rect, Selection, StripView};
 use crate::listing;
 use itertools::Itertools;
-use regscope_core::model::{BlockId, Equation, Site};
+use regscope_core::ir::{BlockId, Equation, Site};
 use regscope_core::solve::Action;
 use rustc_hash::FxHashSet;
 use std::ops::RangeInclusive;
@@ -26,8 +26,8 @@ impl Viewer {
     fn frontier(&self, block: BlockId, moment: &Moment) -> Option<usize> {
         let step = moment.step.filter(|step| step.block == block)?;
         match step.action {
-            Action::Join => Some(self.function.block(block).rows.len()),
-            Action::Row(row) => Some(row as usize),
+            Action::Join => Some(self.function.block(block).insts.len()),
+            Action::Inst(row) => Some(row as usize),
             Action::Entry => None,
         }
     }
@@ -68,7 +68,7 @@ impl Viewer {
         if self.density == Density::None {
             return Vec::new();
         }
-        let last = self.function.block(block).rows.len();
+        let last = self.function.block(block).insts.len();
         // What a strip shows depends on its neighbours.
         let around = visible.start().saturating_sub(1)..=(visible.end() + 1).min(last);
         let sets = self.sets_at(block, moment, around.clone());
@@ -120,7 +120,7 @@ impl Viewer {
                 let is_new = |equation: &Equation| below.as_ref().is_some_and(|below| !below.contains(equation));
                 let chips = equations.iter().map(|&equation| (chip(equation), is_new(&equation)));
                 let site = if boundary < last {
-                    self.selection_of(Site::Row(block, boundary as u32))
+                    self.selection_of(Site::Inst(block, boundary as u32))
                 } else {
                     Selection::Block(self.function.block(block).name.to_string())
                 };

@@ -5,7 +5,7 @@ use super::text::wrap;
 use crate::data::{Density, Rect};
 use crate::listing;
 use itertools::Itertools;
-use regscope_core::model::{BlockId, EdgeId, Equation, Row};
+use regscope_core::ir::{BlockId, EdgeId, Equation, Inst};
 
 // The page's style sheet uses the same font sizes and heights.
 pub(crate) const ROW_FONT: f32 = 12.0;
@@ -109,7 +109,7 @@ fn text_width(characters: usize) -> f32 {
 }
 
 /// A remark's first line stands in for a side that has no text. A row with both sides has room only for a short one.
-pub(super) fn shown_remark(row: &Row) -> Option<&str> {
+pub(super) fn shown_remark(row: &Inst) -> Option<&str> {
     let has_gap = row.before.is_none() || row.after.is_none();
     let remark =
         row.remark.as_deref().filter(|remark| has_gap || (!remark.contains('\n') && wrap(remark).len() == 1))?;
@@ -117,8 +117,8 @@ pub(super) fn shown_remark(row: &Row) -> Option<&str> {
 }
 
 /// `file:line`, unless the last row above that has a position has the same.
-pub(super) fn shown_position(rows: &[Row], index: usize) -> Option<&str> {
-    fn short(row: &Row) -> Option<&str> {
+pub(super) fn shown_position(rows: &[Inst], index: usize) -> Option<&str> {
+    fn short(row: &Inst) -> Option<&str> {
         let name = row.position.as_deref()?.rsplit(['/', '\\']).next()?;
         Some(name.match_indices(':').nth(1).map_or(name, |(column, _)| &name[..column]))
     }
@@ -128,7 +128,7 @@ pub(super) fn shown_position(rows: &[Row], index: usize) -> Option<&str> {
 impl Viewer {
     pub(super) fn final_sets(&mut self, block: BlockId) -> Vec<Vec<Equation>> {
         let mut sets =
-            self.solution.sets(&self.function, block, |_| usize::MAX, 0..=self.function.block(block).rows.len());
+            self.solution.sets(&self.function, block, |_| usize::MAX, 0..=self.function.block(block).insts.len());
         sets.iter_mut().for_each(|set| listing::sort(set));
         sets
     }
@@ -141,19 +141,19 @@ impl Viewer {
     pub(super) fn stub_text(&self, edge: EdgeId) -> String {
         let arrow = if self.cfg.is_back_edge(edge) { '↑' } else { '↓' };
         let edge = self.function.edge(edge);
-        let kind = if edge.kind == regscope_core::model::EdgeKind::Exception { " (exception)" } else { "" };
+        let kind = if edge.kind == regscope_core::ir::EdgeKind::Exception { " (exception)" } else { "" };
         format!("{arrow} {}{kind}", self.function.block(edge.to).name)
     }
 
     /// A block whose rows are not drawn. `members` are those of the loop that it stands for.
     pub(super) fn folded_table(&self, id: BlockId, stubs: Vec<EdgeId>, members: &[BlockId]) -> Table {
-        let rows: usize = members.iter().map(|&member| self.function.block(member).rows.len()).sum();
+        let rows: usize = members.iter().map(|&member| self.function.block(member).insts.len()).sum();
         let fold = format!(
             "unfold {rows} instructions in {} block{}",
             members.len(),
             if members.len() == 1 { "" } else { "s" }
         );
-        let tops = vec![HEADER + 2.0; 2 * self.function.block(id).rows.len() + 2];
+        let tops = vec![HEADER + 2.0; 2 * self.function.block(id).insts.len() + 2];
         let texts = [fold.clone()].into_iter().chain(stubs.iter().map(|&edge| self.stub_text(edge))).collect_vec();
         let table = Table {
             width: chip_width(&fold) + 2.0 * PADDING,
@@ -173,8 +173,8 @@ impl Viewer {
             sets.iter().map(|set| set.iter().map(|&equation| self.equation_text(equation)).collect_vec()).collect_vec();
         let block = self.function.block(id);
         let (mut widths, mut heights) = ([0; 4], Vec::new());
-        for (index, row) in block.rows.iter().enumerate() {
-            widths[3] = widths[3].max(shown_position(&block.rows, index).map_or(0, |text| text.chars().count()));
+        for (index, row) in block.insts.iter().enumerate() {
+            widths[3] = widths[3].max(shown_position(&block.insts, index).map_or(0, |text| text.chars().count()));
             widths[0] = widths[0].max(short_id(&row.id, &block.name).chars().count());
             let mut lines = 1;
             for (column, side) in [(1, &row.before), (2, &row.after)] {
@@ -210,7 +210,7 @@ impl Viewer {
             has_both_sides,
             fold: None,
         };
-        for boundary in 0..=block.rows.len() {
+        for boundary in 0..=block.insts.len() {
             table.tops.push(table.height);
             table.height += match self.density {
                 Density::All => table.flow(0.0).height(sets.get(boundary).into_iter().flatten()),

@@ -3,8 +3,8 @@
 use super::Viewer;
 use crate::data::{Piece, Selection, Text};
 use crate::glossary::Glossary;
-use regscope_core::model::{Bytes, Equation, Row, Site};
-use regscope_core::{Phrase, Span};
+use regscope_core::ir::{Bytes, Equation, Inst, Site};
+use regscope_core::{Fragment, Phrase};
 use std::borrow::Cow;
 
 const MAX_COLUMNS: usize = 46;
@@ -55,7 +55,7 @@ impl Highlight {
         self.value.iter().chain(&self.location).any(|selected| selected.overlaps(bytes))
     }
 
-    pub fn lights_row(&self, row: &Row) -> bool {
+    pub fn lights_row(&self, row: &Inst) -> bool {
         (self.value.is_some() || self.location.is_some())
             && row.effects.iter().flat_map(|effect| effect.operands()).any(|bytes| self.lights(bytes))
     }
@@ -78,14 +78,14 @@ impl Viewer {
     }
 
     pub(super) fn prose(&self, phrase: &Phrase) -> Text {
-        let piece = |span: &Span| {
+        let piece = |span: &Fragment| {
             let pick = match span.clone() {
-                Span::Words(words) => return plain(&words, false),
-                Span::Place(site, text) => return self.place_piece(site, text),
-                Span::Code(_) => None,
-                Span::Value(value) => Some(Selection::Value(value)),
-                Span::Location(location) => Some(Selection::Location(location)),
-                Span::Equation(value, location) => Some(Selection::Equation(value, location)),
+                Fragment::Words(words) => return plain(&words, false),
+                Fragment::Place(site, text) => return self.place_piece(site, text),
+                Fragment::Code(_) => None,
+                Fragment::Value(value) => Some(Selection::Value(value)),
+                Fragment::Location(location) => Some(Selection::Location(location)),
+                Fragment::Equation(value, location) => Some(Selection::Equation(value, location)),
             };
             Piece { pick, ..plain(&span.to_string(), true) }
         };

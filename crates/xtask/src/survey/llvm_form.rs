@@ -154,9 +154,9 @@ impl Job<'_> {
         std::fs::write(&path, text)?;
         let output = self.llc(&path, &["-run-pass=none", "-verify-machineinstrs"])?;
         let log = String::from_utf8_lossy(&output.stderr);
-        let complaint = log.lines().find(|line| line.contains("Bad machine code"));
-        let ours = if complaint.is_some() || output.status.success() { self.rejections(&path)? } else { Vec::new() };
-        let (what, difference) = match (complaint, ours.first()) {
+        let diagnostic = log.lines().find(|line| line.contains("Bad machine code"));
+        let ours = if diagnostic.is_some() || output.status.success() { self.rejections(&path)? } else { Vec::new() };
+        let (what, difference) = match (diagnostic, ours.first()) {
             (None, _) if !output.status.success() => ("edits that llc cannot parse", None),
             (None, None) => ("edits that both accept", None),
             (Some(_), Some(_)) => ("edits that both reject", None),

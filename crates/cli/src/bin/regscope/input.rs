@@ -75,7 +75,7 @@ impl Files {
     fn add(&mut self, path: &Path) {
         let name = path.to_string_lossy();
         if link::find(&name).is_some() {
-            self.sources.push(Source::plain("link", name.as_bytes()));
+            self.sources.push(regscope_formats::decode_plain("link", name.as_bytes()));
         } else if name == "-" {
             self.sources.push(decode(STANDARD_INPUT, io::stdin(), 0));
         } else if path.is_dir() {
@@ -91,7 +91,7 @@ impl Files {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() => {}
                 Ok(entry) if entry.file_type().is_file() => match read_file(entry.path()) {
-                    Ok(source) if source.is_bystander() => self.passed_over.push(source.name),
+                    Ok(source) if regscope_formats::is_bystander(&source) => self.passed_over.push(source.name),
                     read => self.sources.push(read),
                 },
                 // Reading a pipe or a device may never end.
@@ -114,14 +114,14 @@ fn read_file(path: &Path) -> Result<Source, InputError> {
     let name = path.to_string_lossy();
     let file = File::open(path).map_err(|error| unreadable(&name, &error))?;
     let size = file.metadata().map_or(0, |metadata| metadata.len());
-    Source::check_size(&name, size)?;
+    regscope_formats::check_size(&name, size)?;
     decode(&name, file, size as usize)
 }
 
 fn decode(name: &str, reader: impl Read, likely_size: usize) -> Result<Source, InputError> {
     let mut bytes = Vec::with_capacity(likely_size);
     reader.take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| unreadable(name, &error))?;
-    Source::decode(name, &bytes)
+    regscope_formats::decode(name, &bytes)
 }
 
 fn unreadable(name: &str, error: &io::Error) -> InputError {

@@ -2,7 +2,7 @@
 
 use crate::terminal::inert;
 use itertools::Itertools;
-use regscope_core::model::BlockId;
+use regscope_core::ir::BlockId;
 use regscope_formats::inert_json;
 use regscope_view::listing::{Lister, NamedEquation};
 use serde::Serialize;
@@ -59,8 +59,8 @@ impl Printer {
     fn text_block(&mut self, lister: &mut Lister, id: BlockId, visit: Option<usize>) -> io::Result<()> {
         let block = lister.function.block(id);
         let side = |text: &Option<String>| inert(text.as_deref().unwrap_or_default());
-        let id_width = block.rows.iter().map(|row| row.id.len()).max().unwrap_or(0).min(MAX_COLUMN);
-        let width = block.rows.iter().map(|row| side(&row.before).chars().count()).max().unwrap_or(0).min(MAX_COLUMN);
+        let id_width = block.insts.iter().map(|row| row.id.len()).max().unwrap_or(0).min(MAX_COLUMN);
+        let width = block.insts.iter().map(|row| side(&row.before).chars().count()).max().unwrap_or(0).min(MAX_COLUMN);
         let set =
             |equations: &[NamedEquation]| format!("  {:id_width$}    {{{}}}", "", inert(&equations.iter().join(", ")));
         writeln!(self.out, "{}:", inert(&block.name))?;

@@ -65,7 +65,7 @@ pub fn open(input: Input, serving: Serving, is_watched: bool) -> Finished {
 
 /// The function's index in the page, which lists them all.
 fn choose(case: &mut Case, name: &str) -> Option<usize> {
-    let start = |unit: &Unit| unit.parts.last().map(|part| (Arc::as_ptr(&part.source), part.first_line));
+    let start = |unit: &Unit| unit.spans.last().map(|part| (Arc::as_ptr(&part.source), part.first_line));
     let starts = case.units.iter().map(start).collect_vec();
     narrow(case, Some(name));
     let chosen = start(&most_interesting(case)?);

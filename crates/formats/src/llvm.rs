@@ -1,0 +1,52 @@
+//! LLVM's logs and MIR files. The crate `regscope-llvm` reads them.
+
+use crate::{Format, InputError, Span, Unit};
+use itertools::Itertools;
+use regscope_core::ir::Function;
+use regscope_llvm::{Found, Job, TARGETS, Text};
+
+pub(crate) static FORMAT: Format = Format {
+    name: "llvm",
+    title: "LLVM log or MIR",
+    targets: &TARGETS,
+    recognises: |text| regscope_llvm::is_log(text) || regscope_llvm::is_mir(text),
+    split,
+    lower: |unit| job(unit).run(Text::Rendered),
+    lower_without_text: Some(|unit| job(unit).run(Text::Omitted)),
+    spell_move: regscope_llvm::spell_move,
+    legible: regscope_llvm::legible,
+};
+
+fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
+    let unit = |Found { name, module, listings, history, target, context, hint }| {
+        // The lines of IR stay with the function, so that a link to it says the same.
+        let unit = Unit::new(&name, &FORMAT, [module, listings].concat());
+        Unit { history, hint, context, target: target.map(Into::into), ..unit }
+    };
+    regscope_llvm::split(files, lower_alone, errors).into_iter().map(unit).collect()
+}
+
+fn lower_alone(listings: &[Span]) -> Option<Function> {
+    split(listings, &mut Vec::new()).into_iter().exactly_one().ok()?.lower_without_text().ok()
+}
+
+fn job(unit: &Unit) -> Job<'_> {
+    Job::new(&unit.name, unit.target.as_deref(), &unit.spans, &unit.history, &unit.context, unit.hint.as_deref())
+}
+
+impl Unit {
+    /// The dumps from other passes that bear on the verdict.
+    pub(crate) fn evidence(&self) -> Vec<&Span> {
+        if self.history.is_empty() { Vec::new() } else { job(self).evidence() }
+    }
+
+    /// The target table that this function needs.
+    pub fn table(&self) -> Option<&str> {
+        self.target.as_deref().filter(|name| self.format.name == FORMAT.name && TARGETS.contains(name))
+    }
+
+    /// The same, if it must first be given to [`crate::install_table`].
+    pub fn missing_table(&self) -> Option<&str> {
+        self.table().filter(|name| !regscope_llvm::has_table(name))
+    }
+}

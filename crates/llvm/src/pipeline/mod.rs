@@ -1,0 +1,156 @@
+//! From files to functions: which dumps each has, from which passes, and for which target.
+
+mod damage;
+mod dump;
+mod log;
+mod mir_file;
+mod pass;
+mod scan;
+
+pub(super) use damage::Damage;
+pub(super) use dump::{Dump, Transition};
+pub(super) use mir_file::has_virtual_registers;
+
+use crate::mir::{self, LOG_START};
+use crate::target::{self, Guess};
+use itertools::Itertools;
+use regscope_core::ir::Function;
+use regscope_core::text::pairing;
+use regscope_core::text::{InputError, Span};
+use rustc_hash::FxHashMap;
+
+/// What the rest of its file shows of a function.
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    pub(crate) damage: Option<Damage>,
+    /// The target that it is for, where that has no table.
+    pub(crate) uncovered_target: Option<&'static str>,
+    /// Whether it may as well be for the 32-bit sibling of its target.
+    pub(crate) is_width_unknown: bool,
+}
+
+/// What comes with one of a function's two listings.
+struct Listed {
+    /// A MIR file's lines of IR that bear on it.
+    module: Vec<Span>,
+    /// Its dumps from other passes.
+    history: Vec<Span>,
+    context: Context,
+}
+
+/// One function's text.
+pub struct Found {
+    pub name: String,
+    pub module: Vec<Span>,
+    /// Those around the allocator, or one alone.
+    pub listings: Vec<Span>,
+    pub history: Vec<Span>,
+    pub target: Option<&'static str>,
+    pub context: Context,
+    /// What the other files suggest about a listing that is missing.
+    pub hint: Option<String>,
+}
+
+pub fn is_log(text: &str) -> bool {
+    text.contains(LOG_START) || text.contains("# *** IR Dump ") || text.contains(mir::LOG_END)
+}
+
+pub fn is_mir(text: &str) -> bool {
+    let has_line = |start: &str| text.starts_with(&start[1..]) || text.contains(start);
+    (has_line("\nname:") && has_line("\nbody:")) || (has_line("\n--- |") && text.contains("; ModuleID = "))
+}
+
+/// Reads two listings alone, to see whether they belong together.
+pub type Lower = fn(&[Span]) -> Option<Function>;
+
+pub fn split(files: &[Span], lower: Lower, errors: &mut Vec<InputError>) -> Vec<Found> {
+    let logs = files.iter().filter(|file| is_log(file.text()));
+    let mut listed = logs.flat_map(|file| log::listed(file, errors)).collect_vec();
+    let mir_files = files.iter().filter(|file| is_mir(file.text())).collect_vec();
+    listed.extend(mir_file::listed(&mir_files, errors));
+
+    let pairs = pairing::pair(&listed, |(before, after)| {
+        lower(&before.into_iter().chain(after).map(|index| listed[index].span.clone()).collect_vec())
+    });
+    let hint = pairing::mismatch_hint(&listed, &pairs);
+    let file = |index: usize| listed[index].span.first_line.file;
+    let whole_pairs = pairs.iter().filter_map(|&(before, after)| before.zip(after));
+    let partners: FxHashMap<u32, &Span> = whole_pairs
+        .filter(|&(before, after)| file(before) != file(after))
+        .flat_map(|(before, after)| [(file(before), &listed[after].span), (file(after), &listed[before].span)])
+        .collect();
+    let mut functions = Vec::new();
+    for &(before, after) in &pairs {
+        let mut found = combine(&before.iter().chain(&after).map(|&index| &listed[index]).collect_vec());
+        found.hint.clone_from(&hint);
+        if let (Some(lone), None) | (None, Some(lone)) = (before, after)
+            && let Some(partner) = partners.get(&file(lone))
+        {
+            let message = format!("{} is cut off: it has no listing of {}", partner.source.name, found.name);
+            found.context.damage.get_or_insert(Damage::Cut { line: listed[lone].span.first_line, message });
+        }
+        functions.push(found);
+    }
+    choose_targets(&mut functions);
+    functions
+}
+
+fn combine(listed: &[&pairing::Dump<Listed>]) -> Found {
+    let damages = listed.iter().filter_map(|dump| dump.extra.context.damage.as_ref());
+    let damage = damages.min_by_key(|damage| !matches!(damage, Damage::Cut { .. })).cloned();
+    Found {
+        name: listed[0].name.clone(),
+        module: listed
+            .iter()
+            .map(|dump| &dump.extra.module)
+            .find(|lines| !lines.is_empty())
+            .cloned()
+            .unwrap_or_default(),
+        listings: listed.iter().map(|dump| dump.span.clone()).collect(),
+        history: listed.iter().flat_map(|dump| &dump.extra.history).cloned().collect(),
+        target: None,
+        context: Context { damage, ..Context::default() },
+        hint: None,
+    }
+}
+
+/// A function may be too small to show its target, and is then taken to have that of the nearest one above it in its
+/// file, or else below it.
+fn choose_targets(functions: &mut [Found]) {
+    let file = |found: &Found| found.listings[0].first_line.file;
+    let mut guesses = Vec::new();
+    for found in functions.iter_mut() {
+        match found.module.iter().find_map(|line| mir::triple(line.text())) {
+            Some(triple) => {
+                found.target = target::of_triple(triple).map(|target| target.description().name);
+                guesses.push(None);
+            }
+            None => guesses.push(Some(target::guess(&found.listings.iter().collect_vec()))),
+        }
+    }
+    let mut nearest = FxHashMap::<u32, Guess>::default();
+    for (found, &guess) in functions.iter().zip(&guesses) {
+        if let Some(guess) = guess.filter(|&guess| guess != Guess::Unknown) {
+            let first = nearest.entry(file(found)).or_insert(guess);
+            if matches!(first, Guess::Family(_)) {
+                *first = guess;
+            }
+        }
+    }
+    for (found, guess) in functions.iter_mut().zip(guesses) {
+        let Some(own) = guess else { continue };
+        let nearest = nearest.entry(file(found)).or_insert(own);
+        let guess = match (own, *nearest) {
+            (Guess::Unknown, _) => *nearest,
+            (Guess::Family(own), Guess::Target(family) | Guess::Sibling(family, _)) if own == family => *nearest,
+            _ => own,
+        };
+        *nearest = guess;
+        match guess {
+            Guess::Target(name) => found.target = Some(name),
+            Guess::Family(name) => (found.target, found.context.is_width_unknown) = (Some(name), true),
+            Guess::Sibling(_, name) => found.context.uncovered_target = Some(name),
+            Guess::Unknown => {}
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! What is known of a function's memory: its spill slots, and what never changes.
+
+use crate::mir::{Constant, FrameObject, Instruction, MachineFunction, Operand, object_index};
+use crate::table::Flag;
+use crate::target::{FunctionInfo, StackAddress, Subtarget};
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(super) struct Frame<'a> {
+    pub subtarget: Subtarget,
+    /// The objects that the allocator added.
+    pub slots: FxHashMap<u32, FrameObject>,
+    /// Arguments on the stack that keep their values, and those that the function stores over.
+    immutable: FxHashSet<u32>,
+    overwritten: FxHashSet<u32>,
+    constants: &'a [Constant],
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(subtarget: Subtarget, FunctionInfo { before, after, .. }: FunctionInfo<'a>) -> Self {
+        let is_slot = |(index, object): &(&u32, &FrameObject)| {
+            !before.stack.contains_key(index) && (after.is_log || object.is_spill_slot)
+        };
+        let slots = after.stack.iter().filter(is_slot).map(|(&index, &object)| (index, object)).collect();
+        let overwritten = arguments_touched_by(before, |instruction| instruction.is(Flag::Stores));
+        // A log does not show the flag, but an argument whose address is not taken cannot change behind our back.
+        let exposed = arguments_touched_by(before, |instruction| before.is_log && !instruction.is(Flag::Loads));
+        let is_immutable = |(index, object): &(&u32, &FrameObject)| {
+            (before.is_log || object.is_immutable) && !overwritten.contains(index) && !exposed.contains(index)
+        };
+        let immutable = before.fixed_stack.iter().filter(is_immutable).map(|(&index, _)| index).collect();
+        Self { subtarget, slots, immutable, overwritten, constants: &after.constants }
+    }
+
+    pub fn is_slot(&self, address: &StackAddress) -> bool {
+        self.slots.contains_key(&address.index)
+    }
+
+    /// The spill slot that an operand names.
+    pub fn slot_of(&self, operand: &Operand) -> Option<(u32, &FrameObject)> {
+        let index = object_index(operand.plain()?, "%stack.")?;
+        Some((index, self.slots.get(&index)?))
+    }
+
+    /// The entry of the constant pool that an operand names.
+    pub fn constant_of(&self, operand: &Operand) -> Option<&Constant> {
+        self.constants.get(object_index(operand.plain()?, "%const.")? as usize)
+    }
+
+    /// The value of every byte of a constant pool entry, if it is all zeros or all ones.
+    pub fn uniform_constant(&self, address: &[Operand]) -> Option<i128> {
+        let text = &address.iter().find_map(|operand| self.constant_of(operand))?.value;
+        let elements = text.rsplit(['<', '(']).next()?.trim_end_matches(['>', ')']).split(", ");
+        let value = |element: &str| match element.rsplit(' ').next()? {
+            "zeroinitializer" | "0" | "0.000000e+00" | "0xH0000" | "0xL00000000000000000000000000000000" => Some(0),
+            "-1" => Some(-1),
+            _ => None,
+        };
+        elements.map(value).all_equal_value().ok()?
+    }
+
+    /// Whether a load gives the same wherever it is.
+    pub fn is_unchanging(&self, load: &Instruction) -> bool {
+        let mut is_marked = load.has_memory_operands();
+        for memory in load.memory_operands() {
+            if memory.is_ordered {
+                return false;
+            }
+            is_marked &= memory.is_constant;
+        }
+        match load.explicit().iter().find_map(|operand| object_index(operand.plain()?, "%fixed-stack.")) {
+            Some(index) => self.immutable.contains(&index) || (is_marked && !self.overwritten.contains(&index)),
+            None => is_marked || load.explicit().iter().any(|operand| operand.text().starts_with("%const.")),
+        }
+    }
+}
+
+/// The fixed objects that overlap one which such an instruction names. A tail call's arguments overlap the caller's.
+fn arguments_touched_by(function: &MachineFunction, touches: impl Fn(&Instruction) -> bool) -> FxHashSet<u32> {
+    let objects = &function.fixed_stack;
+    if objects.is_empty() {
+        return FxHashSet::default();
+    }
+    let operands = function.instructions().filter(|instruction| touches(instruction)).flat_map(Instruction::explicit);
+    let named: FxHashSet<_> = operands.filter_map(|operand| object_index(operand.text(), "%fixed-stack.")).collect();
+    let end = |object: &FrameObject| object.offset.saturating_add(object.size.max(1).into());
+    let is_touched = |object: &FrameObject| {
+        let mut others = named.iter().filter_map(|index| objects.get(index));
+        others.any(|other| other.offset < end(object) && object.offset < end(other))
+    };
+    objects.iter().filter(|(_, object)| is_touched(object)).map(|(&index, _)| index).collect()
+}
