@@ -19,7 +19,7 @@ console.log(JSON.stringify({
   file,
   sameInLink: check([{ name: "link", text: address }]).functions[0].findings[0].rule === rule,
   sameInGzip: check([{ name: "ra.log.gz", bytes }]).functions[0].findings[0].rule === rule,
-  hasEquations: equations(files).functions[0].instructions.some((own) => own.equations.length > 0),
+  hasEquations: equations(files).functions[0].instructions.some((instruction) => instruction.equations.length > 0),
   iteration: steps(files).functions[0].steps[0].iteration,
   picture: svg(files).includes("<svg"),
   missing: check(files, { function: "absent" }).errors[0].message,

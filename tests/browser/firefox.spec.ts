@@ -36,7 +36,7 @@ test("Firefox opens a dump at its fault, steps, keeps its place, and shares it",
   await text(page, "body").toContain("step 2 of");
 
   await press(page, "Share");
-  const link = await (await page.waitForSelector("[aria-label=Link]")).evaluate((own: HTMLInputElement) => own.value);
+  const link = await (await page.waitForSelector("[aria-label=Link]")).evaluate((box: HTMLInputElement) => box.value);
   const other = await (await page.browser().createBrowserContext()).newPage();
   await other.goto(link);
   await text(other, "body").toContain("step 2 of");

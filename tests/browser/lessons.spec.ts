@@ -93,7 +93,7 @@ test("the prose points at a step, and Back returns from it", async ({ page }) =>
 test("the playground loads regalloc2 on demand, and a planted bug comes out on numbers", async ({ page }) => {
   await open(page, LOOPS);
   const fetched = () => page.evaluate(() => performance.getEntriesByType("resource").map(({ name }) => name));
-  expect((await fetched()).join()).not.toMatch(/tutor|lessons/);
+  expect((await fetched()).join()).not.toMatch(/lesson_worker|lessons/);
   await page.goto("./#lesson=playground");
   await page.getByLabel("Registers").fill("2");
   await button(page, "Allocate").click();

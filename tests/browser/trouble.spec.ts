@@ -64,8 +64,8 @@ for (const part of ["worker_loader.js", "worker.js", "worker_bg.wasm"]) {
   });
 }
 
-test("a lesson whose helper does not load says so", async ({ page, context }) => {
-  await context.route("**/tutor_bg.wasm", (route) => route.fulfill({ status: 404 }));
+test("a lesson whose worker does not load says so", async ({ page, context }) => {
+  await context.route("**/lesson_worker_bg.wasm", (route) => route.fulfill({ status: 404 }));
   await page.getByRole("link", { name: "Take the one-hour course." }).click();
   await expect(page.getByRole("alert")).toContainText("the lesson's helper could not be loaded");
 });

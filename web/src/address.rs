@@ -71,7 +71,7 @@ impl Address {
     pub fn current() -> Option<Self> {
         KNOWN.set(hash());
         let hash = Some(hash()).filter(|hash| !hash.is_empty());
-        let hash = hash.or_else(|| Some(format!("#{}", crate::bundle::own()?.fragment)))?;
+        let hash = hash.or_else(|| Some(format!("#{}", crate::bundle::current()?.fragment)))?;
         let fragment = hash.strip_prefix('#')?;
         let get = |name| link::parameter(fragment, name);
         let origin = match (get("v"), get("example"), get("lesson")) {

@@ -27,7 +27,8 @@ pub fn is_bundled() -> bool {
     document().get_element_by_id(ELEMENT).is_some()
 }
 
-pub fn own() -> Option<Bundle> {
+/// The one that this page runs from, if any.
+pub fn current() -> Option<Bundle> {
     serde_json::from_str(&document().get_element_by_id(ELEMENT)?.text_content()?).ok()
 }
 

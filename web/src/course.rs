@@ -3,7 +3,7 @@
 use crate::address::Origin;
 use crate::assets;
 use crate::files::FileHandle;
-use crate::tutor::{self, Question, Response};
+use crate::lesson_worker::{self, Question, Response};
 use regscope_formats::InputError;
 use regscope_teach::Lesson;
 
@@ -25,7 +25,7 @@ pub async fn load(origin: &Origin) -> Result<(Lesson, Vec<FileHandle>), InputErr
         Origin::Lesson(name) => Question::Read(fetch("lessons", &format!("{name}.md")).await?),
         _ => return Err(missing("the lesson")),
     };
-    let Response::Lesson(lesson) = tutor::ask(question).await? else { return Err(missing("the lesson")) };
+    let Response::Lesson(lesson) = lesson_worker::ask(question).await? else { return Err(missing("the lesson")) };
     let mut files = Vec::new();
     for figure in &lesson.figures {
         files.push(match figure.text.trim() {
@@ -38,7 +38,7 @@ pub async fn load(origin: &Origin) -> Result<(Lesson, Vec<FileHandle>), InputErr
 
 /// A teacher's Markdown file, as it goes in a link.
 pub async fn pack(file: web_sys::File) -> Result<Origin, InputError> {
-    match tutor::ask(Question::Pack(FileHandle(file))).await? {
+    match lesson_worker::ask(Question::Pack(FileHandle(file))).await? {
         Response::Packed(packed) => Ok(Origin::Handout(packed)),
         _ => Err(InputError::new("the lesson could not be packed")),
     }

@@ -1,13 +1,15 @@
 //! Files as they pass between the page, the workers and the browser's storage.
 
+use gloo::file::{Blob, ObjectUrl};
+use gloo::timers::callback::Timeout;
 use js_sys::Array;
 use regscope_formats::{InputError, Source};
 use regscope_view::data::ServedCase;
 use serde::{Deserialize, Serialize};
 use std::fmt::Display;
-use wasm_bindgen::JsValue;
+use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
-use web_sys::FilePropertyBag;
+use web_sys::{FileList, FilePropertyBag, HtmlAnchorElement};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileHandle(#[serde(with = "serde_wasm_bindgen::preserve")] pub web_sys::File);
@@ -59,6 +61,20 @@ impl FileHandle {
     pub async fn read_text(self) -> Result<Source, InputError> {
         regscope_formats::decode_plain(&self.0.name(), &self.bytes().await?)
     }
+}
+
+pub fn listed(list: Option<FileList>) -> Vec<FileHandle> {
+    list.iter().flat_map(|list| (0..list.length()).filter_map(|index| list.get(index))).map(FileHandle).collect()
+}
+
+pub fn download(file_name: &str, text: &str) {
+    let url = ObjectUrl::from(Blob::new(text));
+    let anchor: HtmlAnchorElement = gloo::utils::document().create_element("a").expect("`a` is a tag").unchecked_into();
+    anchor.set_href(&url);
+    anchor.set_download(file_name);
+    anchor.click();
+    // The browser reads the URL some time after the click.
+    Timeout::new(60_000, move || drop(url)).forget();
 }
 
 pub fn unreadable(name: &str, cause: impl Display) -> InputError {

@@ -1,5 +1,6 @@
 //! The page and its worker. The worker reads, solves and lays out; the page draws what it is sent.
 
+mod action;
 mod address;
 mod app;
 mod assets;
@@ -10,15 +11,16 @@ mod examples;
 mod files;
 mod folders;
 mod lease;
+mod lesson_worker;
 mod progress;
 mod protocol;
 mod served;
+mod state;
 mod storage;
-mod tutor;
 mod ui;
 mod worker;
 
 pub use app::App;
+pub use lesson_worker::LessonWorker;
 pub use protocol::StructuredClone;
-pub use tutor::Tutor;
 pub use worker::Checker;

@@ -39,7 +39,7 @@ pub enum Export {
 
 /// The other side of a comparison.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Rival {
+pub enum Baseline {
     /// As the case has it, without edits.
     Function(usize),
     Files(Vec<FileHandle>),
@@ -67,7 +67,7 @@ pub enum Request {
     Plant(Draft, u64),
     Accuse(String),
     Run(usize),
-    Compare(Rival),
+    Compare(Baseline),
     Frame(Cursor),
     Search(String),
     Pack,

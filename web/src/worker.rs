@@ -1,7 +1,7 @@
 //! The worker: it holds the case, checks its functions a slice at a time, and answers the page between slices.
 
 use crate::files::FileHandle;
-use crate::protocol::{Export, Judgement, Reply, Request, Rival};
+use crate::protocol::{Baseline, Export, Judgement, Reply, Request};
 use crate::{assets, folders};
 use gloo::timers::future::TimeoutFuture;
 use gloo::worker::{HandlerId, Worker, WorkerScope};
@@ -60,8 +60,8 @@ async fn read_case(files: Vec<FileHandle>, options: &Options) -> (Case, Option<B
 }
 
 fn comparison(unit: &Unit, others: &[Unit], errors: &[InputError]) -> Reply {
-    let rival = regscope_view::rival(unit, others).map_err(|missing| errors.first().cloned().unwrap_or(missing));
-    let compared = rival.and_then(|rival| compare([unit, rival]));
+    let baseline = regscope_view::rival(unit, others).map_err(|missing| errors.first().cloned().unwrap_or(missing));
+    let compared = baseline.and_then(|baseline| compare([unit, baseline]));
     compared.map_or_else(Reply::Failed, |comparison| Reply::Compared(Box::new(comparison)))
 }
 
@@ -122,10 +122,10 @@ impl Worker for Checker {
                 Some(selection) => Reply::Located(selection),
                 None => return,
             },
-            (Request::Compare(Rival::Function(index)), Some(viewer)) => {
+            (Request::Compare(Baseline::Function(index)), Some(viewer)) => {
                 comparison(viewer.unit(), self.case.units.get(index..=index).unwrap_or_default(), &[])
             }
-            (Request::Compare(Rival::Files(files)), Some(viewer)) => {
+            (Request::Compare(Baseline::Files(files)), Some(viewer)) => {
                 let unit = viewer.unit().clone();
                 return scope.send_future(async move {
                     let (case, _) = read_case(files, &Options::default()).await;
@@ -139,7 +139,9 @@ impl Worker for Checker {
     fn update(&mut self, scope: &WorkerScope<Self>, event: Event) {
         match event {
             Event::Read { page, ticket, case, bookmark } if ticket == self.latest_ticket => {
-                self.open(ticket, *case, bookmark).into_iter().for_each(|reply| scope.respond(page, reply));
+                for reply in self.open(ticket, *case, bookmark) {
+                    scope.respond(page, reply);
+                }
                 scope.send_message(Event::Continue { page, ticket });
             }
             Event::Continue { page, ticket } if ticket == self.ticket && self.checked < self.case.units.len() => {

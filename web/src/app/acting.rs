@@ -1,50 +1,13 @@
 //! Stepping, selecting and moving about in the function that is shown.
 
-use super::viewing::Errand;
-use super::{App, Msg, Popover};
-use crate::protocol::{Export, Request};
+use super::{App, Msg};
+use crate::action::Action;
+use crate::protocol::Request;
+use crate::state::{Errand, Popover};
 use gloo::timers::callback::Interval;
-use regscope_view::Stride;
-use regscope_view::data::{Density, Pane, Rect, Scope, Selection, SourceLine};
-use std::ops::Range;
+use regscope_view::data::{Pane, Rect, Scope, Selection};
 
 const PLAY_MILLISECONDS: u32 = 550;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Action {
-    GoTo(usize),
-    Forward,
-    Back,
-    Play,
-    Tick,
-    SetStride(Stride),
-    SetDensity(Density),
-    Finding(usize),
-    NextFinding,
-    /// Selects without moving the view.
-    Select(Option<Selection>),
-    /// Selects, and brings a place into view.
-    Reveal(Selection, Option<Rect>),
-    Walk {
-        down: bool,
-    },
-    Leap {
-        down: bool,
-    },
-    SetScope(Scope),
-    SetPane(Pane),
-    /// The lines of the Locations pane that are in view.
-    Chart(Range<usize>),
-    Locate(SourceLine),
-    Repair,
-    Centre(f32, f32),
-    Search(String),
-    Export(Export),
-    Pan(f32, f32),
-    /// About a point of the pane, or else its middle.
-    Zoom(f32, Option<(f32, f32)>),
-    Fit,
-}
 
 impl App {
     pub(super) fn act(&mut self, action: Action) {
@@ -72,7 +35,9 @@ impl App {
                 let next = timeline.forward(shown.step, self.stride);
                 let fault = timeline.faults.iter().copied().find(|&fault| shown.step < fault && fault <= next);
                 shown.go_to(fault.unwrap_or(next));
-                self.player.take_if(|_| fault.is_some() || next == timeline.last_step());
+                if fault.is_some() || next == timeline.last_step() {
+                    self.player = None;
+                }
             }
             Action::SetStride(stride) => self.stride = stride,
             Action::SetDensity(density) => {
@@ -116,11 +81,15 @@ impl App {
             Action::Reveal(selection, rect) => {
                 let is_place = matches!(selection, Selection::Instruction(..) | Selection::Block(_));
                 (shown.selection, shown.errand) = (Some(selection), Some(Errand::Selection));
-                self.popover.take_if(|popover| *popover == Popover::Search);
+                if self.popover == Some(Popover::Search) {
+                    self.popover = None;
+                }
                 if !self.camera.is_legible() && (is_place || rect.is_some()) {
                     self.camera.zoom = 1.0;
                 }
-                rect.into_iter().for_each(|rect| self.camera.follow(rect));
+                if let Some(rect) = rect {
+                    self.camera.follow(rect);
+                }
             }
             Action::Walk { down } => {
                 let next = match &shown.frame.selected {
@@ -131,12 +100,15 @@ impl App {
                         .and_then(|finding| finding.place.clone()?.pick)
                         .or(Some(overview.first.clone())),
                 };
-                next.into_iter().for_each(|next| self.act(Action::Reveal(next, None)));
+                if let Some(next) = next {
+                    self.act(Action::Reveal(next, None));
+                }
             }
             Action::Leap { down } => {
                 let next = shown.frame.selected.as_ref().map(|selected| selected.neighbours[usize::from(down)].clone());
                 match next {
-                    Some(next) => next.into_iter().for_each(|next| self.act(Action::Reveal(next, None))),
+                    Some(Some(next)) => self.act(Action::Reveal(next, None)),
+                    Some(None) => {}
                     None => self.act(Action::Walk { down }),
                 }
             }

@@ -1,11 +1,12 @@
 //! Editing the function's text. The verdict follows each change, and the work is kept in the browser.
 
 use super::{App, Msg};
+use crate::action::Edit;
+use crate::state::Editing;
 use crate::storage::{self, Saved};
 use gloo::timers::callback::Timeout;
 use regscope_formats::InputError;
 use regscope_view::Draft;
-use regscope_view::data::Operand;
 use std::rc::Rc;
 
 /// Checking waits this long for the next key.
@@ -13,16 +14,6 @@ const PAUSE_MILLISECONDS: u32 = 80;
 /// Keys that follow each other this closely are undone together.
 const BURST_MILLISECONDS: f64 = 800.0;
 const MAX_UNDO: usize = 100;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Edit {
-    Type { file: usize, run: usize, text: String },
-    Relocate(Operand, String),
-    Replace(Rc<Draft>),
-    Revert,
-    Undo,
-    Redo,
-}
 
 pub struct Editor {
     /// Names the case and the function in storage.
@@ -43,20 +34,21 @@ impl Editor {
         !Rc::ptr_eq(&self.draft, &self.original)
     }
 
-    pub fn can_undo(&self) -> bool {
-        !self.undo.is_empty()
-    }
-
-    pub fn can_redo(&self) -> bool {
-        !self.redo.is_empty()
+    pub fn editing(&self) -> Editing<'_> {
+        Editing {
+            draft: &self.draft,
+            error: self.error.as_ref(),
+            is_edited: self.is_edited(),
+            can_undo: !self.undo.is_empty(),
+            can_redo: !self.redo.is_empty(),
+        }
     }
 
     fn apply(&mut self, edit: Edit) -> Option<()> {
         let (old, now) = (self.draft.clone(), js_sys::Date::now());
         let is_typing = matches!(edit, Edit::Type { .. });
-        let is_burst = now - std::mem::replace(&mut self.last_typed, if is_typing { now } else { 0.0 })
-            < BURST_MILLISECONDS
-            && is_typing;
+        let is_burst = is_typing && now - self.last_typed < BURST_MILLISECONDS;
+        self.last_typed = if is_typing { now } else { 0.0 };
         match edit {
             Edit::Undo => {
                 self.draft = self.undo.pop()?;
@@ -77,7 +69,9 @@ impl Editor {
             self.draft = self.original.clone();
         }
         self.redo.clear();
-        self.undo.extend((!is_burst).then_some(old));
+        if !is_burst {
+            self.undo.push(old);
+        }
         self.undo.drain(..self.undo.len().saturating_sub(MAX_UNDO));
         Some(())
     }
@@ -86,11 +80,9 @@ impl Editor {
 impl App {
     pub(super) fn start_editor(&mut self, key: String, mut original: Draft) {
         // A text area has no other line end.
-        original
-            .files
-            .iter_mut()
-            .flat_map(|file| &mut file.runs)
-            .for_each(|(_, text)| *text = text.replace("\r\n", "\n"));
+        for (_, text) in original.files.iter_mut().flat_map(|file| &mut file.runs) {
+            *text = text.replace("\r\n", "\n");
+        }
         let original = Rc::new(original);
         let editor = Editor {
             key: key.clone(),
@@ -109,7 +101,7 @@ impl App {
     }
 
     pub(super) fn resume_draft(&mut self, key: &str, draft: Draft) {
-        if let Some(editor) = self.editor.as_ref().filter(|editor| editor.key == key && !editor.can_undo()) {
+        if let Some(editor) = self.editor.as_ref().filter(|editor| editor.key == key && editor.undo.is_empty()) {
             let draft = Rc::new(draft);
             editor.stored.replace(Some(draft.clone()));
             self.edit(Edit::Replace(draft));
@@ -117,11 +109,12 @@ impl App {
     }
 
     pub(super) fn edit(&mut self, edit: Edit) {
-        let (Some(editor), Some(case)) = (&mut self.editor, &mut self.case) else { return };
+        let Some(case) = &mut self.case else { return };
         case.follows_failures = false;
         if edit == Edit::Revert && self.practice.unplanted.take().is_some() {
-            self.shown.iter_mut().for_each(|shown| shown.conceals = false);
+            self.stop_concealing();
         }
+        let Some(editor) = &mut self.editor else { return };
         if editor.apply(edit).is_some() {
             let link = self.link.clone();
             editor.pause = Some(Timeout::new(PAUSE_MILLISECONDS, move || link.send_message(Msg::CheckDraft)));

@@ -1,46 +1,24 @@
 //! Lessons, their exercises, and practice on any open case.
 
-use super::{App, Edit, Msg};
+use super::{App, Msg};
+use crate::action::{Edit, Learn};
 use crate::address::{Address, Origin};
 use crate::files::FileHandle;
+use crate::lesson_worker::{self, Question, Response};
 use crate::protocol::Request;
-use crate::tutor::{self, Question, Response};
+use crate::state::{OpenLesson, Practice};
 use regscope_formats::InputError;
 use regscope_teach::{Answer, Kind, Lesson};
 use regscope_view::Draft;
-use regscope_view::data::{Bookmark, Feedback, RunLine};
+use regscope_view::data::{Bookmark, Feedback};
 use std::rc::Rc;
 
-/// Its figures are the functions of the open case, in order.
-pub struct OpenLesson {
-    pub origin: Origin,
-    pub lesson: Lesson,
-}
-
-/// What belongs to the function on show.
-#[derive(Default)]
-pub struct Practice {
-    pub feedback: Option<Feedback>,
-    pub run: Option<Vec<RunLine>>,
-    /// The text as it was before a bug was planted in it.
-    pub unplanted: Option<Rc<Draft>>,
-    pub seed: u64,
-    is_revealed: bool,
-}
-
-/// All but the first three concern the function on show.
-pub enum Learn {
+/// What comes back from the lesson worker.
+pub enum LessonEvent {
     Loaded(u32, Result<(Lesson, Vec<FileHandle>), InputError>),
     Packed(Result<Origin, InputError>),
-    TutorDied,
-    Type(String),
-    Submit,
-    Allocate(usize),
     Answered(String, Result<Response, InputError>),
-    Plant(u64),
-    Accuse(String),
-    Reveal,
-    ToggleLarge,
+    WorkerDied,
 }
 
 impl App {
@@ -69,9 +47,9 @@ impl App {
         Bookmark { conceals, ..if bookmark == Bookmark::default() { figure.start.clone() } else { bookmark } }
     }
 
-    pub(super) fn learn(&mut self, learn: Learn) {
-        match learn {
-            Learn::Loaded(ticket, loaded) => match (self.awaited(ticket), loaded) {
+    pub(super) fn lesson_event(&mut self, event: LessonEvent) {
+        match event {
+            LessonEvent::Loaded(ticket, loaded) => match (self.awaited(ticket), loaded) {
                 (Some(origin), Ok((lesson, files))) => {
                     self.lesson = Some(OpenLesson { origin, lesson });
                     self.fetched(ticket, Some(files));
@@ -79,19 +57,26 @@ impl App {
                 (_, Err(error)) => self.refused(ticket, vec![error]),
                 (None, _) => {}
             },
-            Learn::Packed(Ok(origin)) => {
+            LessonEvent::Packed(Ok(origin)) => {
                 let address = Address::new(origin);
                 address.write(true);
                 self.navigate(Some(address));
             }
-            Learn::Packed(Err(error)) => self.errors = vec![error],
-            Learn::TutorDied => {
-                tutor::dismiss();
+            LessonEvent::Packed(Err(error)) => self.errors = vec![error],
+            LessonEvent::WorkerDied => {
+                lesson_worker::dismiss();
                 let error = InputError::new("the lesson's helper stopped unexpectedly");
                 self.errors =
                     vec![error.with_help("in the playground, the function may ask for more registers than there are")];
                 self.opening = None;
             }
+            LessonEvent::Answered(key, response) if Some(&key) == self.shown_key().as_ref() => self.answered(response),
+            LessonEvent::Answered(..) => {}
+        }
+    }
+
+    pub(super) fn learn(&mut self, learn: Learn) {
+        match learn {
             Learn::Type(text) => {
                 let Some(key) = self.shown_key() else { return };
                 self.progress.set_typed(key, text);
@@ -107,8 +92,6 @@ impl App {
             Learn::Allocate(registers) => self.ask(|_, case, typed, _| {
                 Question::Allocate(typed.unwrap_or_else(|| case.files[0].runs[0].1.clone()), registers)
             }),
-            Learn::Answered(key, response) if Some(&key) == self.shown_key().as_ref() => self.answered(response),
-            Learn::Answered(..) => {}
             Learn::Plant(seed) => {
                 let Some(editor) = &self.editor else { return };
                 let sound = self.practice.unplanted.as_ref().unwrap_or(&editor.draft);
@@ -133,8 +116,8 @@ impl App {
         let Some(kind) = self.kind_of(shown.function) else { return };
         let key = open.origin.key(shown.function);
         let (case, typed) = (open.lesson.figures[shown.function].draft(), self.progress.typed.get(&key).cloned());
-        let asking = tutor::ask(question(kind, case, typed, (*editor.draft).clone()));
-        self.link.send_future(async { Msg::Learn(Learn::Answered(key, asking.await)) });
+        let asking = lesson_worker::ask(question(kind, case, typed, (*editor.draft).clone()));
+        self.link.send_future(async { Msg::Lesson(LessonEvent::Answered(key, asking.await)) });
         self.practice.feedback = None;
     }
 
@@ -143,7 +126,7 @@ impl App {
             Ok(Response::Judged(feedback)) => self.mark(feedback),
             Ok(Response::Allocated(draft)) => {
                 self.practice = Practice::default();
-                self.shown.iter_mut().for_each(|shown| shown.conceals = false);
+                self.stop_concealing();
                 self.edit(Edit::Replace(Rc::new(draft)));
             }
             Ok(Response::Lesson(_) | Response::Packed(_)) => {}
@@ -162,9 +145,9 @@ impl App {
         self.progress.solved.extend(solved);
         if let Some(OpenLesson { origin: origin @ Origin::Lesson(name), lesson }) = self.lesson() {
             let mut exercises = (0..lesson.figures.len()).filter(|&index| self.kind_of(index).is_some());
-            let finished =
-                exercises.all(|index| self.progress.solved.contains(&origin.key(index))).then(|| name.clone());
-            self.progress.finished.extend(finished);
+            if exercises.all(|index| self.progress.solved.contains(&origin.key(index))) {
+                self.progress.finished.insert(name.clone());
+            }
         }
         if self.lesson().is_some() {
             self.save_progress();
@@ -192,9 +175,15 @@ impl App {
         self.mark(feedback);
     }
 
+    pub(super) fn stop_concealing(&mut self) {
+        if let Some(shown) = &mut self.shown {
+            shown.conceals = false;
+        }
+    }
+
     fn reveal(&mut self) {
         self.practice.is_revealed = true;
-        for shown in self.shown.iter().filter(|shown| shown.conceals) {
+        if let Some(shown) = self.shown.as_ref().filter(|shown| shown.conceals) {
             shown.lay_out_again(&self.worker, |bookmark| (bookmark.conceals, bookmark.selection) = (false, None));
         }
     }

@@ -1,7 +1,9 @@
 //! Events on the whole window: keys, drops, pastes, navigation, and the worker's death.
 
-use super::{Action, App, Learn, Msg, Popover};
+use super::{App, LessonEvent, Msg};
+use crate::action::Action;
 use crate::files::FileHandle;
+use crate::state::Popover;
 use gloo::events::{EventListener, EventListenerOptions};
 use regscope_view::data::Pane;
 use wasm_bindgen::JsCast;
@@ -23,15 +25,15 @@ pub fn install(link: &Scope<App>) -> Vec<EventListener> {
             },
         )
     };
-    let stir = |name: &'static str| {
+    let once = |name: &'static str| {
         let link = link.clone();
-        EventListener::once(&gloo::utils::window(), name, move |_| link.send_message(Msg::Stirred))
+        EventListener::once(&gloo::utils::window(), name, move |_| link.send_message(Msg::FirstInput))
     };
     vec![
-        stir("pointermove"),
-        stir("pointerdown"),
-        stir("keydown"),
-        stir("dragenter"),
+        once("pointermove"),
+        once("pointerdown"),
+        once("keydown"),
+        once("dragenter"),
         listen("popstate", |_| Some(Msg::Navigated)),
         listen("resize", |_| Some(Msg::Resized)),
         listen("keydown", key),
@@ -58,8 +60,8 @@ pub fn install(link: &Scope<App>) -> Vec<EventListener> {
         // An error that a worker does not catch is reported here.
         listen("error", |event| {
             let error = event.dyn_ref::<ErrorEvent>()?;
-            if error.filename().rsplit('/').next().is_some_and(|file| file.starts_with("tutor")) {
-                return Some(Msg::Learn(Learn::TutorDied));
+            if error.filename().rsplit('/').next().is_some_and(|file| file.starts_with("lesson_worker")) {
+                return Some(Msg::Lesson(LessonEvent::WorkerDied));
             }
             (error.filename().contains("worker") || error.filename().starts_with("blob:"))
                 .then(|| Msg::WorkerDied(error.message()))
@@ -72,7 +74,7 @@ fn is_within(event: &Event, selector: &str) -> bool {
 }
 
 fn contents(data: &DataTransfer) -> Vec<FileHandle> {
-    let files = crate::ui::files(data.files());
+    let files = crate::files::listed(data.files());
     match data.get_data("text/plain") {
         Ok(text) if files.is_empty() && !text.is_empty() => vec![FileHandle::from_text("pasted text", &text)],
         _ => files,

@@ -5,54 +5,39 @@ mod editing;
 mod learning;
 mod listeners;
 mod opening;
+mod render;
 mod sharing;
 mod viewing;
 mod watching;
 
-pub use acting::Action;
-pub use editing::{Edit, Editor};
-pub use learning::{Learn, OpenLesson, Practice};
-pub use opening::{Entry, OpenCase};
-pub use viewing::Shown;
-
+use crate::action::{Action, Edit, Learn};
 use crate::address::{self, Address};
 use crate::camera::Camera;
 use crate::files::FileHandle;
 use crate::progress::Progress;
-use crate::protocol::{Export, Reply, Request, Rival, StructuredClone};
-use crate::{Checker, bundle, ui};
+use crate::protocol::{Baseline, Reply, Request, StructuredClone};
+use crate::state::{OpenLesson, Popover, Practice, Shown};
+use crate::{Checker, bundle};
+use editing::Editor;
 use gloo::events::EventListener;
 use gloo::file::{Blob, ObjectUrl};
 use gloo::timers::callback::{Interval, Timeout};
 use gloo::worker::{Spawnable, WorkerBridge};
-use opening::Opening;
+use learning::LessonEvent;
+use opening::{OpenCase, Opening};
 use regscope_formats::InputError;
 use regscope_view::data::Match;
 use regscope_view::{Draft, Stride};
+use render::Callbacks;
 use std::cell::LazyCell;
 use yew::html::Scope;
 use yew::prelude::*;
 
-/// What lies over the page. At most one does.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Popover {
-    Examples,
-    Lessons,
-    /// The fault, run on numbers.
-    Run,
-    Export,
-    Share,
-    Search,
-    Keys,
-    /// An export that is shown, to be copied.
-    Excerpt(Export),
-}
-
 pub enum Msg {
     /// The address changed, by Back, Forward or a link.
     Navigated,
-    /// The user has stirred, so a dump may be on its way.
-    Stirred,
+    /// The first mouse move or key press, so a dump may be on its way.
+    FirstInput,
     Dropped(Vec<FileHandle>),
     DroppedFolders(Vec<web_sys::FileSystemEntry>),
     /// A case's files are to hand, or could not be had.
@@ -70,9 +55,10 @@ pub enum Msg {
     Act(Action),
     Edit(Edit),
     Learn(Learn),
+    Lesson(LessonEvent),
     CheckDraft,
     DraftFound(String, Draft),
-    Compare(Option<Rival>),
+    Compare(Option<Baseline>),
     CompareWith(Vec<FileHandle>),
     Failed(InputError),
     Toggle(Popover),
@@ -85,32 +71,33 @@ pub enum Msg {
 
 pub struct App {
     link: Scope<Self>,
+    callbacks: Callbacks,
     worker: LazyWorker,
     /// Numbers the requests to open a case, so that a late answer to an old one is ignored.
     ticket: u32,
     /// That of the last request for a served case.
     served_ticket: u32,
     /// How often the worker has died since the user last brought files.
-    revivals: u32,
-    pub opening: Option<Opening>,
-    pub case: Option<OpenCase>,
-    pub shown: Option<Shown>,
-    pub editor: Option<Editor>,
-    pub rival: Option<Rival>,
+    restarts: u32,
+    opening: Option<Opening>,
+    case: Option<OpenCase>,
+    shown: Option<Shown>,
+    editor: Option<Editor>,
+    baseline: Option<Baseline>,
     lesson: Option<OpenLesson>,
-    pub practice: Practice,
-    pub progress: Progress,
-    pub is_embedded: bool,
+    practice: Practice,
+    progress: Progress,
+    is_embedded: bool,
     /// A file's name and text.
-    pub excerpt: Option<(String, AttrValue)>,
-    pub errors: Vec<InputError>,
-    pub popover: Option<Popover>,
-    pub matches: Vec<Match>,
-    pub camera: Camera,
-    pub stride: Stride,
-    pub player: Option<Interval>,
-    pub is_dragging: bool,
-    pub stage: NodeRef,
+    excerpt: Option<(String, AttrValue)>,
+    errors: Vec<InputError>,
+    popover: Option<Popover>,
+    matches: Vec<Match>,
+    camera: Camera,
+    stride: Stride,
+    player: Option<Interval>,
+    is_dragging: bool,
+    stage: NodeRef,
     address_timer: Option<Timeout>,
     _listeners: Vec<EventListener>,
 }
@@ -127,14 +114,16 @@ fn start_worker(link: &Scope<App>) -> WorkerBridge<Checker> {
     let link = link.clone();
     let mut spawner = Checker::spawner().encoding::<StructuredClone>();
     spawner.callback(move |reply| link.send_message(Msg::Worker(reply)));
-    let Some(bundle) = bundle::own() else { return spawner.spawn_with_loader("worker_loader.js") };
+    let Some(bundle) = bundle::current() else { return spawner.spawn_with_loader("worker_loader.js") };
     // The browser reads the URL some time later, so it is never revoked.
     let script = std::mem::ManuallyDrop::new(ObjectUrl::from(Blob::new_with_options(
         bundle.worker.as_str(),
         Some("text/javascript"),
     )));
     let worker = spawner.spawn_with_loader(&script);
-    bundle.table.into_iter().for_each(|(name, text)| worker.send(Request::Table(name, text)));
+    if let Some((name, text)) = bundle.table {
+        worker.send(Request::Table(name, text));
+    }
     worker
 }
 
@@ -146,17 +135,18 @@ impl Component for App {
         let link = context.link().clone();
         link.send_message(Msg::Navigated);
         Self {
+            callbacks: Callbacks::new(&link),
             worker: spawn_worker(&link),
             _listeners: listeners::install(&link),
             link,
             ticket: 0,
             served_ticket: 0,
-            revivals: 0,
+            restarts: 0,
             opening: None,
             case: None,
             shown: None,
             editor: None,
-            rival: None,
+            baseline: None,
             lesson: None,
             practice: Practice::default(),
             progress: Progress::load(),
@@ -177,7 +167,7 @@ impl Component for App {
     fn update(&mut self, _: &Context<Self>, message: Msg) -> bool {
         match message {
             Msg::Navigated => self.navigate(Address::current()),
-            Msg::Stirred => {
+            Msg::FirstInput => {
                 LazyCell::force(&self.worker);
                 return false;
             }
@@ -193,25 +183,27 @@ impl Component for App {
             Msg::Choose(function) => self.choose(function),
             Msg::Cancel => self.cancel(),
             Msg::Worker(reply) => self.receive(reply),
-            Msg::WorkerDied(cause) => self.revive(&cause),
+            Msg::WorkerDied(cause) => self.restart_worker(&cause),
             Msg::WorkerNotLoaded(script) => self.not_loaded(&script),
             Msg::StoredElsewhere => self.progress.refresh(),
             Msg::Act(action) => self.act(action),
             Msg::Edit(edit) => self.edit(edit),
             Msg::Learn(learn) => self.learn(learn),
+            Msg::Lesson(event) => self.lesson_event(event),
             Msg::CheckDraft => self.check_draft(),
             Msg::DraftFound(key, draft) => self.resume_draft(&key, draft),
-            Msg::Compare(rival) => self.compare(rival),
+            Msg::Compare(baseline) => self.compare(baseline),
             Msg::CompareWith(files) if files.is_empty() => {}
-            Msg::CompareWith(files) => {
-                self.link.send_future(async { Msg::Compare(Some(Rival::Files(crate::files::snapshots(files).await))) })
-            }
+            Msg::CompareWith(files) => self
+                .link
+                .send_future(async { Msg::Compare(Some(Baseline::Files(crate::files::snapshots(files).await))) }),
             Msg::Failed(error) => self.complain(error),
             Msg::Toggle(popover) => self.toggle(popover),
             Msg::Escape if self.popover.is_some() => self.popover = None,
             Msg::Escape => self.act(Action::Select(None)),
             Msg::DismissErrors => self.dismiss_errors(),
-            Msg::Dragging(is_dragging) => return std::mem::replace(&mut self.is_dragging, is_dragging) != is_dragging,
+            Msg::Dragging(is_dragging) if is_dragging == self.is_dragging => return false,
+            Msg::Dragging(is_dragging) => self.is_dragging = is_dragging,
             Msg::Resized => self.measure(),
             Msg::SaveAddress => self.save_address(false),
         }
@@ -220,7 +212,7 @@ impl Component for App {
     }
 
     fn view(&self, _: &Context<Self>) -> Html {
-        ui::page(self)
+        self.page()
     }
 
     fn rendered(&mut self, _: &Context<Self>, _: bool) {
@@ -231,14 +223,6 @@ impl Component for App {
 }
 
 impl App {
-    pub fn on<E: 'static>(&self, message: impl Fn(E) -> Msg + 'static) -> Callback<E> {
-        self.link.callback(message)
-    }
-
-    pub fn on_action<E: 'static>(&self, action: Action) -> Callback<E> {
-        self.on(move |_| Msg::Act(action.clone()))
-    }
-
     fn complain(&mut self, error: InputError) {
         if !self.errors.contains(&error) {
             self.errors.push(error);
@@ -283,7 +267,11 @@ impl App {
                 self.judged(function, overview.verdict, original);
                 self.show(function, *overview, step, bookmark);
             }
-            Reply::BadDraft(error) => self.editor.iter_mut().for_each(|editor| editor.error = Some(error.clone())),
+            Reply::BadDraft(error) => {
+                if let Some(editor) = &mut self.editor {
+                    editor.error = Some(error);
+                }
+            }
             Reply::Failed(error) => (self.errors, self.popover) = (vec![error], None),
             Reply::Located(selection) => self.act(Action::Reveal(selection, None)),
             Reply::Planted(draft) => self.planted(draft),
@@ -291,7 +279,9 @@ impl App {
             Reply::Ran(lines) => self.practice.run = Some(lines),
             Reply::Repairs(finding, repairs) => self.offer(finding, repairs),
             Reply::Compared(comparison) => {
-                self.shown.iter_mut().for_each(|shown| shown.comparison = Some((*comparison).clone()))
+                if let Some(shown) = &mut self.shown {
+                    shown.comparison = Some(*comparison);
+                }
             }
             Reply::Frame(frame) => self.draw(*frame),
             Reply::Found(matches) => self.matches = matches,

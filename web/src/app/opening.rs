@@ -1,14 +1,14 @@
 //! Opening a case, choosing one of its functions, and keeping the address true.
 
-use super::{App, Learn, Msg, Practice, spawn_worker, watching};
+use super::{App, LessonEvent, Msg, spawn_worker, watching};
 use crate::address::{Address, Origin};
 use crate::files::{self, FileHandle};
 use crate::lease::Lease;
-use crate::protocol::{Judgement, Request, Rival};
+use crate::protocol::{Baseline, Judgement, Request};
+use crate::state::{Entry, Practice};
 use crate::{course, examples, storage};
 use regscope_core::Verdict;
 use regscope_formats::InputError;
-use regscope_view::choice::Interest;
 use regscope_view::data::Bookmark;
 use regscope_view::{Draft, link};
 use std::cell::LazyCell;
@@ -16,7 +16,7 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 const DEATH: &str = "the checker stopped unexpectedly, and was restarted";
-const MAX_REVIVALS: u32 = 2;
+const MAX_RESTARTS: u32 = 2;
 
 /// A case on its way in. The one that is open stays until this one proves readable.
 pub struct Opening {
@@ -24,14 +24,6 @@ pub struct Opening {
     files: Vec<FileHandle>,
     /// Whether the user has just brought the files, so that they need storing and an entry in the history.
     is_new: bool,
-}
-
-#[derive(Clone, PartialEq)]
-pub struct Entry {
-    pub name: Rc<str>,
-    /// `None` until it is checked.
-    pub verdict: Option<Result<Verdict, ()>>,
-    interest: Option<Interest>,
 }
 
 pub struct OpenCase {
@@ -60,10 +52,10 @@ impl App {
             (self.case, self.shown, self.opening) = (None, None, None);
             return self.errors.clear();
         };
-        if let (Some(case), Some(function)) = (&self.case, address.function)
+        if let (Some(case), Some(function)) = (&mut self.case, address.function)
             && (&case.address.origin, &case.address.options) == (&address.origin, &address.options)
         {
-            self.case.iter_mut().for_each(|case| case.follows_failures = false);
+            case.follows_failures = false;
             return self.request(function, address.bookmark);
         }
         self.ticket += 1;
@@ -75,7 +67,7 @@ impl App {
         self.link.send_future(async move {
             let files = match origin {
                 Origin::Lesson(_) | Origin::Handout(_) => {
-                    return Msg::Learn(Learn::Loaded(ticket, course::load(&origin).await));
+                    return Msg::Lesson(LessonEvent::Loaded(ticket, course::load(&origin).await));
                 }
                 Origin::Served(secret) => return watching::ask(ticket, secret, None, true).await,
                 Origin::Example(id) => examples::fetch(&id).await,
@@ -88,7 +80,9 @@ impl App {
 
     fn request(&mut self, function: usize, bookmark: Bookmark) {
         let bookmark = self.as_the_lesson_wants(function, bookmark);
-        self.case.iter_mut().for_each(|case| case.requested = Some(function));
+        if let Some(case) = &mut self.case {
+            case.requested = Some(function);
+        }
         self.worker.send(Request::Show { function, bookmark, draft: None });
     }
 
@@ -127,7 +121,7 @@ impl App {
             && file.name().ends_with(".md")
         {
             let packing = course::pack(file.clone());
-            self.link.send_future(async { Msg::Learn(Learn::Packed(packing.await)) });
+            self.link.send_future(async { Msg::Lesson(LessonEvent::Packed(packing.await)) });
         } else if !files.is_empty() {
             self.bring(async { files });
         }
@@ -146,7 +140,7 @@ impl App {
     /// Opens the same files again, at the same place.
     fn reopen(&mut self, change: impl FnOnce(&mut Address)) {
         let Some(case) = &self.case else { return };
-        let mut address = self.own_address().unwrap_or_else(|| case.address.clone());
+        let mut address = self.unshared_address().unwrap_or_else(|| case.address.clone());
         change(&mut address);
         self.open(Opening { address, files: case.files.clone(), is_new: false });
     }
@@ -154,7 +148,8 @@ impl App {
     /// The case's files have changed. A function that the user chose stays on show.
     pub(super) fn rewritten(&mut self, files: Vec<FileHandle>) {
         let awaited = self.opening.take().map(|opening| opening.address);
-        let Some(mut address) = awaited.or(self.own_address()).or(self.case.as_ref().map(|case| case.address.clone()))
+        let Some(mut address) =
+            awaited.or(self.unshared_address()).or(self.case.as_ref().map(|case| case.address.clone()))
         else {
             return;
         };
@@ -189,11 +184,11 @@ impl App {
         };
         if is_new {
             self.save_address(false);
-            self.revivals = 0;
+            self.restarts = 0;
             address.bookmark = linked.unwrap_or_default();
             address.write(true);
         }
-        if let (true, Origin::Local(key)) = (is_new, &address.origin) {
+        if is_new && let Origin::Local(key) = &address.origin {
             let saving = storage::save(*key, files.clone());
             let unsaved = || {
                 InputError::new("this browser would not store these files, so a reload or Back will lose them")
@@ -235,7 +230,7 @@ impl App {
             requested: None,
             follows_failures,
         });
-        (self.shown, self.player, self.editor, self.rival) = (None, None, None, None);
+        (self.shown, self.player, self.editor, self.baseline) = (None, None, None, None);
     }
 
     pub(super) fn checked(&mut self, verdicts: Vec<Judgement>) {
@@ -268,31 +263,35 @@ impl App {
         }
         let key = case.address.origin.key(function);
         if let Some(original) = original {
-            self.rival.take_if(|rival| matches!(rival, Rival::Function(_)));
+            if matches!(self.baseline, Some(Baseline::Function(_))) {
+                self.baseline = None;
+            }
             self.practice = Practice::default();
             self.start_editor(key, original);
         }
     }
 
     /// The other allocations of the function on show that are to hand.
-    pub fn rivals(&self) -> Vec<Rival> {
+    pub fn baselines(&self) -> Vec<Baseline> {
         let (Some(case), Some(shown)) = (&self.case, &self.shown) else { return Vec::new() };
         let is_edited = self.editor.as_ref().is_some_and(|editor| editor.is_edited());
         let namesakes = (0..case.entries.len())
             .filter(|&index| index != shown.function && *case.entries[index].name == shown.overview.name);
-        is_edited.then_some(shown.function).into_iter().chain(namesakes).map(Rival::Function).collect()
+        is_edited.then_some(shown.function).into_iter().chain(namesakes).map(Baseline::Function).collect()
     }
 
-    /// With the given rival, or else the last, or else the first that is to hand.
-    pub(super) fn compare(&mut self, rival: Option<Rival>) {
-        self.rival = rival.or(self.rival.take()).or(self.rivals().into_iter().next());
-        self.rival.iter().for_each(|rival| self.worker.send(Request::Compare(rival.clone())));
+    /// With the given baseline, or else the last, or else the first that is to hand.
+    pub(super) fn compare(&mut self, baseline: Option<Baseline>) {
+        self.baseline = baseline.or(self.baseline.take()).or(self.baselines().into_iter().next());
+        if let Some(baseline) = &self.baseline {
+            self.worker.send(Request::Compare(baseline.clone()));
+        }
     }
 
     pub(super) fn choose(&mut self, function: usize) {
         self.save_address(false);
         let Some(case) = &mut self.case else { return };
-        if case.requested.replace(function) != Some(function) {
+        if case.requested != Some(function) {
             Address { function: Some(function), bookmark: Bookmark::default(), ..case.address.clone() }.write(true);
         }
         (case.follows_failures, self.player, self.popover) = (false, None, None);
@@ -310,15 +309,15 @@ impl App {
         (self.case, self.shown, self.player) = (None, None, None);
     }
 
-    pub(super) fn revive(&mut self, cause: &str) {
-        self.revivals += 1;
+    pub(super) fn restart_worker(&mut self, cause: &str) {
+        self.restarts += 1;
         let help = "your files are still open, and the `regscope` command has more memory for them; if it fails too, please report a bug";
         self.errors = vec![InputError::new(format!("{DEATH}: {cause}")).with_help(help)];
         self.worker = spawn_worker(&self.link);
         self.opening = None;
         // If the open case is what kills it, trying for ever would only loop.
         match &mut self.case {
-            Some(case) if self.revivals > MAX_REVIVALS => case.is_checking = false,
+            Some(case) if self.restarts > MAX_RESTARTS => case.is_checking = false,
             _ => self.reopen(|_| ()),
         }
         (self.shown, self.player) = (None, None);
@@ -326,8 +325,8 @@ impl App {
 
     /// The next request tries again.
     pub(super) fn not_loaded(&mut self, script: &str) {
-        let what = if script.starts_with("tutor") {
-            crate::tutor::dismiss();
+        let what = if script.starts_with("lesson_worker") {
+            crate::lesson_worker::dismiss();
             "the lesson's helper"
         } else {
             self.worker = spawn_worker(&self.link);
@@ -339,21 +338,21 @@ impl App {
         self.complain(error.with_help("check the connection and try again, or reload the page"));
     }
 
-    fn own_address(&self) -> Option<Address> {
+    fn unshared_address(&self) -> Option<Address> {
         let (case, shown) = (self.case.as_ref()?, self.shown.as_ref()?);
         Some(Address { function: Some(shown.function), bookmark: shown.bookmark(), ..case.address.clone() })
     }
 
     /// Once a function is shared, the address stays a link to it.
     pub fn address(&self) -> Option<Address> {
-        let own = self.own_address()?;
+        let address = self.unshared_address()?;
         Some(match self.shown.as_ref()?.packed.clone() {
             Some(packed) => Address {
                 origin: Origin::Link { version: link::VERSION.into(), packed },
                 options: Default::default(),
-                ..own
+                ..address
             },
-            None => own,
+            None => address,
         })
     }
 

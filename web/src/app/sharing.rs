@@ -1,16 +1,19 @@
 //! Taking a case away: as a link, as text to copy, or as a file.
 
-use super::{App, Msg, Popover};
-use crate::files::FileHandle;
+use super::{App, Msg};
+use crate::files::{self, FileHandle};
 use crate::protocol::{Export, Request};
-use crate::{address, bundle, ui};
+use crate::state::Popover;
+use crate::{address, bundle};
 use regscope_formats::InputError;
 use regscope_view::link;
 
 impl App {
     pub(super) fn share(&mut self, packed: String) {
         self.save_address(false);
-        let is_first = self.shown.as_mut().is_some_and(|shown| shown.packed.replace(packed).is_none());
+        let Some(shown) = &mut self.shown else { return };
+        let is_first = shown.packed.is_none();
+        shown.packed = Some(packed);
         self.save_address(is_first);
     }
 
@@ -26,11 +29,11 @@ impl App {
         match kind {
             Export::Reduced | Export::Markdown => self.excerpt = Some((file_name, text.into())),
             Export::Html => self.link.send_future_batch(async move {
-                let made = bundle::make(text, table).await.map(|html| ui::download(&file_name, &html));
+                let made = bundle::make(text, table).await.map(|html| files::download(&file_name, &html));
                 made.is_none().then(|| Msg::Failed(InputError::new("the page's own files could not be fetched again")))
             }),
             Export::Exercise => self.open_dropped(vec![FileHandle::from_text(&file_name, &text)]),
-            Export::Svg | Export::Dot | Export::Ra => ui::download(&file_name, &text),
+            Export::Svg | Export::Dot | Export::Ra => files::download(&file_name, &text),
         }
     }
 }

@@ -1,14 +1,12 @@
 //! The function that is shown, and the frames that the worker draws of it.
 
-use super::{App, Msg, Popover};
+use super::{App, Msg};
 use crate::Checker;
 use crate::protocol::Request;
+use crate::state::{Errand, Popover, Shown};
 use gloo::timers::callback::Timeout;
 use gloo::worker::WorkerBridge;
-use regscope_view::data::{
-    Bookmark, Comparison, Cursor, Density, Frame, Overview, Pane, Rect, RepairView, Scope, Selection,
-};
-use std::ops::Range;
+use regscope_view::data::{Bookmark, Cursor, Frame, Overview, Pane, Rect, RepairView};
 use std::rc::Rc;
 
 /// In a larger function the search would hold up stepping, so it waits to be asked for.
@@ -16,53 +14,7 @@ const MAX_ROWS_FOR_REPAIRS: usize = 1500;
 /// Browsers limit how often the address may change.
 const ADDRESS_MILLISECONDS: u32 = 120;
 
-/// What the camera should turn to once the worker has said where that is.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Errand {
-    Opening { is_at_step: bool },
-    Step,
-    Selection,
-}
-
-pub struct Shown {
-    pub function: usize,
-    pub overview: Rc<Overview>,
-    pub frame: Rc<Frame>,
-    pub step: usize,
-    pub selection: Option<Selection>,
-    pub finding: usize,
-    /// The user's own choice, if any.
-    pub density: Option<Density>,
-    pub scope: Scope,
-    pub pane: Pane,
-    pub conceals: bool,
-    pub(super) chart: Range<usize>,
-    /// For the current finding, once they are known.
-    pub repairs: Option<Vec<Rc<RepairView>>>,
-    pub is_repairing: bool,
-    pub comparison: Option<Comparison>,
-    /// The compressed case, once it has been shared.
-    pub packed: Option<String>,
-    /// The request that `frame` answers, or is about to.
-    cursor: Option<Cursor>,
-    is_waiting: bool,
-    pub(super) errand: Option<Errand>,
-}
-
 impl Shown {
-    pub fn bookmark(&self) -> Bookmark {
-        let step = self.frame.step.as_ref().map(|step| step.name.clone());
-        Bookmark {
-            step,
-            selection: self.selection.clone(),
-            finding: self.finding,
-            density: self.density,
-            scope: self.scope,
-            pane: self.pane,
-            conceals: self.conceals,
-        }
-    }
-
     pub(super) fn lay_out_again(&self, worker: &WorkerBridge<Checker>, change: impl FnOnce(&mut Bookmark)) {
         let mut bookmark = self.bookmark();
         change(&mut bookmark);
@@ -70,7 +22,8 @@ impl Shown {
     }
 
     pub(super) fn look_for_repairs(&mut self, worker: &WorkerBridge<Checker>) {
-        if !std::mem::replace(&mut self.is_repairing, true) {
+        if !self.is_repairing {
+            self.is_repairing = true;
             worker.send(Request::Repair(self.finding));
         }
     }
@@ -153,8 +106,8 @@ impl App {
     pub(super) fn draw(&mut self, frame: Frame) {
         self.measure();
         let Some(shown) = self.shown.as_mut().filter(|shown| shown.is_waiting) else { return };
-        let (earlier, drawn) =
-            (std::mem::replace(&mut shown.frame, Rc::new(frame)), shown.cursor.as_ref().map(|cursor| cursor.window));
+        let earlier = std::mem::replace(&mut shown.frame, Rc::new(frame));
+        let drawn = shown.cursor.as_ref().map(|cursor| cursor.window);
         shown.is_waiting = false;
         if shown.pane == Pane::Graph
             && shown

@@ -1,33 +1,47 @@
 //! The Compare pane: this allocation beside another of the same function.
 
-use super::widgets::{choice, picked_files};
-use crate::app::{Action, App, Msg, Shown};
-use crate::protocol::Rival;
+use super::widgets::{choice, emits, picked_files};
+use crate::action::Action;
+use crate::files::FileHandle;
+use crate::protocol::Baseline;
+use crate::state::Shown;
 use regscope_view::data::{ComparedRow, Comparison, Piece};
 use yew::prelude::*;
 
 const MAX_ROWS: usize = 2000;
 
-pub fn tools(app: &App, shown: &Shown) -> Html {
-    let name = |rival: &Rival| match rival {
-        Rival::Function(index) if *index == shown.function => "With the original".into(),
-        Rival::Function(index) => format!("With function {} of this case", index + 1),
-        Rival::Files(files) => format!("With {}", files[0].0.name()),
+pub struct Props<'a> {
+    /// The allocations that are to hand.
+    pub baselines: Vec<Baseline>,
+    pub baseline: Option<&'a Baseline>,
+    pub choose: &'a Callback<Baseline>,
+    pub open: &'a Callback<Vec<FileHandle>>,
+}
+
+pub fn tools(props: &Props, shown: &Shown) -> Html {
+    let name = |baseline: &Baseline| match baseline {
+        Baseline::Function(index) if *index == shown.function => "With the original".into(),
+        Baseline::Function(index) => format!("With function {} of this case", index + 1),
+        Baseline::Files(files) => format!("With {}", files[0].0.name()),
     };
-    let mut rivals = app.rivals();
-    rivals.extend(app.rival.clone().filter(|rival| !rivals.contains(rival)));
-    let onchange = app.on(|event: Event| Msg::CompareWith(picked_files(&event)));
+    let mut baselines = props.baselines.clone();
+    if let Some(current) = props.baseline
+        && !baselines.contains(current)
+    {
+        baselines.push(current.clone());
+    }
+    let onchange = props.open.reform(|event: Event| picked_files(&event));
     html! {
         <>
-            if let Some(current) = app.rival.as_ref().filter(|_| rivals.len() > 1) {
-                {choice("Compare with", rivals.iter().map(|rival| (rival.clone(), name(rival))).collect(), current, app.on(|rival| Msg::Compare(Some(rival))))}
+            if let Some(current) = props.baseline.filter(|_| baselines.len() > 1) {
+                {choice("Compare with", baselines.iter().map(|baseline| (baseline.clone(), name(baseline))).collect(), current, props.choose.clone())}
             }
             <label class="button">{"Compare with files"}<input class="unseen" type="file" multiple=true {onchange} /></label>
         </>
     }
 }
 
-pub fn pane(app: &App, shown: &Shown) -> Html {
+pub fn pane(shown: &Shown, act: &Callback<Action>) -> Html {
     let Some(Comparison { titles, summary, rows }) = &shown.comparison else {
         return html! { <div class="compare"><p class="quiet">{"Choose the files of another allocation of this function, such as a good compiler's. Or edit this one, and compare it with the original."}</p></div> };
     };
@@ -38,7 +52,7 @@ pub fn pane(app: &App, shown: &Shown) -> Html {
             <>
                 if row.skipped > 0 { <tr class="skipped"><td colspan="4">{format!("{} the same", row.skipped)}</td></tr> }
                 <tr class={classes!(row.differs.then_some("differs"), row.original.is_empty().then_some("inserted"), is_lit.then_some("lit"))}
-                    onclick={app.on_action(Action::Select(row.pick.clone()))}>
+                    onclick={emits(act, Action::Select(row.pick.clone()))}>
                     <th scope="row">{&row.label}</th><td class="original">{&row.original}</td>{side(&row.sides[0])}{side(&row.sides[1])}
                 </tr>
             </>

@@ -1,7 +1,7 @@
 //! Blocks and edges, at the places that the worker gave them.
 
 use super::widgets::{chip_class, chip_text, role_class};
-use crate::app::Action;
+use crate::action::Action;
 use regscope_view::data::{BlockView, Chip, EdgeStyle, EdgeView, Frame, Mark, Piece, Rect, RowView, Selection, Text};
 use std::rc::Rc;
 use yew::prelude::*;

@@ -1,8 +1,9 @@
 //! An exercise's question, and the means to answer it.
 
 use super::practice::{accusation, feedback, field, on_submit};
-use super::widgets::with_code;
-use crate::app::{Action, App, Learn, Msg, OpenLesson, Shown};
+use super::widgets::{emits, with_code};
+use crate::action::{Action, Learn};
+use crate::state::{Practice, Shown};
 use regscope_teach::{Exercise, Kind};
 use regscope_view::data::Pane;
 use web_sys::{HtmlInputElement, HtmlTextAreaElement};
@@ -18,15 +19,25 @@ pub fn title(kind: &Kind) -> &'static str {
     }
 }
 
-/// Only the exercise that is `shown` can be answered.
-pub fn card(app: &App, open: &OpenLesson, figure: usize, exercise: &Exercise, shown: Option<&Shown>) -> Html {
-    let typed = app.progress.typed.get(&open.origin.key(figure));
-    let submit = on_submit(app, |_| Learn::Submit);
+pub struct Props<'a> {
+    pub exercise: &'a Exercise,
+    /// The figure's function, as the lesson has it.
+    pub text: &'a String,
+    pub typed: Option<&'a String>,
+    /// Only the exercise on show can be answered.
+    pub shown: Option<&'a Shown>,
+    pub practice: &'a Practice,
+    pub act: &'a Callback<Action>,
+    pub learn: &'a Callback<Learn>,
+}
+
+pub fn card(props: &Props) -> Html {
+    let &Props { exercise, typed, shown, practice, learn, .. } = props;
+    let submit = on_submit(learn, |_| Learn::Submit);
     let form = |shown: &Shown| match exercise.kind {
         Kind::Predict { .. } => {
-            let oninput = app.on(|event: InputEvent| {
-                Msg::Learn(Learn::Type(event.target_unchecked_into::<HtmlInputElement>().value()))
-            });
+            let oninput = learn
+                .reform(|event: InputEvent| Learn::Type(event.target_unchecked_into::<HtmlInputElement>().value()));
             html! {
                 <form onsubmit={submit}>
                     <input aria-label="Equations" placeholder="x=r0, y=r1" spellcheck="false" autocapitalize="off" value={typed.cloned()} {oninput} />
@@ -34,7 +45,7 @@ pub fn card(app: &App, open: &OpenLesson, figure: usize, exercise: &Exercise, sh
                 </form>
             }
         }
-        Kind::Find if shown.conceals => accusation(app, shown),
+        Kind::Find if shown.conceals => accusation(shown, learn),
         Kind::Find => Html::default(),
         Kind::Repair | Kind::Allocate { .. } => {
             let (name, other) = if shown.pane == Pane::Source {
@@ -44,20 +55,20 @@ pub fn card(app: &App, open: &OpenLesson, figure: usize, exercise: &Exercise, sh
             };
             html! {
                 <form onsubmit={submit}>
-                    <button type="button" onclick={app.on_action(Action::SetPane(other))}>{name}</button>
+                    <button type="button" onclick={emits(props.act, Action::SetPane(other))}>{name}</button>
                     <button class="primary">{"Check"}</button>
                 </form>
             }
         }
-        Kind::Playground => playground(app, typed.unwrap_or(&open.lesson.figures[figure].text)),
+        Kind::Playground => playground(typed.unwrap_or(props.text), learn),
     };
-    let was_wrong = app.practice.feedback.as_ref().is_some_and(|feedback| !feedback.is_right);
+    let was_wrong = practice.feedback.as_ref().is_some_and(|feedback| !feedback.is_right);
     html! {
         <div class="exercise">
             <p>{with_code(&exercise.question)}</p>
             if let Some(shown) = shown {
                 {form(shown)}
-                if app.practice.unplanted.is_none() { {feedback(app)} }
+                if practice.unplanted.is_none() { {feedback(practice)} }
                 if let Some(solution) = exercise.solution.as_ref().filter(|_| was_wrong) {
                     <details><summary>{"One right answer"}</summary><pre tabindex="0">{solution}</pre></details>
                 }
@@ -66,14 +77,14 @@ pub fn card(app: &App, open: &OpenLesson, figure: usize, exercise: &Exercise, sh
     }
 }
 
-fn playground(app: &App, text: &str) -> Html {
-    let oninput = app
-        .on(|event: InputEvent| Msg::Learn(Learn::Type(event.target_unchecked_into::<HtmlTextAreaElement>().value())));
+fn playground(text: &str, learn: &Callback<Learn>) -> Html {
+    let oninput =
+        learn.reform(|event: InputEvent| Learn::Type(event.target_unchecked_into::<HtmlTextAreaElement>().value()));
     html! {
         <>
             <textarea aria-label="Your function" rows={(text.lines().count() + 1).to_string()} wrap="off" spellcheck="false"
                 autocapitalize="off" value={text.to_owned()} {oninput} />
-            <form onsubmit={on_submit(app, |form| Learn::Allocate(field(form).parse().unwrap_or(0)))}>
+            <form onsubmit={on_submit(learn, |form| Learn::Allocate(field(form).parse().unwrap_or(0)))}>
                 <label>{"Registers "}<input type="number" min="2" max="32" required=true ~defaultValue="3" /></label>
                 <button class="primary">{"Allocate"}</button>
             </form>

@@ -1,14 +1,23 @@
 //! The side pane's top: the finding's story, the other findings, and what can be done about it.
 
-use super::widgets::{Picker, with_code};
-use crate::app::{Action, App, Edit, Msg, Popover, Shown};
+use super::widgets::{Picker, emits, with_code};
+use crate::action::{Action, Edit};
 use crate::protocol::Export;
+use crate::state::{OpenLesson, Popover, Shown};
 use regscope_core::Verdict;
 use regscope_view::data::{FindingView, Overview, RepairView, plain_text};
 use std::rc::Rc;
 use yew::prelude::*;
 
-pub fn sections(app: &App, shown: &Shown, picker: &Picker) -> Html {
+pub struct Props<'a> {
+    pub shown: &'a Shown,
+    pub lesson: Option<&'a OpenLesson>,
+    pub picker: &'a Picker,
+    pub edit: &'a Callback<Edit>,
+    pub toggle: &'a Callback<Popover>,
+}
+
+pub fn sections(&Props { shown, lesson, picker, edit, toggle }: &Props) -> Html {
     let Some(finding) = shown.overview.findings.get(shown.finding) else { return clean_bill(&shown.overview) };
     html! {
         <>
@@ -28,16 +37,16 @@ pub fn sections(app: &App, shown: &Shown, picker: &Picker) -> Html {
                 </p>
                 if finding.verdict.is_failure() {
                     <div class="buttons">
-                        if !finding.story.is_empty() { <button onclick={app.on(|_| Msg::Toggle(Popover::Run))}>{"Run it"}</button> }
-                        if app.lesson().is_none() {
-                            <button onclick={app.on_action(Action::Export(Export::Reduced))}>{"Reduce case"}</button>
-                            <button onclick={app.on_action(Action::Export(Export::Markdown))}>{"Report as Markdown"}</button>
+                        if !finding.story.is_empty() { <button onclick={emits(toggle, Popover::Run)}>{"Run it"}</button> }
+                        if lesson.is_none() {
+                            <button onclick={emits(&picker.act, Action::Export(Export::Reduced))}>{"Reduce case"}</button>
+                            <button onclick={emits(&picker.act, Action::Export(Export::Markdown))}>{"Report as Markdown"}</button>
                         }
                     </div>
                 }
             </section>
-            {other_findings(app, shown)}
-            if !finding.story.is_empty() && app.lesson().is_none_or(|open| open.lesson.figures.get(shown.function).is_some_and(|figure| figure.is_example)) { {repairs(app, shown, picker)} }
+            {other_findings(shown, picker)}
+            if !finding.story.is_empty() && lesson.is_none_or(|open| open.lesson.figures.get(shown.function).is_some_and(|figure| figure.is_example)) { {repairs(shown, picker, edit)} }
         </>
     }
 }
@@ -66,12 +75,12 @@ fn clean_bill(overview: &Overview) -> Html {
     }
 }
 
-fn other_findings(app: &App, shown: &Shown) -> Html {
+fn other_findings(shown: &Shown, picker: &Picker) -> Html {
     let item = |(index, finding): (usize, &FindingView)| {
         let title = plain_text(&finding.title);
         html! {
             <li class={finding.has_same_cause.then_some("kin")}>
-                <button aria-current={(index == shown.finding).to_string()} title={title.clone()} onclick={app.on_action(Action::Finding(index))}>
+                <button aria-current={(index == shown.finding).to_string()} title={title.clone()} onclick={emits(&picker.act, Action::Finding(index))}>
                     if let Some(place) = &finding.place { <code>{&place.text}</code> }
                     {title}
                 </button>
@@ -97,10 +106,10 @@ fn other_findings(app: &App, shown: &Shown) -> Html {
     }
 }
 
-fn repairs(app: &App, shown: &Shown, picker: &Picker) -> Html {
+fn repairs(shown: &Shown, picker: &Picker, edit: &Callback<Edit>) -> Html {
     let repair = |repair: &Rc<RepairView>| {
         let chosen = repair.clone();
-        let try_it = app.on(move |_| Msg::Edit(Edit::Replace(Rc::new(chosen.draft.clone()))));
+        let try_it = edit.reform(move |_| Edit::Replace(Rc::new(chosen.draft.clone())));
         html! {
             <li>
                 <span>{picker.text(&repair.text)}if repair.is_converted { <span class="quiet">{" Trying it turns the function into .ra text."}</span> }</span>
@@ -115,7 +124,7 @@ fn repairs(app: &App, shown: &Shown, picker: &Picker) -> Html {
         }
         None if shown.is_repairing => html! { <p class="quiet">{"Looking for a repair…"}</p> },
         None => {
-            html! { <div class="buttons"><button onclick={app.on_action(Action::Repair)}>{"Look for a repair"}</button></div> }
+            html! { <div class="buttons"><button onclick={emits(&picker.act, Action::Repair)}>{"Look for a repair"}</button></div> }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The list of functions, failures first. Only the rows in view exist.
 
 use super::widgets::verdict_sign;
-use crate::app::Entry;
+use crate::state::Entry;
 use regscope_core::Verdict;
 use std::rc::Rc;
 use web_sys::{Element, HtmlInputElement};

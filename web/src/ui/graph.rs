@@ -2,8 +2,10 @@
 
 use super::drawing::Drawing;
 use super::map;
-use super::widgets::choice;
-use crate::app::{Action, App, Msg, Shown};
+use super::widgets::{choice, emits};
+use crate::action::Action;
+use crate::camera::Camera;
+use crate::state::Shown;
 use regscope_view::data::{Density, Scope};
 use std::collections::BTreeMap;
 use web_sys::Element;
@@ -12,7 +14,7 @@ use yew::prelude::*;
 /// A press that moves less than this is a click.
 const DRAG_PIXELS: f32 = 4.0;
 
-pub fn tools(app: &App, shown: &Shown) -> Html {
+pub fn tools(shown: &Shown, act: &Callback<Action>) -> Html {
     let overview = &shown.overview;
     let densities = Density::ALL.map(|density| (density, format!("Equations: {}", density.as_str())));
     let scopes = [
@@ -24,34 +26,33 @@ pub fn tools(app: &App, shown: &Shown) -> Html {
         scopes.into_iter().filter(|&(.., applies)| applies).map(|(scope, name, _)| (scope, name.into())).collect();
     html! {
         <>
-            if scopes.len() > 1 { {choice("Blocks shown", scopes, &shown.scope, app.on(|scope| Msg::Act(Action::SetScope(scope))))} }
+            if scopes.len() > 1 { {choice("Blocks shown", scopes, &shown.scope, act.reform(Action::SetScope))} }
             if overview.timeline.step_count > 0 {
-                {choice("Equations shown", densities.into(), &overview.density, app.on(|density| Msg::Act(Action::SetDensity(density))))}
+                {choice("Equations shown", densities.into(), &overview.density, act.reform(Action::SetDensity))}
             }
         </>
     }
 }
 
-pub fn pane(app: &App) -> Html {
-    let camera = app.camera;
+pub fn pane(shown: Option<&Shown>, camera: Camera, stage: &NodeRef, act: &Callback<Action>) -> Html {
     let (left, top) = ((-camera.x * camera.zoom).round(), (-camera.y * camera.zoom).round());
     let style = format!("transform:translate({left}px,{top}px) scale({0});--zoom:{0}", camera.zoom);
     html! {
         <div class="graph">
-            <Stage pane={app.stage.clone()} act={app.on(Msg::Act)}>
-                if let Some(shown) = &app.shown {
+            <Stage pane={stage.clone()} {act}>
+                if let Some(shown) = shown {
                     <div class={classes!("world", (!camera.is_legible()).then_some("far"))} {style}>
-                        <Drawing frame={shown.frame.clone()} act={app.on(Msg::Act)} />
+                        <Drawing frame={shown.frame.clone()} {act} />
                     </div>
                 }
             </Stage>
-            if let Some(shown) = &app.shown {
+            if let Some(shown) = shown {
                 <div class="corner">
-                    {map::map(app, shown)}
+                    {map::map(shown, camera, act)}
                     <span class="group">
-                        <button aria-label="Zoom out" onclick={app.on_action(Action::Zoom(0.8, None))}>{"−"}</button>
-                        <button onclick={app.on_action(Action::Fit)}>{"Fit"}</button>
-                        <button aria-label="Zoom in" onclick={app.on_action(Action::Zoom(1.25, None))}>{"+"}</button>
+                        <button aria-label="Zoom out" onclick={emits(act, Action::Zoom(0.8, None))}>{"−"}</button>
+                        <button onclick={emits(act, Action::Fit)}>{"Fit"}</button>
+                        <button aria-label="Zoom in" onclick={emits(act, Action::Zoom(1.25, None))}>{"+"}</button>
                     </span>
                 </div>
             }
@@ -85,15 +86,15 @@ fn Stage(props: &StageProps) -> Html {
             event.prevent_default();
             let unit = if event.delta_mode() == WheelEvent::DOM_DELTA_PIXEL { 1.0 } else { 30.0 };
             let (across, down) = (event.delta_x() as f32 * unit, event.delta_y() as f32 * unit);
-            act.emit(match () {
-                _ if event.shift_key() => Action::Pan(0.0, -(across + down)),
-                _ if across.abs() > down.abs() => Action::Pan(-across, 0.0),
+            if event.shift_key() {
+                act.emit(Action::Pan(0.0, -(across + down)));
+            } else if across.abs() > down.abs() {
+                act.emit(Action::Pan(-across, 0.0));
+            } else {
                 // A pinch on a touchpad arrives as a wheel with Ctrl, in smaller steps.
-                _ => Action::Zoom(
-                    (-down.clamp(-120.0, 120.0) / if event.ctrl_key() { 150.0 } else { 600.0 }).exp(),
-                    Some(position(&event)),
-                ),
-            });
+                let scale = if event.ctrl_key() { 150.0 } else { 600.0 };
+                act.emit(Action::Zoom((-down.clamp(-120.0, 120.0) / scale).exp(), Some(position(&event))));
+            }
         }
     };
     let onpointerdown = {

@@ -1,36 +1,52 @@
 //! A lesson's prose, beside the graph, and the list of lessons.
 
 use super::exercise;
-use super::widgets::verdict_sign;
+use super::widgets::{emits, verdict_sign};
+use crate::action::{Action, Learn};
 use crate::address::{Address, Origin};
-use crate::app::{App, Msg, OpenLesson, Popover};
 use crate::course;
+use crate::progress::Progress;
+use crate::state::{Entry, OpenLesson, Popover, Practice, Shown};
 use regscope_teach::Node;
 use regscope_view::data::{Bookmark, plain_text};
 use yew::prelude::*;
 
-pub fn contents(app: &App) -> Html {
-    let current = app.lesson().map(|open| &open.origin);
+pub fn contents(lesson: Option<&OpenLesson>, progress: &Progress) -> Html {
+    let current = lesson.map(|open| &open.origin);
     let item = |(name, title): (&str, &str)| {
         let is_current = current == Some(&Origin::Lesson(name.into()));
         html! {
             <li>
                 <a href={format!("#lesson={name}")} aria-current={is_current.then_some("page")}>{title}</a>
-                if app.progress.finished.contains(name) { <span class="sign valid" role="img" aria-label="finished">{" ✓"}</span> }
+                if progress.finished.contains(name) { <span class="sign valid" role="img" aria-label="finished">{" ✓"}</span> }
             </li>
         }
     };
     html! { <nav class="contents" aria-label="Lessons"><ol>{for course::lessons().map(item)}</ol></nav> }
 }
 
-pub fn column(app: &App, open: &OpenLesson) -> Html {
+pub struct Props<'a> {
+    pub open: &'a OpenLesson,
+    /// One for each figure.
+    pub entries: &'a [Entry],
+    pub shown: Option<&'a Shown>,
+    pub practice: &'a Practice,
+    pub progress: &'a Progress,
+    pub is_embedded: bool,
+    pub act: &'a Callback<Action>,
+    pub learn: &'a Callback<Learn>,
+    pub toggle: &'a Callback<Popover>,
+}
+
+pub fn column(props: &Props) -> Html {
+    let open = props.open;
     let position = course::lessons().position(|(name, _)| open.origin == Origin::Lesson(name.into()));
-    let next = position.and_then(|position| course::lessons().nth(position + 1)).filter(|_| !app.is_embedded);
+    let next = position.and_then(|position| course::lessons().nth(position + 1)).filter(|_| !props.is_embedded);
     html! {
         <article class="lesson" key={open.origin.key(0)} aria-label="Lesson" tabindex="0">
             if let Some(position) = position { <p class="tag">{format!("Lesson {} of {}", position + 1, course::lessons().count())}</p> }
             <h2>{&open.lesson.title}</h2>
-            {nodes(app, open, &open.lesson.prose)}
+            {nodes(props, &open.lesson.prose)}
             if let Some((name, title)) = next { <a class="button next" href={format!("#lesson={name}")}>{format!("Next: {title} →")}</a> }
         </article>
     }
@@ -41,30 +57,41 @@ fn address(open: &OpenLesson, figure: usize, bookmark: &Bookmark) -> String {
     format!("#{}", address.fragment())
 }
 
-fn nodes(app: &App, open: &OpenLesson, content: &[Node]) -> Html {
+fn nodes(props: &Props, content: &[Node]) -> Html {
     let node = |node: &Node| match node {
         Node::Text(text) => html! { {text} },
-        Node::Element(tag, content) => html! { <@{tag.clone()}>{nodes(app, open, content)}</@> },
+        Node::Element(tag, content) => html! { <@{tag.clone()}>{nodes(props, content)}</@> },
         Node::Link { address, content } => {
-            html! { <a href={address.clone()} rel="noreferrer">{nodes(app, open, content)}</a> }
+            html! { <a href={address.clone()} rel="noreferrer">{nodes(props, content)}</a> }
         }
         Node::Pointer { figure, place, content, .. } => {
-            let is_here = app.shown.as_ref().is_some_and(|shown| {
+            let is_here = props.shown.is_some_and(|shown| {
                 shown.function == *figure && place.step.is_some() && shown.bookmark().step == place.step
             });
-            html! { <a class="pointer" href={address(open, *figure, place)} aria-current={is_here.then_some("step")}>{nodes(app, open, content)}</a> }
+            html! { <a class="pointer" href={address(props.open, *figure, place)} aria-current={is_here.then_some("step")}>{nodes(props, content)}</a> }
         }
-        Node::Figure(index) => figure(app, open, *index),
+        Node::Figure(index) => figure(props, *index),
     };
     content.iter().map(node).collect()
 }
 
-fn figure(app: &App, open: &OpenLesson, index: usize) -> Html {
+fn figure(props: &Props, index: usize) -> Html {
+    let open = props.open;
     let figure = &open.lesson.figures[index];
-    let shown = app.shown.as_ref().filter(|shown| shown.function == index);
-    let verdict =
-        app.case.as_ref().and_then(|case| case.entries.get(index)?.verdict?.ok()).filter(|_| figure.exercise.is_none());
-    let is_solved = app.progress.solved.contains(&open.origin.key(index));
+    let shown = props.shown.filter(|shown| shown.function == index);
+    let verdict = props.entries.get(index).and_then(|entry| entry.verdict?.ok()).filter(|_| figure.exercise.is_none());
+    let is_solved = props.progress.solved.contains(&open.origin.key(index));
+    let card = |exercise| {
+        exercise::card(&exercise::Props {
+            exercise,
+            text: &figure.text,
+            typed: props.progress.typed.get(&open.origin.key(index)),
+            shown,
+            practice: props.practice,
+            act: props.act,
+            learn: props.learn,
+        })
+    };
     let invitation = match (shown, &figure.exercise) {
         (Some(_), _) => "in the graph",
         (None, Some(_)) => "Start",
@@ -78,13 +105,13 @@ fn figure(app: &App, open: &OpenLesson, index: usize) -> Html {
                 if is_solved { <span class="outcome valid">{"✓ solved"}</span> }
                 <span class="invitation">{invitation}</span>
             </a>
-            if let Some(finding) = shown.and_then(|shown| shown.overview.findings.get(shown.finding)).filter(|_| app.practice.feedback.is_none()) {
+            if let Some(finding) = shown.and_then(|shown| shown.overview.findings.get(shown.finding)).filter(|_| props.practice.feedback.is_none()) {
                 <p class="brief">
                     {plain_text(&finding.title)}
-                    if !finding.story.is_empty() { <button onclick={app.on(|_| Msg::Toggle(Popover::Run))}>{"Run it"}</button> }
+                    if !finding.story.is_empty() { <button onclick={emits(props.toggle, Popover::Run)}>{"Run it"}</button> }
                 </p>
             }
-            {for figure.exercise.iter().map(|exercise| exercise::card(app, open, index, exercise, shown))}
+            if let Some(exercise) = &figure.exercise { {card(exercise)} }
         </div>
     }
 }

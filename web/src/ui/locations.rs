@@ -1,7 +1,8 @@
 //! The Locations pane: registers and slots against instructions. Only the lines in view exist.
 
 use super::widgets::role_class;
-use crate::app::{Action, App, Msg, Shown};
+use crate::action::Action;
+use crate::state::Shown;
 use regscope_view::data::{Bar, ChartLine, Frame, Overview, Selection};
 use std::rc::Rc;
 use web_sys::Element;
@@ -14,10 +15,10 @@ const HEAD: f32 = 76.0;
 /// Lines are asked for in steps of this many, with one step to spare on each side.
 const STEP: usize = 24;
 
-pub fn pane(app: &App, shown: &Shown) -> Html {
+pub fn pane(shown: &Shown, act: &Callback<Action>) -> Html {
     let finding = shown.overview.findings.get(shown.finding).map(|finding| finding.chart_line);
     let wanted = shown.frame.selected.as_ref().map(|selected| selected.chart_line).or(finding);
-    html! { <Locations overview={shown.overview.clone()} frame={shown.frame.clone()} {wanted} act={app.on(Msg::Act)} /> }
+    html! { <Locations overview={shown.overview.clone()} frame={shown.frame.clone()} {wanted} {act} /> }
 }
 
 #[derive(Properties)]
@@ -77,11 +78,11 @@ fn Locations(props: &Props) -> Html {
         }
     };
     let bar = |bar: &Bar| {
-        let rivals = chart
+        let overlapping = chart
             .bars
             .iter()
             .filter(|other| other.column == bar.column && other.top < bar.bottom && bar.top < other.bottom);
-        let width = (COLUMN - 8.0) / f32::from(rivals.map(|other| other.lane).max().unwrap_or(0) + 1);
+        let width = (COLUMN - 8.0) / f32::from(overlapping.map(|other| other.lane).max().unwrap_or(0) + 1);
         let left = bar.column as f32 * COLUMN + 4.0 + f32::from(bar.lane) * width;
         let style = format!(
             "left:{left}px;width:{width}px;top:{}px;height:{}px;--hue:{}",

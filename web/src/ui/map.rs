@@ -1,18 +1,20 @@
 //! The overview map: the whole graph in a corner, with the part in view marked.
 
 use super::widgets::sometimes;
-use crate::app::{Action, App, Msg, Shown};
+use crate::action::Action;
+use crate::camera::Camera;
+use crate::state::Shown;
 use regscope_view::data::{Overview, Rect};
 use std::rc::Rc;
 use web_sys::Element;
 use yew::prelude::*;
 
-pub fn map(app: &App, shown: &Shown) -> Html {
-    let (bounds, window) = (shown.overview.bounds, app.camera.window());
+pub fn map(shown: &Shown, camera: Camera, act: &Callback<Action>) -> Html {
+    let (bounds, window) = (shown.overview.bounds, camera.window());
     if bounds.width <= 1.5 * window.width && bounds.height <= 1.5 * window.height {
         return Html::default();
     }
-    let go = sometimes(&app.on(Msg::Act), move |event: PointerEvent| {
+    let go = sometimes(act, move |event: PointerEvent| {
         let map = event.target_unchecked_into::<Element>().closest(".map").ok()??.get_bounding_client_rect();
         let (across, down) = (
             (f64::from(event.client_x()) - map.left()) / map.width(),

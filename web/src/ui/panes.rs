@@ -1,61 +1,80 @@
 //! The middle of the page: the tabs, each pane's tools, and the pane itself.
 
-use super::widgets::with_code;
+use super::widgets::{emits, with_code};
 use super::{compare, graph, locations, source};
-use crate::app::{Action, App, Edit, Msg, Popover, Shown};
+use crate::action::{Action, Edit};
+use crate::camera::Camera;
+use crate::state::{Editing, Popover, Shown};
 use regscope_view::data::Pane;
 use yew::prelude::*;
 
-pub fn panes(app: &App) -> Html {
-    let covering = app.shown.as_ref().and_then(|shown| match shown.pane {
+pub struct Props<'a> {
+    pub shown: Option<&'a Shown>,
+    pub editing: Option<Editing<'a>>,
+    pub compare: compare::Props<'a>,
+    pub camera: Camera,
+    /// The element whose size the camera takes.
+    pub stage: &'a NodeRef,
+    pub is_lesson: bool,
+    pub is_planted: bool,
+    pub act: &'a Callback<Action>,
+    pub edit: &'a Callback<Edit>,
+    pub toggle: &'a Callback<Popover>,
+}
+
+pub fn panes(props: &Props) -> Html {
+    let covering = props.shown.and_then(|shown| match shown.pane {
         Pane::Graph => None,
-        Pane::Locations => Some(locations::pane(app, shown)),
-        Pane::Source => Some(source::pane(app, shown)),
-        Pane::Compare => Some(compare::pane(app, shown)),
+        Pane::Locations => Some(locations::pane(shown, props.act)),
+        Pane::Source => props.editing.map(|editing| source::pane(shown, editing, props.act, props.edit)),
+        Pane::Compare => Some(compare::pane(shown, props.act)),
     });
     // The graph stays underneath, so that its camera keeps its size and its place.
     html! {
         <section class="panes" aria-label="The function">
-            <div class="tools">{for app.shown.iter().map(|shown| tools(app, shown))}</div>
-            {edit_notice(app)}
-            <div class={classes!("stack", covering.is_some().then_some("covered"))}>{graph::pane(app)}{for covering}</div>
+            <div class="tools">if let Some(shown) = props.shown { {tools(props, shown)} }</div>
+            {edit_notice(props)}
+            <div class={classes!("stack", covering.is_some().then_some("covered"))}>
+                {graph::pane(props.shown, props.camera, props.stage, props.act)}
+                {for covering}
+            </div>
         </section>
     }
 }
 
-fn tools(app: &App, shown: &Shown) -> Html {
+fn tools(props: &Props, shown: &Shown) -> Html {
     let tab = |(pane, name): (Pane, &'static str)| {
-        html! { <button aria-pressed={(shown.pane == pane).to_string()} onclick={app.on_action(Action::SetPane(pane))}>{name}</button> }
+        html! { <button aria-pressed={(shown.pane == pane).to_string()} onclick={emits(props.act, Action::SetPane(pane))}>{name}</button> }
     };
     html! {
         <>
             <span class="tabs group">{for Pane::ALL.into_iter().zip(["Graph", "Locations", "Source", "Compare"]).map(tab)}</span>
             {match shown.pane {
-                Pane::Graph => graph::tools(app, shown),
+                Pane::Graph => graph::tools(shown, props.act),
                 Pane::Locations => Html::default(),
-                Pane::Source => source::tools(app),
-                Pane::Compare => compare::tools(app, shown),
+                Pane::Source => source::tools(props.editing, props.edit),
+                Pane::Compare => compare::tools(&props.compare, shown),
             }}
-            <button onclick={app.on(|_| Msg::Toggle(Popover::Search))}>{"Search"}<kbd aria-hidden="true">{"/"}</kbd></button>
-            <button class="keys" aria-label="Keys" onclick={app.on(|_| Msg::Toggle(Popover::Keys))}>{"?"}</button>
+            <button onclick={emits(props.toggle, Popover::Search)}>{"Search"}<kbd aria-hidden="true">{"/"}</kbd></button>
+            <button class="keys" aria-label="Keys" onclick={emits(props.toggle, Popover::Keys)}>{"?"}</button>
         </>
     }
 }
 
-fn edit_notice(app: &App) -> Html {
-    let Some(editor) = app.editor.as_ref().filter(|editor| editor.is_edited()) else { return Html::default() };
+fn edit_notice(props: &Props) -> Html {
+    let Some(editing) = props.editing.filter(|editing| editing.is_edited) else { return Html::default() };
     html! {
-        <div class={classes!("edited", editor.error.is_some().then_some("broken"))}>
-            if let Some(error) = &editor.error {
+        <div class={classes!("edited", editing.error.is_some().then_some("broken"))}>
+            if let Some(error) = editing.error {
                 <span role="alert">{with_code(&error.to_string())}{". The verdict is that of the last text that could be read."}</span>
+            } else if props.is_planted {
+                <span>{"A bug is planted in this function."}</span>
+            } else if props.is_lesson {
+                <span>{"This is your own version of the function."}</span>
             } else {
-                <span>{match () {
-                    _ if app.practice.unplanted.is_some() => "A bug is planted in this function.",
-                    _ if app.lesson().is_some() => "This is your own version of the function.",
-                    _ => "You have edited this function. Your file is unchanged.",
-                }}</span>
+                <span>{"You have edited this function. Your file is unchanged."}</span>
             }
-            <button onclick={app.on(|_| Msg::Edit(Edit::Revert))}>{"Revert"}</button>
+            <button onclick={emits(props.edit, Edit::Revert)}>{"Revert"}</button>
         </div>
     }
 }

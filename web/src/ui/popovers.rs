@@ -1,12 +1,14 @@
 //! What opens over the page: examples, export, share, search and the keys.
 
 use super::welcome::example_link;
-use super::widgets::{CopyButton, download};
-use crate::address;
-use crate::app::{Action, App, Learn, Msg, Popover};
+use super::widgets::{CopyButton, emits};
+use crate::action::{Action, Learn};
+use crate::address::{self, Address};
 use crate::examples::EXAMPLES;
-use crate::files::FileHandle;
+use crate::files::{FileHandle, download};
+use crate::progress::Progress;
 use crate::protocol::Export;
+use crate::state::{OpenLesson, Popover, Practice, Shown};
 use regscope_view::data::Match;
 use regscope_view::link;
 use web_sys::{HtmlElement, HtmlInputElement};
@@ -26,25 +28,40 @@ const KEYS: &[(&str, &str)] = &[
     ("Esc", "Close this, or clear the selection"),
 ];
 
-pub fn popover(app: &App) -> Html {
-    let Some(popover) = app.popover else { return Html::default() };
+pub struct Props<'a> {
+    pub shown: Option<&'a Shown>,
+    pub address: Option<Address>,
+    pub lesson: Option<&'a OpenLesson>,
+    pub practice: &'a Practice,
+    pub progress: &'a Progress,
+    /// A file's name and text.
+    pub excerpt: Option<&'a (String, AttrValue)>,
+    pub matches: &'a [Match],
+    pub is_large: bool,
+    pub act: &'a Callback<Action>,
+    pub learn: &'a Callback<Learn>,
+    pub open: &'a Callback<Vec<FileHandle>>,
+    pub close: &'a Callback<()>,
+}
+
+pub fn popover(popover: Popover, props: &Props) -> Html {
     let (title, content) = match popover {
         Popover::Examples => ("Examples", html! { <ul class="examples">{for EXAMPLES.iter().map(example_link)}</ul> }),
-        Popover::Lessons => ("Lessons", super::lesson::contents(app)),
-        Popover::Run => ("The fault's path, run on numbers", super::practice::run(app)),
-        Popover::Share if app.lesson().is_some() => ("Link to this lesson", share(app)),
-        Popover::Export => ("Export this function", export(app)),
-        Popover::Share => ("Link to this function", share(app)),
-        Popover::Excerpt(Export::Reduced) => ("The reduced case", excerpt(app, true)),
-        Popover::Excerpt(_) => ("Report as Markdown", excerpt(app, false)),
-        Popover::Search => ("Search this function", search(app)),
+        Popover::Lessons => ("Lessons", super::lesson::contents(props.lesson, props.progress)),
+        Popover::Run => ("The fault's path, run on numbers", super::practice::run(props.practice)),
+        Popover::Share if props.lesson.is_some() => ("Link to this lesson", share(props)),
+        Popover::Export => ("Export this function", export(props)),
+        Popover::Share => ("Link to this function", share(props)),
+        Popover::Excerpt(Export::Reduced) => ("The reduced case", excerpt(props, true)),
+        Popover::Excerpt(_) => ("Report as Markdown", excerpt(props, false)),
+        Popover::Search => ("Search this function", search(props)),
         Popover::Keys => (
             "Keys",
             html! { <><dl class="keys">{for KEYS.iter().map(|(keys, effect)| html! { <><dt>{*keys}</dt><dd>{*effect}</dd></> })}</dl>
-            <div class="buttons"><button aria-pressed={app.camera.is_large.to_string()} onclick={app.on(|_| Msg::Learn(Learn::ToggleLarge))}>{"Large type"}</button></div></> },
+            <div class="buttons"><button aria-pressed={props.is_large.to_string()} onclick={props.learn.reform(|_| Learn::ToggleLarge)}>{"Large type"}</button></div></> },
         ),
     };
-    html! { <Panel key={title} {title} close={app.on(|_| Msg::Escape)}>{content}</Panel> }
+    html! { <Panel key={title} {title} close={emits(props.close, ())}>{content}</Panel> }
 }
 
 #[derive(Properties, PartialEq)]
@@ -74,7 +91,7 @@ fn Panel(props: &PanelProps) -> Html {
     }
 }
 
-fn export(app: &App) -> Html {
+fn export(props: &Props) -> Html {
     let kinds = [
         (Export::Svg, "SVG", "The graph as a picture"),
         (Export::Dot, "DOT", "The graph for Graphviz"),
@@ -83,14 +100,14 @@ fn export(app: &App) -> Html {
         (Export::Html, "HTML", "This page with the case inside, to use offline"),
     ];
     let kinds = kinds.into_iter().filter(|&(kind, ..)| kind != Export::Html || !crate::bundle::is_bundled());
-    let item = |(kind, name, purpose): (Export, &str, &str)| html! { <li><button onclick={app.on_action(Action::Export(kind))}><strong>{name}</strong><span>{purpose}</span></button></li> };
+    let item = |(kind, name, purpose): (Export, &str, &str)| html! { <li><button onclick={emits(props.act, Action::Export(kind))}><strong>{name}</strong><span>{purpose}</span></button></li> };
     html! { <ul class="menu">{for kinds.map(item)}</ul> }
 }
 
-fn excerpt(app: &App, is_case: bool) -> Html {
-    let Some((file_name, text)) = app.excerpt.clone() else { return html! { <p class="quiet">{"Reducing…"}</p> } };
+fn excerpt(props: &Props, is_case: bool) -> Html {
+    let Some((file_name, text)) = props.excerpt.cloned() else { return html! { <p class="quiet">{"Reducing…"}</p> } };
     let file = (file_name.clone(), text.clone());
-    let open = app.on(move |_| Msg::Dropped(vec![FileHandle::from_text(&file.0, &file.1)]));
+    let open = props.open.reform(move |_| vec![FileHandle::from_text(&file.0, &file.1)]);
     html! {
         <>
             <pre class="excerpt" tabindex="0">{&text}</pre>
@@ -103,10 +120,11 @@ fn excerpt(app: &App, is_case: bool) -> Html {
     }
 }
 
-fn share(app: &App) -> Html {
-    let Some(address) = app
-        .address()
-        .filter(|_| app.lesson().is_some() || app.shown.as_ref().is_some_and(|shown| shown.packed.is_some()))
+fn share(props: &Props) -> Html {
+    let Some(address) = props
+        .address
+        .as_ref()
+        .filter(|_| props.lesson.is_some() || props.shown.is_some_and(|shown| shown.packed.is_some()))
     else {
         return html! { <p class="quiet">{"Packing…"}</p> };
     };
@@ -116,7 +134,7 @@ fn share(app: &App) -> Html {
     let frame =
         AttrValue::from(format!(r#"<iframe title="regscope" width="100%" height="640" src="{source}"></iframe>"#));
     let has_fault =
-        app.shown.as_ref().is_some_and(|shown| shown.overview.findings.iter().any(|finding| !finding.story.is_empty()));
+        props.shown.is_some_and(|shown| shown.overview.findings.iter().any(|finding| !finding.story.is_empty()));
     let select_all = |event: FocusEvent| event.target_unchecked_into::<HtmlInputElement>().select();
     html! {
         <>
@@ -124,7 +142,7 @@ fn share(app: &App) -> Html {
                 <input readonly=true aria-label="Link" value={&url} onfocus={select_all} />
                 <CopyButton text={&url} label="Copy link" />
             </div>
-            if app.lesson().is_some() {
+            if props.lesson.is_some() {
                 <p>{"The link opens this lesson at your place in it, without your answers."}</p>
             } else {
                 <p>{"The link contains this function's code, with your step and selection. Nothing is uploaded, and whoever has the link can read the code."}</p>
@@ -139,28 +157,30 @@ fn share(app: &App) -> Html {
                     <input readonly=true aria-label="Frame" value={&frame} onfocus={select_all} />
                     <CopyButton text={&frame} label="Copy the frame for a course page" />
                 </div>
-                if has_fault && app.lesson().is_none() && !crate::bundle::is_bundled() {
-                    <button onclick={app.on_action(Action::Export(Export::Exercise))}>{"Make it an exercise"}</button>
+                if has_fault && props.lesson.is_none() && !crate::bundle::is_bundled() {
+                    <button onclick={emits(props.act, Action::Export(Export::Exercise))}>{"Make it an exercise"}</button>
                 }
             </details>
         </>
     }
 }
 
-fn search(app: &App) -> Html {
+fn search(props: &Props) -> Html {
     let go = |found: &Match| Action::Reveal(found.pick.clone(), Some(found.rect));
-    let item = |found: &Match| html! { <li><button onclick={app.on_action(go(found))}><code>{&found.text}</code><span>{&found.kind}</span></button></li> };
-    let (best, act) = (app.matches.first().map(go), app.on(Msg::Act));
+    let item = |found: &Match| html! { <li><button onclick={emits(props.act, go(found))}><code>{&found.text}</code><span>{&found.kind}</span></button></li> };
+    let (best, act) = (props.matches.first().map(go), props.act.clone());
     let onsubmit = move |event: SubmitEvent| {
         event.prevent_default();
-        best.iter().for_each(|best| act.emit(best.clone()));
+        if let Some(best) = &best {
+            act.emit(best.clone());
+        }
     };
     let oninput =
-        app.on(|event: InputEvent| Msg::Act(Action::Search(event.target_unchecked_into::<HtmlInputElement>().value())));
+        props.act.reform(|event: InputEvent| Action::Search(event.target_unchecked_into::<HtmlInputElement>().value()));
     html! {
         <>
             <form {onsubmit}><input type="search" aria-label="Search" placeholder="A value, location, block, id or any text" {oninput} /></form>
-            <ul class="menu matches">{for app.matches.iter().map(item)}</ul>
+            <ul class="menu matches">{for props.matches.iter().map(item)}</ul>
         </>
     }
 }

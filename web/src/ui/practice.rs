@@ -1,7 +1,8 @@
 //! Practice on any case: plant a bug, hunt for it, and run it on numbers.
 
 use super::widgets::{scroll_to, with_code};
-use crate::app::{App, Learn, Msg, Shown};
+use crate::action::Learn;
+use crate::state::{OpenLesson, Practice, Shown};
 use regscope_core::Verdict;
 use regscope_view::data::{Feedback, RunLine, Selection};
 use wasm_bindgen::JsCast;
@@ -9,10 +10,10 @@ use web_sys::ScrollLogicalPosition::Nearest;
 use web_sys::{Element, HtmlInputElement};
 use yew::prelude::*;
 
-pub fn on_submit(app: &App, message: fn(&Element) -> Learn) -> Callback<SubmitEvent> {
-    app.on(move |event: SubmitEvent| {
+pub fn on_submit(learn: &Callback<Learn>, message: fn(&Element) -> Learn) -> Callback<SubmitEvent> {
+    learn.reform(move |event: SubmitEvent| {
         event.prevent_default();
-        Msg::Learn(message(&event.target_unchecked_into()))
+        message(&event.target_unchecked_into())
     })
 }
 
@@ -22,10 +23,10 @@ pub fn field(form: &Element) -> String {
     input.map(|input| input.unchecked_into::<HtmlInputElement>().value()).unwrap_or_default()
 }
 
-pub fn feedback(app: &App) -> Html {
+pub fn feedback(practice: &Practice) -> Html {
     html! {
         <div aria-live="polite">
-            if let Some(feedback) = &app.practice.feedback {
+            if let Some(feedback) = &practice.feedback {
                 <Remarks feedback={feedback.clone()} />
             }
         </div>
@@ -50,43 +51,43 @@ fn Remarks(RemarksProps { feedback }: &RemarksProps) -> Html {
 }
 
 /// Selecting a row fills the field in.
-pub fn accusation(app: &App, shown: &Shown) -> Html {
+pub fn accusation(shown: &Shown, learn: &Callback<Learn>) -> Html {
     let selected = match &shown.selection {
         Some(Selection::Instruction(_, id)) => id.clone(),
         _ => String::new(),
     };
     html! {
-        <form onsubmit={on_submit(app, |form| Learn::Accuse(field(form)))}>
+        <form onsubmit={on_submit(learn, |form| Learn::Accuse(field(form)))}>
             <input key={selected.clone()} aria-label="The guilty instruction" placeholder="Select a row, or type its id" required=true
                 spellcheck="false" autocapitalize="off" ~defaultValue={selected.clone()} />
             <button key="check" class="primary">{"Check"}</button>
-            <button key="reveal" type="button" onclick={app.on(|_| Msg::Learn(Learn::Reveal))}>{"Show me"}</button>
+            <button key="reveal" type="button" onclick={learn.reform(|_| Learn::Reveal)}>{"Show me"}</button>
         </form>
     }
 }
 
 /// Stands in for the finding while that is concealed.
-pub fn hunt(app: &App, shown: &Shown) -> Html {
+pub fn hunt(shown: &Shown, practice: &Practice, learn: &Callback<Learn>) -> Html {
     html! {
         <section class="finding invalid">
             <h2 class="headline">{"Some read gets the wrong value"}</h2>
             <p>{"Work backward from the last instruction, and find the one that does the harm."}</p>
-            if app.practice.unplanted.is_some() { {accusation(app, shown)}{feedback(app)} }
+            if practice.unplanted.is_some() { {accusation(shown, learn)}{feedback(practice)} }
         </section>
     }
 }
 
-pub fn planting(app: &App, shown: &Shown) -> Html {
-    let is_planted = app.practice.unplanted.is_some();
-    let exercise = app.lesson().and_then(|open| open.lesson.figures.get(shown.function)?.exercise.as_ref());
+pub fn planting(shown: &Shown, lesson: Option<&OpenLesson>, practice: &Practice, learn: &Callback<Learn>) -> Html {
+    let is_planted = practice.unplanted.is_some();
+    let exercise = lesson.and_then(|open| open.lesson.figures.get(shown.function)?.exercise.as_ref());
     let is_free = exercise.is_none_or(|exercise| exercise.kind == regscope_teach::Kind::Playground);
-    let seed = (app.practice.seed + 1).to_string();
+    let seed = (practice.seed + 1).to_string();
     html! {
         if is_free && (is_planted || shown.overview.verdict == Verdict::Valid) {
             <section class="planting">
                 <h2>{"Practice"}</h2>
-                if is_planted && !shown.conceals { {feedback(app)} }
-                <form onsubmit={on_submit(app, |form| Learn::Plant(field(form).parse().unwrap_or(0)))}>
+                if is_planted && !shown.conceals { {feedback(practice)} }
+                <form onsubmit={on_submit(learn, |form| Learn::Plant(field(form).parse().unwrap_or(0)))}>
                     <button>{"Plant a bug"}</button>
                     <label class="quiet">{"from seed "}<input key={seed.clone()} type="number" min="0" max="999999999" ~defaultValue={seed.clone()} /></label>
                 </form>
@@ -95,8 +96,8 @@ pub fn planting(app: &App, shown: &Shown) -> Html {
     }
 }
 
-pub fn run(app: &App) -> Html {
-    let Some(lines) = &app.practice.run else { return html! { <p class="quiet">{"Running…"}</p> } };
+pub fn run(practice: &Practice) -> Html {
+    let Some(lines) = &practice.run else { return html! { <p class="quiet">{"Running…"}</p> } };
     html! {
         <>
             <Run lines={lines.clone()} />

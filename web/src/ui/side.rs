@@ -1,23 +1,41 @@
 //! The right pane: the finding's story, the step, the selection, and what the verdict covers.
 
-use super::widgets::{Picker, choice, with_code};
+use super::widgets::{Picker, choice, emits, with_code};
 use super::{finding, practice};
-use crate::app::{Action, App, Edit, Msg, Shown};
+use crate::action::{Action, Edit, Learn};
+use crate::state::{Editing, OpenLesson, Popover, Practice, Shown};
 use regscope_view::data::{HoldingView, Operand, Overview, Piece, Selection, SelectionView, StepView, WhyView};
 use web_sys::{Element, HtmlInputElement};
 use yew::prelude::*;
 
-pub fn pane(app: &App) -> Html {
-    let Some(shown) = &app.shown else { return html! { <aside class="side" aria-label="Explanation" /> } };
-    let picker = Picker { selection: shown.selection.clone(), act: app.on(Msg::Act) };
+pub struct Props<'a> {
+    pub shown: Option<&'a Shown>,
+    pub lesson: Option<&'a OpenLesson>,
+    pub practice: &'a Practice,
+    pub editing: Option<Editing<'a>>,
+    pub act: &'a Callback<Action>,
+    pub edit: &'a Callback<Edit>,
+    pub learn: &'a Callback<Learn>,
+    pub toggle: &'a Callback<Popover>,
+    pub retarget: &'a Callback<String>,
+}
+
+pub fn pane(props: &Props) -> Html {
+    let &Props { lesson, practice, edit, learn, toggle, .. } = props;
+    let Some(shown) = props.shown else { return html! { <aside class="side" aria-label="Explanation" /> } };
+    let picker = &Picker { selection: shown.selection.clone(), act: props.act.clone() };
     html! {
         <aside class="side" aria-label="Explanation" tabindex="0">
-            if shown.conceals { {practice::hunt(app, shown)} } else { {finding::sections(app, shown, &picker)} }
-            {for shown.frame.why.iter().map(|current| why(app, shown, current, &picker))}
-            {for shown.frame.selected.iter().map(|selected| selection(app, shown, selected, &picker))}
-            {for shown.frame.step.iter().map(|current| step(current, &picker, shown.overview.block_count > 1))}
-            {practice::planting(app, shown)}
-            if app.lesson().is_none() { {coverage(app, &shown.overview)} }
+            if shown.conceals {
+                {practice::hunt(shown, practice, learn)}
+            } else {
+                {finding::sections(&finding::Props { shown, lesson, picker, edit, toggle })}
+            }
+            if let Some(current) = &shown.frame.why { {why(shown, current, picker)} }
+            if let Some(selected) = &shown.frame.selected { {selection(props, shown, selected, picker)} }
+            if let Some(current) = &shown.frame.step { {step(current, picker, shown.overview.block_count > 1)} }
+            {practice::planting(shown, lesson, practice, learn)}
+            if lesson.is_none() { {coverage(&shown.overview, props.retarget)} }
         </aside>
     }
 }
@@ -48,16 +66,16 @@ fn step(step: &StepView, picker: &Picker, has_worklist: bool) -> Html {
     }
 }
 
-fn why(app: &App, shown: &Shown, why: &WhyView, picker: &Picker) -> Html {
+fn why(shown: &Shown, why: &WhyView, picker: &Picker) -> Html {
     let next = why.changes.iter().find(|&&step| step > shown.step);
     let goal = if next == why.changes.first() { "Run until it appears" } else { "Run until it changes" };
     html! {
         <Answer class="why" subject={format!("{}={}", why.value, why.location)}>
-            <h2><span>{"Why "}<code>{format!("{}={}", why.value, why.location)}</code></span>{clear(app)}</h2>
+            <h2><span>{"Why "}<code>{format!("{}={}", why.value, why.location)}</code></span>{clear(picker)}</h2>
             if let Some(&first) = why.changes.first() {
                 <ul>{for why.reads.iter().map(|read| html! { <li>{picker.text(read)}</li> })}</ul>
-                <p>{"It first appears at "}<button class="pick place" onclick={app.on_action(Action::GoTo(first))}>{format!("step {}", first + 1)}</button>{"."}</p>
-                if let Some(&next) = next { <div class="buttons"><button onclick={app.on_action(Action::GoTo(next))}>{goal}</button></div> }
+                <p>{"It first appears at "}<button class="pick place" onclick={emits(&picker.act, Action::GoTo(first))}>{format!("step {}", first + 1)}</button>{"."}</p>
+                if let Some(&next) = next { <div class="buttons"><button onclick={emits(&picker.act, Action::GoTo(next))}>{goal}</button></div> }
                 else { <p class="quiet">{"No later step changes it."}</p> }
             } else {
                 <p class="quiet">{"No read needs it."}</p>
@@ -66,8 +84,8 @@ fn why(app: &App, shown: &Shown, why: &WhyView, picker: &Picker) -> Html {
     }
 }
 
-fn clear(app: &App) -> Html {
-    html! { <button aria-label="Clear the selection" onclick={app.on_action(Action::Select(None))}>{"✕"}</button> }
+fn clear(picker: &Picker) -> Html {
+    html! { <button aria-label="Clear the selection" onclick={emits(&picker.act, Action::Select(None))}>{"✕"}</button> }
 }
 
 #[derive(Properties, PartialEq)]
@@ -97,11 +115,11 @@ fn Answer(props: &AnswerProps) -> Html {
     html! { <section class={props.class} ref={section}>{props.children.clone()}</section> }
 }
 
-fn selection(app: &App, shown: &Shown, selected: &SelectionView, picker: &Picker) -> Html {
+fn selection(props: &Props, shown: &Shown, selected: &SelectionView, picker: &Picker) -> Html {
     let operand = |(index, operand): (usize, &Operand)| {
         let chosen = operand.clone();
-        let onchange = app.on(move |event: Event| {
-            Msg::Edit(Edit::Relocate(chosen.clone(), event.target_unchecked_into::<HtmlInputElement>().value()))
+        let onchange = props.edit.reform(move |event: Event| {
+            Edit::Relocate(chosen.clone(), event.target_unchecked_into::<HtmlInputElement>().value())
         });
         html! {
             <input key={format!("{operand:?}")} aria-label={format!("Location {}", index + 1)} list="locations" spellcheck="false"
@@ -123,10 +141,10 @@ fn selection(app: &App, shown: &Shown, selected: &SelectionView, picker: &Picker
         }
     };
     // The operands' places in the text are those of the last draft that could be read.
-    let is_editable = !selected.operands.is_empty() && app.editor.as_ref().is_some_and(|editor| editor.error.is_none());
+    let is_editable = !selected.operands.is_empty() && props.editing.is_some_and(|editing| editing.error.is_none());
     html! {
         <Answer class="selection" subject={selected.title.clone()}>
-            <h2>{&selected.title}{clear(app)}</h2>
+            <h2>{&selected.title}{clear(picker)}</h2>
             {for selected.lines.iter().map(|(caption, text)| html! { <><h3>{caption}</h3><pre>{text}</pre></> })}
             if let Some(remark) = &selected.remark { <p class="remark">{remark}</p> }
             if is_editable {
@@ -143,7 +161,7 @@ fn selection(app: &App, shown: &Shown, selected: &SelectionView, picker: &Picker
     }
 }
 
-fn coverage(app: &App, overview: &Overview) -> Html {
+fn coverage(overview: &Overview, retarget: &Callback<String>) -> Html {
     let list = |title: &str, lines: &[String]| {
         html! { if !lines.is_empty() { <section><h2>{title}</h2><ul class="quiet">{for lines.iter().map(|line| html! { <li>{with_code(line)}</li> })}</ul></section> } }
     };
@@ -154,7 +172,7 @@ fn coverage(app: &App, overview: &Overview) -> Html {
             if let (Some(target), [_, _, ..]) = (&overview.target, &overview.targets[..]) {
                 <section>
                     <h2>{"Target"}</h2>
-                    {choice("Target", overview.targets.iter().map(|name| (name.clone(), name.clone())).collect(), target, app.on(Msg::Retarget))}
+                    {choice("Target", overview.targets.iter().map(|name| (name.clone(), name.clone())).collect(), target, retarget.clone())}
                 </section>
             }
         </>

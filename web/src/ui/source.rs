@@ -1,7 +1,8 @@
 //! The Source pane: the function's lines of the dump, to read and to edit.
 
-use super::widgets::{role_class, scroll_to, sometimes, with_code};
-use crate::app::{Action, App, Edit, Msg, Shown};
+use super::widgets::{emits, role_class, scroll_to, sometimes, with_code};
+use crate::action::{Action, Edit};
+use crate::state::{Editing, Shown};
 use regscope_formats::InputError;
 use regscope_view::Draft;
 use regscope_view::data::{RowRole, SourceLine};
@@ -12,26 +13,25 @@ use yew::prelude::*;
 /// As in the style sheet.
 const LINE: u32 = 18;
 
-pub fn tools(app: &App) -> Html {
-    let button = |name: &'static str, edit: Edit, is_enabled: bool| html! { <button disabled={!is_enabled} onclick={app.on(move |_| Msg::Edit(edit.clone()))}>{name}</button> };
+pub fn tools(editing: Option<Editing>, edit: &Callback<Edit>) -> Html {
+    let button = |name: &'static str, change: Edit, is_enabled: bool| html! { <button disabled={!is_enabled} onclick={emits(edit, change)}>{name}</button> };
     html! {
-        if let Some(editor) = &app.editor {
-            <span class="group">{button("Undo", Edit::Undo, editor.can_undo())}{button("Redo", Edit::Redo, editor.can_redo())}</span>
+        if let Some(editing) = editing {
+            <span class="group">{button("Undo", Edit::Undo, editing.can_undo)}{button("Redo", Edit::Redo, editing.can_redo)}</span>
         }
     }
 }
 
-pub fn pane(app: &App, shown: &Shown) -> Html {
-    let Some(editor) = &app.editor else { return Html::default() };
+pub fn pane(shown: &Shown, editing: Editing, act: &Callback<Action>, edit: &Callback<Edit>) -> Html {
     let marks = shown
         .overview
         .findings
         .get(shown.finding)
-        .filter(|_| editor.error.is_none())
+        .filter(|_| editing.error.is_none())
         .map(|finding| finding.lines.clone());
     let selected = shown.frame.selected.as_ref().map(|selected| selected.source_lines.clone());
     html! {
-        <Source draft={editor.draft.clone()} error={editor.error.clone()} marks={marks.unwrap_or_default()} selected={selected.unwrap_or_default()} send={app.on(|message| message)} />
+        <Source draft={editing.draft.clone()} error={editing.error.cloned()} marks={marks.unwrap_or_default()} selected={selected.unwrap_or_default()} {act} {edit} />
     }
 }
 
@@ -41,7 +41,8 @@ struct Props {
     error: Option<InputError>,
     marks: Vec<(SourceLine, RowRole)>,
     selected: Vec<SourceLine>,
-    send: Callback<Msg>,
+    act: Callback<Action>,
+    edit: Callback<Edit>,
 }
 
 impl PartialEq for Props {
@@ -74,7 +75,7 @@ fn run(props: &Props, file: usize, run: usize, focus: Option<(SourceLine, &NodeR
     let excerpt = &props.draft.files[file];
     let (first, text) = (excerpt.runs[run].0, &excerpt.runs[run].1);
     let lines = first..first + text.split('\n').count() as u32;
-    let is_own = |line: &SourceLine| line.file == file && lines.contains(&line.number);
+    let is_in_run = |line: &SourceLine| line.file == file && lines.contains(&line.number);
     let mark = |line: SourceLine, class: Classes, content: Html| {
         let node = focus.filter(|&(wanted, _)| wanted == line).map(|(_, node)| node.clone()).unwrap_or_default();
         html! { <div class={classes!("mark", class)} style={format!("top:{}px", (line.number - first) * LINE)} data-line={line.number.to_string()}><i ref={node} />{content}</div> }
@@ -85,28 +86,29 @@ fn run(props: &Props, file: usize, run: usize, focus: Option<(SourceLine, &NodeR
         .map(|&(line, role)| (line, classes!(role_class(role))))
         .chain(props.selected.iter().map(|&line| (line, classes!("lit"))));
     let error = props.error.as_ref().filter(|error| error.file.as_ref() == Some(&excerpt.name)).and_then(|error| {
-        let line = Some(SourceLine { file, number: error.line? }).filter(is_own)?;
+        let line = Some(SourceLine { file, number: error.line? }).filter(is_in_run)?;
         Some(mark(line, classes!("error"), html! { <span>{with_code(&error.message)}</span> }))
     });
     let area = |event: &Event| event.target_unchecked_into::<HtmlTextAreaElement>();
-    let oninput =
-        props.send.reform(move |event: InputEvent| Msg::Edit(Edit::Type { file, run, text: area(&event).value() }));
-    let locate = props.send.reform(move |area: HtmlTextAreaElement| {
+    let oninput = props.edit.reform(move |event: InputEvent| Edit::Type { file, run, text: area(&event).value() });
+    let locate = props.act.reform(move |area: HtmlTextAreaElement| {
         let caret = area.selection_start().ok().flatten().unwrap_or(0) as usize;
         let above = area.value().encode_utf16().take(caret).filter(|&unit| unit == u16::from(b'\n')).count();
-        Msg::Act(Action::Locate(SourceLine { file, number: first + above as u32 }))
+        Action::Locate(SourceLine { file, number: first + above as u32 })
     });
     let onkeyup =
         sometimes(&locate, move |event: KeyboardEvent| event.key().starts_with("Arrow").then(|| area(&event)));
-    let onkeydown = sometimes(&props.send, |event: KeyboardEvent| {
+    let onkeydown = sometimes(&props.edit, |event: KeyboardEvent| {
+        if !event.ctrl_key() && !event.meta_key() {
+            return None;
+        }
         let edit = match (event.key().to_lowercase().as_str(), event.shift_key()) {
-            _ if !event.ctrl_key() && !event.meta_key() => return None,
             ("z", false) => Edit::Undo,
             ("z", true) | ("y", _) => Edit::Redo,
             _ => return None,
         };
         event.prevent_default();
-        Some(Msg::Edit(edit))
+        Some(edit)
     });
     let width = text.lines().map(|line| line.len() + 7 * line.matches('\t').count()).max().unwrap_or(0) + 4;
     let title = format!("{}, from line {first}", excerpt.name);
@@ -114,7 +116,7 @@ fn run(props: &Props, file: usize, run: usize, focus: Option<(SourceLine, &NodeR
         <section>
             <h2><span>{&title}</span></h2>
             <div class="sheet" style={format!("height:{}px", lines.len() as u32 * LINE)}>
-                <div>{for marks.filter(|(line, _)| is_own(line)).map(|(line, class)| mark(line, class, Html::default()))}{for error}</div>
+                <div>{for marks.filter(|(line, _)| is_in_run(line)).map(|(line, class)| mark(line, class, Html::default()))}{for error}</div>
                 <pre aria-hidden="true">{lines.clone().map(|number| format!("{number}\n")).collect::<String>()}</pre>
                 <textarea aria-label={title.clone()} value={text.clone()} style={format!("width:{width}ch")} wrap="off" spellcheck="false" autocapitalize="off"
                     {oninput} {onkeydown} {onkeyup} onclick={locate.reform(move |event: MouseEvent| area(&event))} />

@@ -1,7 +1,8 @@
 //! The bottom bar: buttons that step, and the timeline.
 
-use super::widgets::choice;
-use crate::app::{Action, App, Msg};
+use super::widgets::{choice, emits};
+use crate::action::Action;
+use crate::state::Shown;
 use regscope_view::{Stride, Timeline};
 use std::ops::Range;
 use web_sys::HtmlInputElement;
@@ -11,11 +12,18 @@ use yew::prelude::*;
 const MAX_VISITS_DRAWN: usize = 80;
 const MAX_ITERATIONS_DRAWN: usize = 40;
 
-pub fn bar(app: &App) -> Html {
-    let Some(shown) = app.shown.as_ref().filter(|shown| shown.overview.timeline.step_count > 0) else {
+pub struct Props<'a> {
+    pub shown: Option<&'a Shown>,
+    pub stride: Stride,
+    pub is_playing: bool,
+    pub act: &'a Callback<Action>,
+}
+
+pub fn bar(&Props { shown, stride, is_playing, act }: &Props) -> Html {
+    let Some(shown) = shown.filter(|shown| shown.overview.timeline.step_count > 0) else {
         return html! {
             <footer class="stepper">
-                if let Some(shown) = &app.shown {
+                if let Some(shown) = shown {
                     <p class="quiet">{if shown.conceals { "The steps are hidden until you have found the fault." } else { "Value flow was not checked here, so there are no steps." }}</p>
                 }
             </footer>
@@ -24,15 +32,15 @@ pub fn bar(app: &App) -> Html {
     let timeline = &shown.overview.timeline;
     let button = |name: &'static str, icon: &'static str, action: Action, class: Option<&'static str>| {
         html! {
-            <button aria-label={name} title={name} {class} onclick={app.on_action(action)}>
+            <button aria-label={name} title={name} {class} onclick={emits(act, action)}>
                 <svg viewBox="0 0 16 16" aria-hidden="true"><path d={icon} /></svg>
             </button>
         }
     };
     let strides =
         [(Stride::Instruction, "by instruction"), (Stride::Block, "by block"), (Stride::Iteration, "by iteration")];
-    let scrub = app.on(|event: InputEvent| {
-        Msg::Act(Action::GoTo(event.target_unchecked_into::<HtmlInputElement>().value_as_number() as usize - 1))
+    let scrub = act.reform(|event: InputEvent| {
+        Action::GoTo(event.target_unchecked_into::<HtmlInputElement>().value_as_number() as usize - 1)
     });
     let counter = format!("step {} of {}", shown.step + 1, timeline.step_count);
     html! {
@@ -40,11 +48,11 @@ pub fn bar(app: &App) -> Html {
             <div class="controls">
                 {button("First step", "M3 3h2v10H3zM13 3v10L6 8z", Action::GoTo(0), None)}
                 {button("Step back", "M12 3v10L4 8z", Action::Back, None)}
-                <button class="play" onclick={app.on_action(Action::Play)}>{if app.player.is_some() { "Pause" } else { "Play" }}</button>
+                <button class="play" onclick={emits(act, Action::Play)}>{if is_playing { "Pause" } else { "Play" }}</button>
                 {button("Step forward", "M4 3v10l8-5z", Action::Forward, Some("primary"))}
                 {button("Last step", "M11 3h2v10h-2zM3 3v10l7-5z", Action::GoTo(usize::MAX), None)}
-                {choice("Stride", strides.map(|(stride, text)| (stride, text.into())).into(), &app.stride, app.on(|stride| Msg::Act(Action::SetStride(stride))))}
-                if !timeline.faults.is_empty() { <button onclick={app.on_action(Action::NextFinding)}>{"Next fault"}</button> }
+                {choice("Stride", strides.map(|(stride, text)| (stride, text.into())).into(), &stride, act.reform(Action::SetStride))}
+                if !timeline.faults.is_empty() { <button onclick={emits(act, Action::NextFinding)}>{"Next fault"}</button> }
             </div>
             <div class="timeline">
                 {track(timeline, shown.step)}

@@ -2,9 +2,9 @@
 
 use super::header::FILE_INPUT;
 use super::widgets::CopyButton;
-use crate::app::{App, Msg};
 use crate::examples::{EXAMPLES, Example, RECIPES, Recipe};
 use crate::files::FileHandle;
+use crate::progress::Progress;
 use web_sys::HtmlTextAreaElement;
 use yew::prelude::*;
 
@@ -57,7 +57,7 @@ fn Typed(props: &TypedProps) -> Html {
     }
 }
 
-pub fn welcome(app: &App) -> Html {
+pub fn welcome(progress: &Progress, open: &Callback<Vec<FileHandle>>) -> Html {
     html! {
         <main class="welcome">
             <div class="column">
@@ -70,7 +70,7 @@ pub fn welcome(app: &App) -> Html {
                 <div class="drop">
                     <p><strong>{"Drop dumps anywhere on this page"}</strong></p>
                     <label class="button primary" for={FILE_INPUT}>{"Choose files"}</label>
-                    <Typed open={app.on(Msg::Dropped)} />
+                    <Typed {open} />
                     <p class="quiet">{"Nothing leaves your browser."}</p>
                 </div>
                 <h2>{"Try an example"}</h2>
@@ -78,7 +78,7 @@ pub fn welcome(app: &App) -> Html {
                 <h2>{"Get a dump"}</h2>
                 {for RECIPES.iter().map(recipe)}
                 <h2>{"Learn the method"}</h2>
-                {super::lesson::contents(app)}
+                {super::lesson::contents(None, progress)}
                 <p class="quiet">
                     {"The method is from Silvain Rideau and Xavier Leroy, “Validating Register Allocation and Spilling” (CC 2010)."}
                 </p>

@@ -1,25 +1,23 @@
 //! Small things that several panes use.
 
-use crate::app::Action;
-use crate::files::FileHandle;
-use gloo::file::{Blob, ObjectUrl};
-use gloo::timers::callback::Timeout;
+use crate::action::Action;
+use crate::files::{self, FileHandle};
 use regscope_core::Verdict;
 use regscope_view::data::{Chip, Mark, Piece, RowRole, Selection};
-use wasm_bindgen::JsCast;
-use web_sys::{FileList, HtmlAnchorElement, HtmlInputElement, HtmlSelectElement};
+use web_sys::{HtmlInputElement, HtmlSelectElement};
 use yew::prelude::*;
-
-pub fn files(list: Option<FileList>) -> Vec<FileHandle> {
-    list.iter().flat_map(|list| (0..list.length()).filter_map(|index| list.get(index))).map(FileHandle).collect()
-}
 
 pub fn picked_files(event: &Event) -> Vec<FileHandle> {
     let input: HtmlInputElement = event.target_unchecked_into();
-    let picked = files(input.files());
+    let picked = files::listed(input.files());
     // So that picking the same file again, after the compiler has rewritten it, is a change.
     input.set_value("");
     picked
+}
+
+/// A listener that always emits the same thing.
+pub fn emits<E: 'static, T: Clone + 'static>(callback: &Callback<T>, value: T) -> Callback<E> {
+    callback.reform(move |_| value.clone())
 }
 
 /// A listener that ignores some events.
@@ -28,13 +26,19 @@ pub fn sometimes<E: 'static, T: 'static>(
     choose: impl Fn(E) -> Option<T> + 'static,
 ) -> Callback<E> {
     let callback = callback.clone();
-    Callback::from(move |event| choose(event).into_iter().for_each(|chosen| callback.emit(chosen)))
+    Callback::from(move |event| {
+        if let Some(chosen) = choose(event) {
+            callback.emit(chosen);
+        }
+    })
 }
 
 pub fn scroll_to(node: &NodeRef, position: web_sys::ScrollLogicalPosition) {
     let options = web_sys::ScrollIntoViewOptions::new();
     options.set_block(position);
-    node.cast::<web_sys::Element>().inspect(|element| element.scroll_into_view_with_scroll_into_view_options(&options));
+    if let Some(element) = node.cast::<web_sys::Element>() {
+        element.scroll_into_view_with_scroll_into_view_options(&options);
+    }
 }
 
 pub fn role_class(role: RowRole) -> Option<&'static str> {
@@ -44,16 +48,6 @@ pub fn role_class(role: RowRole) -> Option<&'static str> {
         RowRole::Harmed => Some("harmed"),
         RowRole::Involved => Some("involved"),
     }
-}
-
-pub fn download(file_name: &str, text: &str) {
-    let url = ObjectUrl::from(Blob::new(text));
-    let anchor: HtmlAnchorElement = gloo::utils::document().create_element("a").expect("`a` is a tag").unchecked_into();
-    anchor.set_href(&url);
-    anchor.set_download(file_name);
-    anchor.click();
-    // The browser reads the URL some time after the click.
-    Timeout::new(60_000, move || drop(url)).forget();
 }
 
 /// A sign for each verdict, so that colour is never alone in telling them apart.
@@ -161,7 +155,9 @@ pub fn choice<T: Clone + PartialEq + 'static>(
     let items: Html = options.iter().map(|(option, text)| html! { <option key={format!("{text}{}", option == current)} selected={option == current}>{text}</option> }).collect();
     let onchange = move |event: Event| {
         let index = event.target_unchecked_into::<HtmlSelectElement>().selected_index();
-        options.get(index as usize).into_iter().for_each(|(option, _)| chosen.emit(option.clone()));
+        if let Some((option, _)) = options.get(index as usize) {
+            chosen.emit(option.clone());
+        }
     };
     html! { <select aria-label={label} {onchange}>{items}</select> }
 }

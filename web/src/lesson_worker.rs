@@ -29,7 +29,7 @@ pub enum Response {
 }
 
 #[oneshot]
-pub async fn Tutor(question: Question) -> Result<Response, InputError> {
+pub async fn LessonWorker(question: Question) -> Result<Response, InputError> {
     match question {
         Question::Read(text) => Lesson::parse("the lesson", &text).map(Response::Lesson),
         Question::Unpack(packed) => {
@@ -47,12 +47,12 @@ pub async fn Tutor(question: Question) -> Result<Response, InputError> {
 }
 
 thread_local! {
-    static BRIDGE: RefCell<Option<OneshotBridge<Tutor>>> = const { RefCell::new(None) };
+    static BRIDGE: RefCell<Option<OneshotBridge<LessonWorker>>> = const { RefCell::new(None) };
 }
 
 /// The first question starts the worker.
 pub async fn ask(question: Question) -> Result<Response, InputError> {
-    let spawn = || Tutor::spawner().encoding::<StructuredClone>().spawn_with_loader("tutor_loader.js");
+    let spawn = || LessonWorker::spawner().encoding::<StructuredClone>().spawn_with_loader("lesson_worker_loader.js");
     BRIDGE.with_borrow_mut(|bridge| bridge.get_or_insert_with(spawn).fork()).run(question).await
 }
 
