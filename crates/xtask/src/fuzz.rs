@@ -47,7 +47,10 @@ pub fn run(shell: &Shell, parsers: &[Parser], minutes: u32, more_seeds: &[PathBu
             "-rss_limit_mb=2000".into(),
         ];
         // There is no unsafe code for a sanitiser to watch, and without one stable Rust will do.
-        let fuzz = cmd!(shell, "cargo fuzz run --sanitizer none --codegen-units 16 --target-dir target/fuzz {target}");
+        let fuzz = cmd!(
+            shell,
+            "cargo fuzz run --fuzz-dir fuzz/targets --sanitizer none --codegen-units 16 --target-dir target/fuzz {target}"
+        );
         let fuzz = fuzz.arg(kept).args(seeds).args(more_seeds).arg("--").args(flags);
         if fuzz.env("REGSCOPE_FORMAT", &name).run().is_err() {
             failed.push(name);

@@ -7,6 +7,7 @@ mod llvm_tables;
 mod mutants;
 mod npm;
 mod page;
+mod serve;
 mod survey;
 mod tools;
 
@@ -116,11 +117,7 @@ fn main() -> Result<()> {
     let shell = Shell::new()?;
     shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("the crate is in the workspace"));
     match Task::parse() {
-        Task::Serve { port } => {
-            tools::for_serving(&shell)?;
-            let port = port.to_string();
-            Ok(cmd!(shell, "trunk serve --port {port}").run()?)
-        }
+        Task::Serve { port } => serve::run(&shell, port),
         Task::Build { out: None } => page::build(&shell, "page"),
         Task::Build { out: Some(out) } => page::build_in(&shell, "page", &out),
         Task::Dist => dist::archive(&shell),
@@ -150,7 +147,7 @@ fn main() -> Result<()> {
 fn test(shell: &Shell) -> Result<()> {
     tools::for_lints(shell)?;
     cmd!(shell, "cargo fmt --all --check").run()?;
-    cmd!(shell, "cargo fmt --manifest-path fuzz/Cargo.toml --check").run()?;
+    cmd!(shell, "cargo fmt --manifest-path fuzz/targets/Cargo.toml --check").run()?;
     cmd!(shell, "cargo clippy --locked --workspace --all-features --all-targets -- --deny warnings").run()?;
     cmd!(shell, "cargo clippy --locked --package regscope-web --package regscope-wasm --package regscope-fuzz --target wasm32-unknown-unknown -- --deny warnings").run()?;
     llvm_tables::lint(shell)?;

@@ -1,5 +1,5 @@
 //! Builds the page from `index.html`, with nothing but Rust, because `cargo install` has nothing else.
-//! Trunk reads the same `data-trunk` links when it serves the page for development.
+//! Trunk reads the same `data-trunk` links.
 
 use crate::tools::{self, WASM_TARGET};
 use anyhow::{Context, Result, bail};
@@ -33,7 +33,10 @@ pub fn build_in(shell: &Shell, profile: &str, out: &Path) -> Result<()> {
     let mut html = String::new();
     for line in shell.read_file("index.html")?.lines() {
         let line = if line.contains("data-trunk") { place(shell, line, &modules, &out)? } else { line.into() };
-        html.extend((!line.is_empty()).then(|| line + "\n"));
+        if !line.is_empty() {
+            html += &line;
+            html.push('\n');
+        }
     }
     Ok(shell.write_file(out.join("index.html"), html)?)
 }
@@ -54,7 +57,9 @@ fn place(shell: &Shell, link: &str, modules: &Path, out: &Path) -> Result<String
         }
         "copy-dir" => {
             let folder = shell.create_dir(out.join(name))?;
-            shell.read_dir(source)?.into_iter().try_for_each(|file| shell.copy_file(file, &folder))?;
+            for file in shell.read_dir(source)? {
+                shell.copy_file(file, &folder)?;
+            }
             String::new()
         }
         "rust" => {

@@ -1,12 +1,10 @@
-//! Installs what the tasks need, at pinned versions.
+//! Installs what the tasks need.
 
 use anyhow::{Context, Result, bail};
-use std::env;
 use std::path::PathBuf;
 use xshell::{Shell, cmd};
 
 pub const WASM_TARGET: &str = "wasm32-unknown-unknown";
-const TRUNK: &str = "0.21.14";
 
 pub fn find(shell: &Shell, program: &str) -> Result<PathBuf> {
     which::which_in(program, shell.var_os("PATH"), shell.current_dir())
@@ -33,46 +31,6 @@ pub fn wasm_target(shell: &Shell) -> Result<()> {
     let libraries = cmd!(shell, "rustc --print target-libdir --target {WASM_TARGET}").read()?;
     if !shell.path_exists(libraries) {
         cmd!(shell, "rustup target add {WASM_TARGET}").run()?;
-    }
-    Ok(())
-}
-
-pub fn for_serving(shell: &Shell) -> Result<()> {
-    wasm_target(shell)?;
-    let own_tools = shell.current_dir().join("target/tools");
-    let path = env::split_paths(&shell.var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
-    let cargo_home = shell.var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
-    shell.set_var(
-        "PATH",
-        env::join_paths(
-            [own_tools.join("bin")].into_iter().chain(path).chain(cargo_home.map(|home| home.join("bin"))),
-        )?,
-    );
-    // Trunk takes NO_COLOR as a flag, and refuses the usual value of 1.
-    if shell.var_os("NO_COLOR").is_some() {
-        shell.set_var("NO_COLOR", "true");
-    }
-
-    let bindgen = cmd!(shell, "cargo pkgid wasm-bindgen").read()?;
-    let bindgen = bindgen.rsplit('@').next().context("Cargo.lock has no wasm-bindgen")?;
-    // The lock file of wasm-bindgen-cli names releases that no longer install.
-    for (program, package, version, locked) in
-        [("trunk", "trunk", TRUNK, Some("--locked")), ("wasm-bindgen", "wasm-bindgen-cli", bindgen, None)]
-    {
-        let installed = cmd!(shell, "{program} --version").quiet().ignore_stderr().read().ok();
-        if installed.as_ref().is_some_and(|installed| installed.split_whitespace().any(|word| word == version)) {
-            continue;
-        }
-        // Another version is the user's own, so ours goes beside it rather than over it.
-        let root = installed.iter().flat_map(|_| ["--root".into(), own_tools.clone()]);
-        // Unoptimised, they build in a third of the time and are still quick enough.
-        cmd!(shell, "cargo install {package}@{version} --bin {program} {locked...} {root...}")
-            .envs([
-                ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0"),
-                ("CARGO_PROFILE_RELEASE_LTO", "off"),
-                ("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16"),
-            ])
-            .run()?;
     }
     Ok(())
 }

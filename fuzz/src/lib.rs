@@ -1,4 +1,4 @@
-//! What each target in `fuzz/` does with an input. `fuzz/replay.mjs` calls the same functions in WebAssembly.
+//! What each target in `targets/` does with an input. `replay.mjs` calls the same functions in WebAssembly.
 
 use regscope_formats::{Case, Format, print_ra};
 use regscope_teach::{Answer, Kind, Lesson, allocate, judge};
@@ -19,7 +19,7 @@ fn show(case: &Case, bookmark: &Bookmark) {
 #[cfg_attr(target_arch = "wasm32", wasm_bindgen)]
 pub fn dump(bytes: &[u8], format: &str) -> bool {
     let Ok(source) = regscope_formats::decode("input", bytes) else { return false };
-    let is_wanted = Format::detect(&source.text).iter().any(|own| own.name == format);
+    let is_wanted = Format::detect(&source.text).iter().any(|detected| detected.name == format);
     if is_wanted {
         show(&Case::read(vec![source], &Default::default()), &Bookmark::default());
     }
