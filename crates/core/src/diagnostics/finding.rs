@@ -2,7 +2,7 @@
 
 use crate::ir::{BlockId, Bytes, EdgeId, Equation, Line, ProgPoint, Site};
 use crate::solve::ConflictId;
-use crate::{Phrase, Rule};
+use crate::{Fragment, Phrase, Rule, phrase, rule};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use strum::IntoStaticStr;
@@ -154,6 +154,11 @@ pub struct TraceStep {
 impl Finding {
     pub fn new(rule: Rule, line: Line, message: impl Into<Phrase>) -> Self {
         Self { rule, message: message.into(), line, site: None, help: None, flow: None, has_same_cause: false }
+    }
+
+    /// `code` is an opcode, or other text of the dump.
+    pub fn not_understood(line: Line, code: &str, reason: &str) -> Self {
+        Self::new(rule::NOT_UNDERSTOOD, line, phrase![Fragment::code(code), format!(" is not understood: {reason}")])
     }
 
     pub fn at(self, site: Site) -> Self {

@@ -1,9 +1,11 @@
 //! A function as the solver sees it: blocks of instructions, each instruction a list of effects on bytes.
 
+mod builder;
 mod bytes;
 mod effect;
 mod spaces;
 
+pub use builder::Builder;
 pub use bytes::{Bytes, Equation, SpaceId};
 pub use effect::{Assignment, Effect, Expression};
 pub use spaces::{Side, Space, Spaces, StorageKind};
@@ -124,9 +126,22 @@ pub struct Inst {
     pub remark: Option<String>,
     /// Where it comes from in the source program.
     pub position: Option<Box<str>>,
+    pub is_call: bool,
     pub constraints: Vec<Constraint>,
     /// In the order in which they happen.
     pub effects: Vec<Effect>,
+}
+
+impl Inst {
+    /// Whether only the code after allocation has it.
+    pub fn is_inserted(&self) -> bool {
+        self.before.is_none()
+    }
+
+    /// Whether only the code before allocation has it.
+    pub fn is_deleted(&self) -> bool {
+        self.after.is_none()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -159,7 +174,7 @@ impl Function {
         (0..self.blocks.len()).map(BlockId::new)
     }
 
-    /// The caller puts the result in the block's exits, or in an [`Effect::Leave`] of the edge's instruction.
+    /// The caller puts the result in the block's exits, or in an [`Effect::Leave`]. [`Self::connect`] does both steps.
     pub fn add_edge(&mut self, edge: Edge) -> EdgeId {
         self.edges.push(edge);
         EdgeId::new(self.edges.len() - 1)
