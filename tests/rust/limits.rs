@@ -22,8 +22,8 @@ fn check_capped(prepare: impl FnOnce(&mut File)) -> (i32, String) {
 
 #[track_caller]
 fn assert_ends(text: &str, code: i32, words: &str) {
-    let (own, printed) = check_capped(|file| std::io::Write::write_all(file, text.as_bytes()).unwrap());
-    assert!(own == code && printed.contains(words), "{own}: {printed:.600}");
+    let (exit, printed) = check_capped(|file| std::io::Write::write_all(file, text.as_bytes()).unwrap());
+    assert!(exit == code && printed.contains(words), "{exit}: {printed:.600}");
 }
 
 fn function(parameters: &str, body: &str) -> String {

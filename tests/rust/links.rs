@@ -1,7 +1,8 @@
+use crate::stream::{llvm_function, logs, narrow_function, renamed};
 use crate::support::{case_of, check, only_function, read};
-use regscope::FunctionReport;
+use regscope::{FunctionReport, Verdict};
 use regscope_view::data::{Bookmark, Density, Selection, StepName};
-use regscope_view::link;
+use regscope_view::{Draft, link};
 
 fn link_to(texts: &[&str], function: usize) -> (String, FunctionReport) {
     let unit = &case_of(texts).units[function];
@@ -20,6 +21,54 @@ fn a_link_gives_the_same_report_down_to_the_line_numbers() {
         assert!(!original.findings.is_empty());
         assert_eq!(serde_json::to_value(only_function(check(&link))).unwrap(), serde_json::to_value(original).unwrap());
     }
+}
+
+/// Gives how many of the functions are inconclusive.
+#[track_caller]
+fn assert_links_agree(texts: &[&str]) -> usize {
+    let mut inconclusive = 0;
+    for unit in &case_of(texts).units {
+        let Ok(original) = FunctionReport::check(unit) else { continue };
+        let linked = check(&link::url("https://example.org/", unit, &Bookmark::default()));
+        let linked = linked.functions.iter().map(|function| (function.verdict, &function.target)).collect::<Vec<_>>();
+        let is_refused = linked.is_empty() && original.verdict == Verdict::Inconclusive;
+        assert!(is_refused || linked == [(original.verdict, &original.target)], "{linked:?}, {original:#?}");
+        if let Ok(drafted) = Draft::of(unit).read() {
+            assert_eq!(FunctionReport::check(&drafted).unwrap().verdict, original.verdict);
+        }
+        inconclusive += usize::from(original.verdict == Verdict::Inconclusive);
+    }
+    inconclusive
+}
+
+#[test]
+fn a_link_keeps_a_cut_that_only_the_rest_of_the_file_shows() {
+    for log in logs() {
+        let text = log.clone() + &renamed(&log);
+        let line_ends = text.match_indices('\n').flat_map(|(end, _)| [end - end.min(3), end, end + 1]);
+        let cuts = line_ends.filter(|&end| end > log.len() && text.is_char_boundary(end)).collect::<Vec<_>>();
+        let cuts = cuts.iter().step_by(cuts.len() / 200 * 3 + 1);
+        assert!(cuts.map(|&end| assert_links_agree(&[&text[..end]])).sum::<usize>() > 0);
+    }
+    let [before, after] = ["before", "after"].map(|half| read(format!("tests/fixtures/oxcaml/amd64.{half}.dot")));
+    assert_eq!(assert_links_agree(&[&before, &after, &read("web/examples/dropped-reload.before.dot")]), 1);
+}
+
+#[test]
+fn a_link_to_a_fault_in_a_mixed_log_blames_nothing() {
+    let wrong = llvm_function("f", "$rcx");
+    assert_eq!(only_function(check(&wrong)).verdict, Verdict::Invalid);
+    let mixed = format!("{}# End machine code for function other.\n{wrong}", llvm_function("g", "$rdi"));
+    assert_eq!(assert_links_agree(&[&mixed]), 1);
+}
+
+#[test]
+fn a_link_keeps_what_is_known_of_the_width() {
+    let narrow = narrow_function();
+    let both = llvm_function("g", "$rdi") + &narrow;
+    assert_eq!(only_function(check(&narrow)).target, None);
+    assert_eq!(check(&both).functions[1].target.as_deref(), Some("x86-64"));
+    assert_eq!(assert_links_agree(&[&narrow]) + assert_links_agree(&[&both]), 0);
 }
 
 #[test]

@@ -24,6 +24,7 @@ mod regalloc2_door;
 mod regalloc2_log;
 mod rules;
 mod run;
+mod stream;
 mod support;
 mod v8;
 mod viewer;

@@ -55,6 +55,10 @@ impl Format {
         (self.split)(&spans, &mut Vec::new()).into_iter().exactly_one().ok()?.lower().ok()
     }
 
+    pub(crate) fn no_function(&self, file: &str) -> InputError {
+        InputError::new(format!("no function found in this {}", self.title)).in_file(file)
+    }
+
     /// Each file gives a function or an error.
     fn read(&self, files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
         let units = (self.split)(files, errors);
@@ -62,10 +66,9 @@ impl Format {
         let used: FxHashSet<_> = spans.map(|span| span.first_line.file).collect();
         for file in files.iter().filter(|file| !used.contains(&file.first_line.file)) {
             // Its functions may have been dropped because other files show them too.
-            let mut own_errors = Vec::new();
-            if (self.split)(std::slice::from_ref(file), &mut own_errors).is_empty() && own_errors.is_empty() {
-                let error = InputError::new(format!("no function found in this {}", self.title));
-                errors.push(error.in_file(&file.source.name));
+            let mut file_errors = Vec::new();
+            if (self.split)(std::slice::from_ref(file), &mut file_errors).is_empty() && file_errors.is_empty() {
+                errors.push(self.no_function(&file.source.name));
             }
         }
         units
@@ -90,17 +93,57 @@ impl Case {
                 Err(error) => self.errors.push(error.in_file(&source.name)),
             }
         }
+        self.split(&files, options, &|_| {});
+    }
+
+    /// Some lines of a log. Where they are no dump, others of its lines may be.
+    pub(crate) fn read_piece(
+        source: Source,
+        first_line: u32,
+        options: &Options,
+        carry_over: &dyn Fn(&mut [Unit]),
+    ) -> Self {
+        let source = Arc::new(source);
+        let span = Span { first_line: Line { file: 0, number: first_line }, ..Span::whole(&source, 0) };
+        let mut case = Self { sources: vec![source.clone()], ..Self::default() };
+        let formats = match (&options.format, first_line) {
+            (None, 1) => detect::formats(&source.text),
+            (None, _) => detect::formats_in_log(&source.text),
+            (Some(name), _) => {
+                let is_there = |format: &&Format| format.name == name && (format.recognises)(&source.text);
+                FORMATS.iter().copied().filter(is_there).collect()
+            }
+        };
+        match check_target(&formats, options) {
+            Ok(()) => {
+                case.split(
+                    &formats.into_iter().map(|format| (format, span.clone())).collect_vec(),
+                    options,
+                    carry_over,
+                );
+            }
+            Err(error) => case.errors.push(error.in_file(&source.name)),
+        }
+        case
+    }
+
+    fn split(&mut self, files: &[(&'static Format, Span)], options: &Options, carry_over: &dyn Fn(&mut [Unit])) {
+        let position = |unit: &Unit| unit.spans.last().map(|span| span.first_line);
         let mut units = Vec::new();
         for format in FORMATS {
-            let own = files.iter().filter(|(chosen, _)| chosen.name == format.name);
-            units.extend(format.read(&own.map(|(_, span)| span.clone()).collect_vec(), &mut self.errors));
+            let chosen = files.iter().filter(|(chosen, _)| chosen.name == format.name);
+            let mut found = format.read(&chosen.map(|(_, span)| span.clone()).collect_vec(), &mut self.errors);
+            found.sort_by_key(position);
+            carry_over(&mut found);
+            units.append(&mut found);
         }
-        units.sort_by_key(|unit| unit.spans.last().map(|span| span.first_line));
+        units.sort_by_key(position);
         for unit in units
             .iter_mut()
             .filter(|unit| options.target.as_deref().is_some_and(|target| unit.format.targets.contains(&target)))
         {
             unit.target.clone_from(&options.target);
+            unit.context.is_width_unknown = false;
         }
         self.units.extend(units);
     }
@@ -134,10 +177,19 @@ fn choose_formats(source: &Source, options: &Options) -> Result<Vec<&'static For
         None => Format::detect(&source.text),
     };
     if formats.is_empty() {
-        let titles = FORMATS.iter().map(|format| format.title).join(", ");
-        return Err(InputError::new("this is not a dump that regscope knows").with_help(format!("it reads: {titles}")));
+        return Err(unknown_format());
     }
-    // In a log of several compilers, the target is for those that have it.
+    check_target(&formats, options)?;
+    Ok(formats)
+}
+
+pub(crate) fn unknown_format() -> InputError {
+    let titles = FORMATS.iter().map(|format| format.title).join(", ");
+    InputError::new("this is not a dump that regscope knows").with_help(format!("it reads: {titles}"))
+}
+
+/// In a log of several compilers, the target is for those that have it.
+fn check_target(formats: &[&Format], options: &Options) -> Result<(), InputError> {
     let with_targets = formats.iter().filter(|format| !format.targets.is_empty()).collect_vec();
     if let (Some(target), Some(first)) = (&options.target, with_targets.first())
         && with_targets.iter().all(|format| !format.targets.contains(&target.as_str()))
@@ -145,7 +197,7 @@ fn choose_formats(source: &Source, options: &Options) -> Result<Vec<&'static For
         let help = format!("its targets are {}", first.targets.join(", "));
         return Err(InputError::new(format!("{} has no target `{target}`", first.title)).with_help(help));
     }
-    Ok(formats)
+    Ok(())
 }
 
 impl Unit {
@@ -204,7 +256,9 @@ impl Unit {
         let excerpt = |spans: Vec<&Span>| {
             let runs = spans.chunk_by(|above, below| above.bytes.end == below.bytes.start);
             let runs = runs.map(|run| (run[0].first_line.number, run.iter().map(|span| span.text()).collect()));
-            Excerpt { name: spans[0].source.name.clone(), runs: runs.collect() }
+            let last = spans[spans.len() - 1];
+            let is_unended = last.bytes.end == last.source.text.len() && !last.text().ends_with('\n');
+            Excerpt::new(last.source.name.clone(), runs.collect(), is_unended)
         };
         spans.chunk_by(|span| span.first_line.file).into_iter().map(|(_, spans)| excerpt(spans.collect())).collect()
     }

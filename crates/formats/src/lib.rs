@@ -18,6 +18,7 @@ mod oxcaml;
 mod php_ir;
 mod ra;
 pub mod regalloc2;
+mod surroundings;
 mod v8;
 
 pub use case::{Case, Options, Unit};
@@ -25,10 +26,13 @@ pub use excerpt::Excerpt;
 pub use inert::{inert, inert_json, is_active};
 pub use input::decode::{MAX_INPUT_BYTES, check_size, decode, decode_plain};
 pub use input::folder::is_bystander;
+pub use input::stream::{Rest, Splitter};
 pub use ra::{print as print_ra, quote as quote_ra, sketch};
 pub use regscope_core::text::{InputError, Source, Span};
 pub use regscope_llvm::install_table;
+pub use surroundings::Surroundings;
 
+use input::stream::{Pieces, Progress};
 use regscope_core::ir::{Assignment, Function};
 
 /// A file goes to each one that recognises it.
@@ -47,6 +51,8 @@ pub struct Format {
     recognises: fn(&str) -> bool,
     /// Finds the functions in the files of this format.
     split: fn(&[Span], &mut Vec<InputError>) -> Vec<Unit>,
+    /// `None` where a file must be read whole.
+    pieces: Option<Pieces>,
     lower: Lower,
     /// The same less the text of its instructions, where leaving that out saves time.
     lower_without_text: Option<Lower>,

@@ -1,6 +1,6 @@
 //! LLVM's logs and MIR files. The crate `regscope-llvm` reads them.
 
-use crate::{Format, InputError, Span, Unit};
+use crate::{Format, InputError, Pieces, Progress, Span, Unit};
 use itertools::Itertools;
 use regscope_core::ir::Function;
 use regscope_llvm::{Found, Job, TARGETS, Text};
@@ -11,6 +11,7 @@ pub(crate) static FORMAT: Format = Format {
     targets: &TARGETS,
     recognises: |text| regscope_llvm::is_log(text) || regscope_llvm::is_mir(text),
     split,
+    pieces: Some(Pieces { progress, carry_over }),
     lower: |unit| job(unit).run(Text::Rendered),
     lower_without_text: Some(|unit| job(unit).run(Text::Omitted)),
     spell_move: regscope_llvm::spell_move,
@@ -24,6 +25,23 @@ fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
         Unit { history, hint, context, target: target.map(Into::into), ..unit }
     };
     regscope_llvm::split(files, lower_alone, errors).into_iter().map(unit).collect()
+}
+
+fn progress(unit: &Unit) -> Progress {
+    match &unit.context {
+        context if !context.is_from_log => Progress::Indivisible,
+        context if !context.is_finished => Progress::Open,
+        context if context.awaits_target => Progress::LacksTarget,
+        _ => Progress::Whole,
+    }
+}
+
+fn carry_over(earlier: &Unit, units: &mut [Unit]) {
+    let mut above = earlier.context.clone();
+    for unit in units.iter_mut().filter(|unit| unit.context.is_from_log) {
+        unit.target = unit.context.follow(&above, &unit.spans).map(Into::into);
+        above.clone_from(&unit.context);
+    }
 }
 
 fn lower_alone(listings: &[Span]) -> Option<Function> {

@@ -14,7 +14,7 @@ mod validate;
 mod verify;
 
 pub use driver::Job;
-pub use pipeline::{Context, Found, Lower, is_log, is_mir, split};
+pub use pipeline::{Context, Damage, Found, Lower, is_log, is_mir, split};
 pub use render::{legible, spell_move};
 pub use target::{NAMES as TARGETS, has_table, install_table};
 pub use validate::Text;

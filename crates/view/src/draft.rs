@@ -3,16 +3,18 @@
 use crate::data::{Operand, SourceLine};
 use itertools::Itertools;
 use regscope_core::ir::Line;
-use regscope_formats::{Case, Excerpt, InputError, Options, Source, Unit};
+use regscope_formats::{Case, Excerpt, InputError, Options, Source, Surroundings, Unit};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
-/// Links and browser storage hold it as JSON, so its fields never change.
+/// Links and browser storage hold it as JSON, so fields may only be added, as optional ones.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Draft {
     pub format: Option<String>,
     pub target: Option<String>,
     pub files: Vec<Excerpt>,
+    #[serde(default, skip_serializing_if = "Surroundings::is_empty")]
+    pub surroundings: Surroundings,
 }
 
 impl SourceLine {
@@ -25,14 +27,15 @@ impl SourceLine {
 impl Draft {
     pub fn of(unit: &Unit) -> Self {
         let Options { format, target } = unit.options();
-        Self { format, target, files: unit.excerpts() }
+        Self { format, target, files: unit.excerpts(), surroundings: Surroundings::of(unit) }
     }
 
     pub fn of_ra(name: &str, text: String) -> Self {
         Self {
             format: Some("ra".into()),
             target: None,
-            files: vec![Excerpt { name: format!("{name}.ra"), runs: vec![(1, text)] }],
+            files: vec![Excerpt { name: format!("{name}.ra"), runs: vec![(1, text)], is_unended: false }],
+            surroundings: Surroundings::default(),
         }
     }
 
@@ -46,7 +49,10 @@ impl Draft {
         let Case { units, errors, .. } = Case::read(sources, &options);
         match (errors.into_iter().next(), units.into_iter().exactly_one()) {
             (Some(error), _) => Err(error),
-            (None, Ok(unit)) => Ok(unit),
+            (None, Ok(mut unit)) => {
+                self.surroundings.restore(&mut unit);
+                Ok(unit)
+            }
             (None, Err(units)) => {
                 Err(InputError::new(format!("the text must hold one function, and holds {}", units.count())))
             }
@@ -56,6 +62,9 @@ impl Draft {
     /// Later runs of the file move down if they must.
     pub fn set_run(&mut self, file: usize, run: usize, text: String) {
         let runs = &mut self.files[file].runs;
+        if runs[run].1 != text {
+            self.surroundings.forget_damage();
+        }
         runs[run].1 = text;
         let mut next = 1;
         for (first, text) in runs {

@@ -4,7 +4,7 @@ use crate::Draft;
 use crate::data::{Bookmark, Density, Pane, Scope, Selection, StepName};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use regscope_formats::{Case, InputError, Options, Source, Unit};
+use regscope_formats::{Case, InputError, Options, Source, Surroundings, Unit};
 
 pub const VERSION: &str = "1";
 const MAX_UNPACKED_BYTES: usize = 64 << 20;
@@ -20,6 +20,7 @@ pub const LOCAL_PAGE: &str = "http://127.0.0.1:8080/";
 struct Opened {
     sources: Vec<Source>,
     options: Options,
+    surroundings: Surroundings,
     bookmark: Bookmark,
 }
 
@@ -30,6 +31,7 @@ pub fn pack(unit: &Unit) -> String {
     for file in &mut draft.files {
         file.name = file.name.rsplit(['/', '\\']).next().unwrap_or_default().into();
     }
+    draft.surroundings.drop_folders();
     let json = serde_json::to_vec(&draft).expect("plain data serialises");
     compress(&json)
 }
@@ -94,11 +96,18 @@ pub fn read_case(
     for file in files {
         match file.map(|source| (find(&source.text).map(open), source)) {
             Ok((None, source)) => dumps.push(source),
-            Ok((Some(Ok(link)), _)) => {
+            Ok((Some(Ok(mut link)), _)) => {
+                if options.target.is_some() {
+                    link.surroundings.forget_target();
+                }
+                let earlier = case.units.len();
                 case.add(
                     link.sources,
                     &Options { target: options.target.clone().or(link.options.target), ..link.options },
                 );
+                for unit in &mut case.units[earlier..] {
+                    link.surroundings.restore(unit);
+                }
                 bookmark.get_or_insert(link.bookmark);
             }
             Ok((Some(Err(error)), _)) | Err(error) => case.errors.push(error),
@@ -126,7 +135,7 @@ fn open(fragment: &str) -> Result<Opened, InputError> {
         .filter(|draft: &Draft| (1..=4).contains(&draft.files.len()))
         .ok_or_else(cut_off)?;
     let (sources, options) = draft.sources()?;
-    Ok(Opened { sources, options, bookmark: Bookmark::from_query(&fragment) })
+    Ok(Opened { sources, options, surroundings: draft.surroundings, bookmark: Bookmark::from_query(&fragment) })
 }
 
 impl Bookmark {

@@ -9,7 +9,8 @@ mod paired;
 mod region;
 
 use crate::cut::{self, Mixing};
-use crate::{Format, InputError, Span, Unit};
+use crate::input::detect::has;
+use crate::{Format, InputError, Pieces, Progress, Span, Unit};
 use itertools::Itertools;
 use region::{Era, Region};
 use regscope_core::ir::{Function, Stage};
@@ -25,14 +26,26 @@ pub(crate) static FORMAT: Format = Format {
     title: "FEX IR dump",
     targets: &[],
     recognises: |text| {
-        text.contains("0) IRHeader ") || text.lines().any(|line| region::title(line.trim_ascii()).is_some())
+        has(text, "0) IRHeader ")
+            || (has(text, "IR-p") && text.lines().any(|line| region::title(line.trim_ascii()).is_some()))
     },
     split,
+    pieces: Some(Pieces { progress, carry_over: |_, _| {} }),
     lower,
     legible: str::to_owned,
     lower_without_text: None,
     spell_move: |_, _| None,
 };
+
+fn progress(unit: &Unit) -> Progress {
+    let is_whole = |span: &Span| {
+        let mut later_lines = span.source.text[span.bytes.end..].lines().map(str::trim_ascii);
+        later_lines.find(|line| !line.is_empty()).is_some_and(|line| line.ends_with(END))
+    };
+    let names_values = |span: &Span| Region::read(span).is_ok_and(|region| region.era() == Era::Named);
+    let has_all = unit.spans.len() == 2 || names_values(&unit.spans[0]);
+    if has_all && unit.spans.iter().all(is_whole) { Progress::Whole } else { Progress::Open }
+}
 
 struct Facts {
     era: Era,
@@ -69,7 +82,7 @@ fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
         .filter_map(|&(before, after)| before.filter(|_| after.is_none()))
         .map(|lone| &dumps[lone].name)
         .counts();
-    let allocated = dumps.iter().filter(|dump| dump.is_after).map(|dump| &dump.name).counts();
+    let allocated = dumps.iter().filter(|dump| dump.is_after).into_group_map_by(|dump| &dump.name);
     for &pair in &pairs {
         let unit = unit(pair);
         let (name, span) = (&unit.name, &unit.spans[unit.spans.len() - 1]);
@@ -79,7 +92,12 @@ fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
             errors.push(cut::mixed(span, span.first_line, [name.clone()]));
             continue;
         }
-        let is_missed = !allocated.is_empty() && !allocated.contains_key(name);
+        // An IR-post above it in its file is from an earlier compile of that address.
+        let may_follow = |after: &&Dump<Facts>| {
+            after.span.first_line >= span.first_line || after.span.first_line.file != span.first_line.file
+        };
+        let is_missed =
+            !allocated.is_empty() && !allocated.get(name).is_some_and(|afters| afters.iter().rev().any(may_follow));
         let hint = is_missed.then(|| "the dump is cut off before this region's IR-post".into());
         units.push(Unit { hint, ..unit });
     }

@@ -5,13 +5,19 @@ use memchr::memmem;
 
 /// Every format that recognises the text. One log may hold several compilers' dumps.
 pub(crate) fn formats(text: &str) -> Vec<&'static Format> {
-    let compilers = FORMATS.iter().copied().filter(|format| format.name != ra::FORMAT.name);
-    let mut found: Vec<_> = compilers.filter(|format| (format.recognises)(text)).collect();
-    // A line of JavaScript or PHP, which a trace may quote, looks like the start of a `.ra` function.
-    if (found.is_empty() || is_surely_ra(text)) && (ra::FORMAT.recognises)(text) {
+    let mut found = formats_in_log(text);
+    if found.is_empty() && (ra::FORMAT.recognises)(text) {
         found.push(&ra::FORMAT);
     }
     found
+}
+
+/// A line of JavaScript or PHP, which a trace may quote, looks like the start of a `.ra` function.
+pub(crate) fn formats_in_log(text: &str) -> Vec<&'static Format> {
+    let is_there = |format: &&Format| {
+        if format.name == ra::FORMAT.name { is_surely_ra(text) } else { (format.recognises)(text) }
+    };
+    FORMATS.iter().copied().filter(is_there).collect()
 }
 
 /// Whether it both declares registers and starts a function, as no other language does.
@@ -23,4 +29,9 @@ pub(crate) fn is_surely_ra(text: &str) -> bool {
         })
     };
     has_line("registers ") && has_line("function ")
+}
+
+/// Many times faster than a search line by line, which it can spare.
+pub(crate) fn has(text: &str, mark: &str) -> bool {
+    memmem::find(text.as_bytes(), mark.as_bytes()).is_some()
 }

@@ -1,21 +1,29 @@
 //! Files that gzip has packed, whatever their names.
 
-use crate::{InputError, MAX_INPUT_BYTES};
-use flate2::bufread::MultiGzDecoder;
-use std::borrow::Cow;
-use std::io::Read;
+use crate::InputError;
+use flate2::write::MultiGzDecoder;
+use std::io::{self, Write};
 
-const MAGIC: [u8; 2] = [0x1f, 0x8b];
+pub(super) const MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-/// Stops one byte past the limit on a file's size.
-pub(crate) fn unpack(bytes: &[u8]) -> Result<Cow<'_, [u8]>, InputError> {
-    if !bytes.starts_with(&MAGIC) {
-        return Ok(bytes.into());
+pub(super) struct Unpacker(MultiGzDecoder<Vec<u8>>);
+
+impl Unpacker {
+    pub fn new() -> Self {
+        Self(MultiGzDecoder::new(Vec::new()))
     }
-    let mut unpacked = Vec::new();
-    match MultiGzDecoder::new(bytes).take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut unpacked) {
-        Ok(_) => Ok(unpacked.into()),
-        Err(error) => Err(InputError::new(format!("cannot unpack it: {error}"))
-            .with_help("this gzip file may be cut off or damaged; `gzip -t` tests it")),
+
+    pub fn unpack(&mut self, packed: &[u8]) -> Result<Vec<u8>, InputError> {
+        self.0.write_all(packed).and_then(|()| self.0.flush()).map_err(damaged)?;
+        Ok(std::mem::take(self.0.get_mut()))
     }
+
+    pub fn finish(self) -> Result<Vec<u8>, InputError> {
+        self.0.finish().map_err(damaged)
+    }
+}
+
+fn damaged(error: io::Error) -> InputError {
+    InputError::new(format!("cannot unpack it: {error}"))
+        .with_help("this gzip file may be cut off or damaged; `gzip -t` tests it")
 }

@@ -3,6 +3,7 @@
 pub(crate) mod decode;
 pub(crate) mod detect;
 pub(crate) mod folder;
-pub(crate) mod gzip;
+mod gzip;
 mod landmarks;
-pub(crate) mod prefix;
+mod prefix;
+pub(crate) mod stream;

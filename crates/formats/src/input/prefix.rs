@@ -22,14 +22,14 @@ enum Piece {
 }
 
 #[derive(Clone, PartialEq)]
-struct Prefix {
+pub(super) struct Prefix {
     pieces: Vec<Piece>,
     /// How many blanks end it. Any more are the dump's own indentation.
     gap: RangeInclusive<usize>,
 }
 
 impl Prefix {
-    const NONE: Self = Self { pieces: Vec::new(), gap: 0..=0 };
+    pub const NONE: Self = Self { pieces: Vec::new(), gap: 0..=0 };
 
     fn of(landmark: &Landmark) -> Self {
         let words = landmark.head.trim_end_matches(BLANKS);
@@ -115,17 +115,23 @@ pub(crate) fn strip(text: String) -> String {
     if is_clean_ra(&text) {
         return text;
     }
-    let prefixes = prefixes(&text);
-    if prefixes.iter().all(|(_, prefix)| *prefix == Prefix::NONE) {
-        return text;
+    strip_piece(&text, &Prefix::NONE).0.unwrap_or(text)
+}
+
+/// Some lines of a log, the first of which has the prefix `first`. Gives their text, if any has a prefix, and their
+/// [`prefixes`].
+pub(super) fn strip_piece(text: &str, first: &Prefix) -> (Option<String>, Vec<(usize, Prefix)>) {
+    let prefixes = prefixes(text);
+    if *first == Prefix::NONE && prefixes.iter().all(|(_, prefix)| *prefix == Prefix::NONE) {
+        return (None, prefixes);
     }
     let mut stripped = String::with_capacity(text.len());
-    let (mut start, mut current) = (0, Prefix::NONE);
-    for (end, next) in prefixes.into_iter().chain([(text.len(), Prefix::NONE)]) {
+    let (mut start, mut current) = (0, first.clone());
+    for (end, next) in prefixes.iter().cloned().chain([(text.len(), Prefix::NONE)]) {
         strip_between(&text[start..end], &current, &next, &mut stripped);
         (start, current) = (end, next);
     }
-    stripped
+    (Some(stripped), prefixes)
 }
 
 /// The lines from one landmark to the next. The last of them are the heading of the next dump, and have its prefix.
@@ -134,9 +140,9 @@ fn strip_between(lines: &str, current: &Prefix, next: &Prefix, stripped: &mut St
     let heading = lines.clone().rev().take_while(|line| next.strip(line).is_some()).count();
     let first_of_heading = lines.clone().count() - heading;
     for (index, line) in lines.enumerate() {
-        let own = current.strip(line).unwrap_or(line);
+        let rest = current.strip(line).unwrap_or(line);
         // Where one prefix is the start of the other, a line that has both has the longer.
-        let other = next.strip(line).filter(|other| index >= first_of_heading && other.len() < own.len());
-        stripped.push_str(other.unwrap_or(own));
+        let other = next.strip(line).filter(|other| index >= first_of_heading && other.len() < rest.len());
+        stripped.push_str(other.unwrap_or(rest));
     }
 }

@@ -10,6 +10,7 @@ mod outline;
 mod storage;
 mod target;
 
+use crate::input::detect::has;
 use crate::{Format, InputError, Span, Unit};
 use dot::{Graph, Kind};
 use itertools::Itertools;
@@ -23,6 +24,7 @@ pub(crate) static FORMAT: Format = Format {
     targets: target::NAMES,
     recognises,
     split,
+    pieces: None,
     lower: lower::lower,
     lower_without_text: None,
     spell_move: |_, _| None,
@@ -32,7 +34,8 @@ pub(crate) static FORMAT: Format = Format {
 fn recognises(text: &str) -> bool {
     // A graph may be cut before its first node.
     let is_ours = |name: &str| name.starts_with("caml") || text.contains(dot::NODE);
-    text.lines().any(|line| dot::graph_name(line).is_some_and(is_ours) || is_cfg_listing(line))
+    (has(text, "strict digraph ") || has(text, "cfg for caml"))
+        && text.lines().any(|line| dot::graph_name(line).is_some_and(is_ours) || is_cfg_listing(line))
 }
 
 /// What `-dcfg` prints, which looks like what we need and is not.

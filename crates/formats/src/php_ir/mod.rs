@@ -16,7 +16,7 @@ mod storage;
 mod target;
 mod tokens;
 
-use crate::{Format, InputError, Unit, cut};
+use crate::{Format, InputError, Pieces, Progress, Unit, cut};
 use graph::Graph;
 use listing::Listing;
 use ranges::Ranges;
@@ -33,11 +33,16 @@ pub(crate) static FORMAT: Format = Format {
     targets: target::NAMES,
     recognises: split::recognises,
     split: split::split,
+    pieces: Some(Pieces { progress, carry_over: |_, _| {} }),
     lower,
     legible: str::to_owned,
     lower_without_text: None,
     spell_move: |_, _| None,
 };
+
+fn progress(unit: &Unit) -> Progress {
+    if closes(cut::last_line(&unit.spans[unit.spans.len() - 1]).1) { Progress::Whole } else { Progress::Open }
+}
 
 fn lower(unit: &Unit) -> Result<Function, InputError> {
     let last = &unit.spans[unit.spans.len() - 1];

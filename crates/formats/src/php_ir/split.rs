@@ -5,6 +5,7 @@
 
 use super::FORMAT;
 use crate::cut::{self, Mixing};
+use crate::input::detect::has;
 use crate::{InputError, Span, Unit};
 
 /// How PHP's names for compiled code start.
@@ -65,7 +66,8 @@ pub fn recognises(text: &str) -> bool {
     let is_declaration = |line: &str| {
         line.trim_start_matches("extern ").starts_with("func ") && line.contains("): ") && line.ends_with(';')
     };
-    text.lines().next().is_some_and(is_declaration) || text.lines().any(is_first_statement)
+    let may_have_listing = || has(text, "= START") || has(text, "uintptr_t c_1 = 0;");
+    text.lines().next().is_some_and(is_declaration) || (may_have_listing() && text.lines().any(is_first_statement))
 }
 
 pub fn first_line(span: &Span) -> &str {

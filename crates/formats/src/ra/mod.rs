@@ -25,6 +25,7 @@ pub(crate) static FORMAT: Format = Format {
     targets: &[],
     recognises,
     split,
+    pieces: None,
     lower: lower_unit,
     lower_without_text: None,
     spell_move: print::spell_move,

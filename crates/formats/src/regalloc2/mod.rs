@@ -8,7 +8,8 @@ mod target;
 
 pub use target::Target;
 
-use crate::{Format, InputError, Span, Unit, cut};
+use crate::input::detect::has;
+use crate::{Format, InputError, Pieces, Progress, Span, Unit, cut};
 use log::Reading;
 use regscope_core::ir::Function;
 
@@ -22,8 +23,9 @@ pub(crate) static FORMAT: Format = Format {
     name: "regalloc2",
     title: "wasmtime or regalloc2 log",
     targets: &Target::NAMES,
-    recognises: |text| text.contains(START) || text.contains(NAME_END),
+    recognises: |text| has(text, START) || has(text, NAME_END),
     split,
+    pieces: Some(Pieces { progress, carry_over }),
     lower,
     legible: |line| {
         line.split_once("regalloc2::ion::dump")
@@ -52,6 +54,25 @@ fn lower(unit: &Unit) -> Result<Function, InputError> {
     }
     function.unchecked.push("the allocator's input: the log shows operands only as the allocator reports them".into());
     Ok(function)
+}
+
+/// One that has no name yet is whole if another follows it.
+fn progress(unit: &Unit) -> Progress {
+    let span = &unit.spans[0];
+    if span.bytes.end == span.source.text.len() && !cut::last_line(span).1.contains(NAME_END) {
+        Progress::Open
+    } else if unit.target.is_none() {
+        Progress::LacksTarget
+    } else {
+        Progress::Whole
+    }
+}
+
+/// A log's first call shows the target of all.
+fn carry_over(earlier: &Unit, units: &mut [Unit]) {
+    for unit in units.iter_mut().filter(|_| earlier.target.is_some()) {
+        unit.target.clone_from(&earlier.target);
+    }
 }
 
 fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {

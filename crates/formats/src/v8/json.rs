@@ -4,6 +4,7 @@
 
 use super::sequence::is_call_opcode;
 use super::{AFTER, BEFORE, BEGIN, CUT, SELECTION, SHOWS_REFERENCES, SHOWS_TEMPS};
+use crate::input::detect::has;
 use crate::{InputError, Span, cut};
 use itertools::Itertools;
 use regscope_core::ir::Line;
@@ -194,8 +195,7 @@ pub(super) fn start(text: &str, offset: usize) -> Option<usize> {
         })
     };
     let rest = &text[offset..];
-    let has_phases =
-        rest.contains("\"phases\"") && (rest.contains("\"function\"") || rest.contains("register allocation"));
+    let has_phases = has(rest, "\"phases\"") && (rest.contains("\"function\"") || rest.contains("register allocation"));
     // A file may be cut before its phases.
     let is_v8 = |at: usize| {
         let head = &text[at..];
@@ -203,7 +203,7 @@ pub(super) fn start(text: &str, offset: usize) -> Option<usize> {
             || head.starts_with("{\"function\" : ")
             || (head.starts_with("{\"function\":\"") && head.contains("\", \"source\":"))
     };
-    if !has_phases && !rest.contains("{\"function\"") {
+    if !has_phases && !has(rest, "{\"function\"") {
         return None;
     }
     memchr::memchr_iter(b'{', rest.as_bytes()).map(|at| offset + at).find(|&at| is_start(at) == Some(true) && is_v8(at))

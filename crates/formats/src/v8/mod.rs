@@ -9,7 +9,8 @@ mod slots;
 mod target;
 mod unlower;
 
-use crate::{Format, InputError, Source, Span, Unit, cut};
+use crate::input::detect::has;
+use crate::{Format, InputError, Pieces, Progress, Source, Span, Unit, cut};
 use sequence::THREADS_HELP;
 use std::sync::Arc;
 
@@ -31,15 +32,22 @@ pub(crate) static FORMAT: Format = Format {
     name: "v8",
     title: "V8 trace",
     targets: &[],
-    recognises: |text| {
-        json::start(text, 0).is_some() || text.contains("----- Instruction sequence ") || text.contains(BEGIN)
-    },
+    recognises: |text| json::start(text, 0).is_some() || has(text, "----- Instruction sequence ") || has(text, BEGIN),
     split,
+    pieces: Some(Pieces { progress, carry_over: |_, _| {} }),
     lower: lower::lower,
     legible: str::to_owned,
     lower_without_text: None,
     spell_move: |_, _| None,
 };
+
+fn progress(unit: &Unit) -> Progress {
+    match section(unit, AFTER) {
+        _ if unit.rewritten_from.is_some() => Progress::Indivisible,
+        Some(after) if after.bytes.end < after.source.text.len() => Progress::Whole,
+        _ => Progress::Open,
+    }
+}
 
 fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
     let mut units = Vec::new();

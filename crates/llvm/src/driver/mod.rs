@@ -153,7 +153,7 @@ impl<'a> Job<'a> {
 
     fn for_unknown_target(&self, listings: &[MachineFunction]) -> Result<Function, InputError> {
         let (dump, listing) = (&self.dumps[listings.len() - 1], &listings[listings.len() - 1]);
-        let reason = match (self.target, self.attributes.triple(), self.context.uncovered_target) {
+        let reason = match (self.target, self.attributes.triple(), &self.context.uncovered_target) {
             (Some(target), ..) if self.subtarget().is_none() => format!("the tables for {target} could not be loaded"),
             (_, Some(triple), _) => format!("the target {triple} is not covered"),
             (None, _, Some(target)) => format!("{target} is not covered"),

@@ -4,7 +4,7 @@ use regscope_core::ir::Line;
 use regscope_core::{Finding, rule};
 
 #[derive(Clone, Debug)]
-pub(crate) enum Damage {
+pub enum Damage {
     /// A listing is incomplete or absent.
     Cut { line: Line, message: String },
     /// Other output may have broken into the listings, so a fault in them proves nothing.
@@ -15,6 +15,12 @@ pub(crate) const MIXED_HELP: &str =
     "give each compile a log of its own, or run one at a time; for rustc, add -C codegen-units=1";
 
 impl Damage {
+    /// Of a listing that comes after the first sign of mixing in its log.
+    pub(super) fn after_mixing(line: Line, from: Line) -> Self {
+        let message = format!("two compiles may have written to this log at once, from line {} on", from.number);
+        Self::Mixed { line, message }
+    }
+
     pub fn finding(&self) -> Finding {
         match self {
             Self::Cut { line, message } => Finding::new(rule::TRUNCATED, *line, message.as_str())

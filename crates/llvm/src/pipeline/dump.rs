@@ -35,7 +35,7 @@ impl<'a> Heading<'a> {
         Some(heading)
     }
 
-    fn name(&self) -> &'a str {
+    pub fn name(&self) -> &'a str {
         self.title.strip_suffix(')').and_then(|title| title.rsplit_once(" (")).map_or(self.title, |(_, name)| name)
     }
 }

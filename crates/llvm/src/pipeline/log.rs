@@ -11,6 +11,9 @@ use regscope_core::text::pairing;
 use regscope_core::text::{InputError, Span};
 use rustc_hash::FxHashSet;
 
+/// A pass that every target runs after the outliner, from LLVM 16 on.
+const PAST_OUTLINER: &str = "stack-frame-layout";
+
 /// What a log has shown of one compile of a function.
 #[derive(Default)]
 struct Compile<'a> {
@@ -23,6 +26,7 @@ struct Compile<'a> {
     after: Option<Dump<'a>>,
     all: Vec<Dump<'a>>,
     damage: Option<Damage>,
+    mixed_from: Option<Line>,
 }
 
 impl<'a> Compile<'a> {
@@ -57,15 +61,30 @@ impl<'a> Compile<'a> {
         self.all.first()?.heading.map(|Heading { title, .. }| title)
     }
 
+    /// The machine outliner works on a whole module, so the passes after it come back to each function much later.
+    fn is_finished(&self) -> bool {
+        let is_past_outliner = |dump: &Dump| dump.heading.is_some_and(|heading| heading.name() == PAST_OUTLINER);
+        let ends_with_allocation = self.all.last().is_some_and(|last| last.heading.is_none() || last.pass().is_some());
+        let is_whole =
+            self.before.is_some() && self.after.is_some() && !matches!(self.damage, Some(Damage::Cut { .. }));
+        is_whole && (ends_with_allocation || self.all.iter().any(is_past_outliner))
+    }
+
     fn list(self, listed: &mut Vec<pairing::Dump<Listed>>) {
         // With nothing after it, the dump that shows how far the allocator came is the one to list.
         let before = if self.after.is_some() { self.before } else { self.during.or(self.before) };
-        let is_listed = |dump: &&Dump| before.iter().chain(&self.after).any(|own| std::ptr::eq(own.span, dump.span));
+        let is_listed = |dump: &&Dump| before.iter().chain(&self.after).any(|half| std::ptr::eq(half.span, dump.span));
         let mut history: Vec<_> =
             self.all.iter().filter(|dump| !is_listed(dump)).map(|dump| dump.span.clone()).collect();
         for (dump, is_after) in [(before, false), (self.after, true)] {
             let Some(dump) = dump else { continue };
-            let context = Context { damage: self.damage.clone(), ..Context::default() };
+            let context = Context {
+                damage: self.damage.clone(),
+                is_from_log: true,
+                is_finished: self.is_finished(),
+                mixed_from: self.mixed_from,
+                ..Context::default()
+            };
             let extra = Listed { module: Vec::new(), history: std::mem::take(&mut history), context };
             listed.push(pairing::Dump { name: self.name.into(), span: dump.span.clone(), is_after, extra });
         }
@@ -108,11 +127,11 @@ pub(super) fn listed(file: &Span, errors: &mut Vec<InputError>) -> Vec<pairing::
             continue;
         }
         compile.add(dump);
+        compile.mixed_from = mixed_from.filter(|&from| from <= listing.last_line);
         if listing.ending != Ending::Whole {
             compile.damage = Some(Damage::Cut { line: listing.last_line, message: unended(listing) });
-        } else if let Some(from) = mixed_from.filter(|&from| from <= listing.last_line) {
-            let message = format!("two compiles may have written to this log at once, from line {} on", from.number);
-            compile.mark_mixed(dump.span.first_line, message);
+        } else if let Some(from) = compile.mixed_from {
+            compile.damage.get_or_insert_with(|| Damage::after_mixing(dump.span.first_line, from));
         }
     }
     if let Some(line) = scan.cut_tail {

@@ -1,5 +1,6 @@
 //! From files to functions: which dumps each has, from which passes, and for which target.
 
+mod context;
 mod damage;
 mod dump;
 mod log;
@@ -7,27 +8,19 @@ mod mir_file;
 mod pass;
 mod scan;
 
-pub(super) use damage::Damage;
+pub use context::Context;
+pub use damage::Damage;
 pub(super) use dump::{Dump, Transition};
 pub(super) use mir_file::has_virtual_registers;
 
 use crate::mir::{self, LOG_START};
 use crate::target::{self, Guess};
+use context::is_definite;
 use itertools::Itertools;
 use regscope_core::ir::Function;
 use regscope_core::text::pairing;
 use regscope_core::text::{InputError, Span};
-use rustc_hash::FxHashMap;
-
-/// What the rest of its file shows of a function.
-#[derive(Clone, Debug, Default)]
-pub struct Context {
-    pub(crate) damage: Option<Damage>,
-    /// The target that it is for, where that has no table.
-    pub(crate) uncovered_target: Option<&'static str>,
-    /// Whether it may as well be for the 32-bit sibling of its target.
-    pub(crate) is_width_unknown: bool,
-}
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What comes with one of a function's two listings.
 struct Listed {
@@ -52,11 +45,15 @@ pub struct Found {
 }
 
 pub fn is_log(text: &str) -> bool {
-    text.contains(LOG_START) || text.contains("# *** IR Dump ") || text.contains(mir::LOG_END)
+    [LOG_START, "# *** IR Dump ", mir::LOG_END].into_iter().any(|mark| has(text, mark))
+}
+
+fn has(text: &str, mark: &str) -> bool {
+    memchr::memmem::find(text.as_bytes(), mark.as_bytes()).is_some()
 }
 
 pub fn is_mir(text: &str) -> bool {
-    let has_line = |start: &str| text.starts_with(&start[1..]) || text.contains(start);
+    let has_line = |start: &str| text.starts_with(&start[1..]) || has(text, start);
     (has_line("\nname:") && has_line("\nbody:")) || (has_line("\n--- |") && text.contains("; ModuleID = "))
 }
 
@@ -91,6 +88,7 @@ pub fn split(files: &[Span], lower: Lower, errors: &mut Vec<InputError>) -> Vec<
         }
         functions.push(found);
     }
+    functions.sort_by_key(|found| found.listings.last().map(|span| span.first_line));
     choose_targets(&mut functions);
     functions
 }
@@ -109,7 +107,7 @@ fn combine(listed: &[&pairing::Dump<Listed>]) -> Found {
         listings: listed.iter().map(|dump| dump.span.clone()).collect(),
         history: listed.iter().flat_map(|dump| &dump.extra.history).cloned().collect(),
         target: None,
-        context: Context { damage, ..Context::default() },
+        context: Context { damage, ..listed[listed.len() - 1].extra.context.clone() },
         hint: None,
     }
 }
@@ -118,39 +116,28 @@ fn combine(listed: &[&pairing::Dump<Listed>]) -> Found {
 /// file, or else below it.
 fn choose_targets(functions: &mut [Found]) {
     let file = |found: &Found| found.listings[0].first_line.file;
-    let mut guesses = Vec::new();
-    for found in functions.iter_mut() {
-        match found.module.iter().find_map(|line| mir::triple(line.text())) {
-            Some(triple) => {
-                found.target = target::of_triple(triple).map(|target| target.description().name);
-                guesses.push(None);
-            }
-            None => guesses.push(Some(target::guess(&found.listings.iter().collect_vec()))),
-        }
-    }
     let mut nearest = FxHashMap::<u32, Guess>::default();
-    for (found, &guess) in functions.iter().zip(&guesses) {
-        if let Some(guess) = guess.filter(|&guess| guess != Guess::Unknown) {
-            let first = nearest.entry(file(found)).or_insert(guess);
-            if matches!(first, Guess::Family(_)) {
-                *first = guess;
-            }
+    for found in functions.iter_mut() {
+        if let Some(triple) = found.module.iter().find_map(|line| mir::triple(line.text())) {
+            found.target = target::of_triple(triple).map(|target| target.description().name);
+            continue;
+        }
+        let shown = target::guess(&found.listings.iter().collect_vec());
+        found.context.shown = Some(shown);
+        let first = nearest.entry(file(found)).or_insert(shown);
+        if shown != Guess::Unknown && !is_definite(*first) {
+            *first = shown;
         }
     }
-    for (found, guess) in functions.iter_mut().zip(guesses) {
-        let Some(own) = guess else { continue };
-        let nearest = nearest.entry(file(found)).or_insert(own);
-        let guess = match (own, *nearest) {
-            (Guess::Unknown, _) => *nearest,
-            (Guess::Family(own), Guess::Target(family) | Guess::Sibling(family, _)) if own == family => *nearest,
-            _ => own,
-        };
-        *nearest = guess;
-        match guess {
-            Guess::Target(name) => found.target = Some(name),
-            Guess::Family(name) => (found.target, found.context.is_width_unknown) = (Some(name), true),
-            Guess::Sibling(_, name) => found.context.uncovered_target = Some(name),
-            Guess::Unknown => {}
-        }
+    for found in functions.iter_mut().filter(|found| found.context.shown.is_some()) {
+        let nearest = nearest.entry(file(found)).or_insert(Guess::Unknown);
+        found.context.awaits_target = !is_definite(*nearest);
+        (*nearest, found.target) = found.context.settle_target(*nearest);
+    }
+    // Only the functions ahead of the first that shows its target look below them.
+    let decided = functions.iter().filter(|found| found.context.shown.is_some_and(is_definite));
+    let decided: FxHashSet<_> = decided.map(file).collect();
+    for found in functions.iter_mut().filter(|found| decided.contains(&file(found))) {
+        found.context.awaits_target = false;
     }
 }

@@ -1,4 +1,4 @@
-//! The machine passes that regscope tells apart, as of LLVM 14 to 22. A new pass is one instruction.
+//! The machine passes that regscope tells apart, as of LLVM 14 to 22. A new pass is one row.
 
 /// What a pass may change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

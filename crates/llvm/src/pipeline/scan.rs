@@ -53,10 +53,10 @@ pub(super) fn scan(file: &Span) -> Scan {
         let first = first_byte(text, done, start);
         let first_line = lines.line_at(first);
         let end = find_end(start..limit);
-        let is_own_end =
+        let is_its_end =
             |end: usize| text[end + LOG_END.len()..].strip_prefix(name).is_some_and(|rest| rest.starts_with('.'));
         let ending = match end {
-            Some(end) if is_own_end(end) => Ending::Whole,
+            Some(end) if is_its_end(end) => Ending::Whole,
             Some(end) if text[end..].contains('\n') => Ending::Interrupted,
             _ if limit < text.len() => Ending::Interrupted,
             _ => Ending::Cut,

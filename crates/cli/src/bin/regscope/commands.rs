@@ -1,58 +1,94 @@
-use crate::arguments::{Input, Style};
+use crate::arguments::Input;
+use crate::narrowing::{Chosen, Narrowing};
 use crate::{Finished, Outcome, listing, refuse, terminal};
-use indicatif::{ParallelProgressIterator, ProgressBar, ProgressFinish};
-use rayon::prelude::*;
-use regscope::{FunctionReport, InputError, Report};
-use regscope_formats::{Unit, inert_json, print_ra};
-use regscope_view::choice::most_interesting;
+use regscope::InputError;
+use regscope_formats::{Case, Unit, print_ra};
+use regscope_view::choice::{Interest, most_interesting};
 use regscope_view::data::{Bookmark, Density, Scope};
 use regscope_view::listing::Lister;
 use regscope_view::{Viewer, dot, link, svg};
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::Path;
 
-/// Works on all cores, and keeps the units' order. The bar shows only on a terminal.
-fn for_each_unit<T: Send>(units: &[Unit], is_quiet: bool, work: impl Fn(&Unit) -> T + Sync + Send) -> Vec<T> {
-    let progress = if is_quiet { ProgressBar::hidden() } else { ProgressBar::new(units.len() as u64) };
-    units.par_iter().progress_with(progress.with_finish(ProgressFinish::AndClear)).map(work).collect()
-}
-
-fn print_json(json: serde_json::Result<String>) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", inert_json(&json?))
-}
-
-pub fn check(input: &Input, style: Style) -> Finished {
-    print(&judge(input, style), style)
-}
-
-pub fn judge(input: &Input, style: Style) -> Report {
-    let case = input.read();
-    Report::collect(&case, for_each_unit(&case.units, style.quiet, FunctionReport::check))
-}
-
-pub fn print(report: &Report, Style { json, quiet }: Style) -> Finished {
-    let written = if json { print_json(serde_json::to_string(report)) } else { terminal::print_report(report, quiet) };
-    terminal::complain(&report.errors);
-    (Outcome::of(report.functions.iter().map(|function| function.verdict), &report.errors), written)
-}
-
 pub fn equations(input: &Input, json: bool, steps: bool) -> Finished {
-    let mut case = input.read();
-    let (mut printer, mut verdicts) = (listing::Printer::new(json, steps), Vec::new());
+    let (mut printer, mut verdicts, mut unlowered) = (listing::Printer::new(json, steps), BTreeSet::new(), Vec::new());
     let mut written = printer.start();
-    for unit in &case.units {
-        match unit.lower() {
-            Ok(function) => {
-                let mut lister = Lister::new(&function);
-                verdicts.push(lister.verdict);
-                written = written.and_then(|()| printer.function(&mut lister));
+    let mut list = |unit: &Unit| match unit.lower() {
+        Ok(function) => {
+            let mut lister = Lister::new(&function);
+            verdicts.insert(lister.verdict);
+            if written.is_ok() {
+                written = printer.function(&mut lister);
             }
-            Err(error) => case.errors.push(error),
+        }
+        Err(error) => unlowered.push(error),
+    };
+    let mut tentative = Vec::new();
+    let mut errors = read_chosen(input, |Chosen { units, is_tentative }| {
+        if is_tentative {
+            tentative.extend(units);
+        } else {
+            tentative.clear();
+            units.iter().for_each(&mut list);
+        }
+    })
+    .errors;
+    tentative.iter().for_each(list);
+    errors.append(&mut unlowered);
+    let written = written.and_then(|()| printer.finish());
+    terminal::complain(&errors);
+    (Outcome::of(verdicts.into_iter(), &errors), written)
+}
+
+/// Gives out the functions that were asked for. The case has all else.
+fn read_chosen(input: &Input, mut take: impl FnMut(Chosen)) -> Case {
+    let (mut case, mut narrowing) = (Case::default(), Narrowing::new(input.function.as_deref()));
+    input.feed(&mut |mut batch| {
+        case.errors.append(&mut batch.errors);
+        case.passed_over.append(&mut batch.passed_over);
+        take(narrowing.choose(batch.units));
+    });
+    case.errors.extend(narrowing.error());
+    case
+}
+
+/// The first function of the highest interest among the batches so far.
+#[derive(Default)]
+struct Favourite {
+    unit: Option<Unit>,
+    /// Worked out only when a second batch comes.
+    interest: Option<Interest>,
+    is_tentative: bool,
+    errors: Vec<InputError>,
+}
+
+impl Favourite {
+    fn consider(&mut self, Chosen { units, is_tentative }: Chosen) {
+        if self.is_tentative != is_tentative {
+            *self = Self { is_tentative, ..Self::default() };
+        }
+        if units.is_empty() {
+            return;
+        }
+        self.interest = self.interest.or_else(|| interest(self.unit.as_ref()?));
+        if self.interest == Some(Interest::Fails) {
+            return;
+        }
+        let mut batch = Case { units, ..Case::default() };
+        let rival = most_interesting(&mut batch);
+        self.errors.append(&mut batch.errors);
+        if self.unit.is_none() {
+            self.unit = rival;
+        } else if let Some(higher) = rival.as_ref().and_then(interest).filter(|&rival| Some(rival) > self.interest) {
+            (self.unit, self.interest) = (rival, Some(higher));
         }
     }
-    let written = written.and_then(|()| printer.finish());
-    terminal::complain(&case.errors);
-    (Outcome::of(verdicts.into_iter(), &case.errors), written)
+}
+
+fn interest(unit: &Unit) -> Option<Interest> {
+    let function = unit.lower_without_text().ok()?;
+    Some(Interest::of(&function, regscope_core::verdict(&function)))
 }
 
 /// Runs a command that makes something of one function. It has done its job whatever that function's verdict.
@@ -61,14 +97,16 @@ pub fn with_one_function(
     output: Option<&Path>,
     make: impl FnOnce(&Unit) -> Result<String, InputError>,
 ) -> Finished {
-    let mut case = input.read();
+    let mut favourite = Favourite::default();
+    let mut case = read_chosen(input, |chosen| favourite.consider(chosen));
+    case.errors.append(&mut favourite.errors);
     if let Some(output) = output
         && let Some(victim) = input.overwritten_by(output, &case)
     {
         let error = InputError::new(format!("the output would overwrite this input: -o {}", output.display()));
         return refuse(error.in_file(&victim).with_help("give -o another name"));
     }
-    let made = most_interesting(&mut case).and_then(|unit| make(&unit).map_err(|error| case.errors.push(error)).ok());
+    let made = favourite.unit.and_then(|unit| make(&unit).map_err(|error| case.errors.push(error)).ok());
     let written = match (made, output) {
         (Some(text), Some(path)) => {
             std::fs::write(path, text).map_err(|error| io::Error::other(format!("{}: {error}", path.display())))
@@ -102,7 +140,9 @@ pub fn convert(input: &Input, output: Option<&Path>) -> Finished {
 pub fn link(input: &Input, base: &str) -> Finished {
     with_one_function(input, None, |unit| {
         let link = link::url(base, unit, &Bookmark::default());
-        link::length_warning(link.len()).iter().for_each(|warning| terminal::warn(warning));
+        if let Some(warning) = link::length_warning(link.len()) {
+            terminal::warn(&warning);
+        }
         Ok(link + "\n")
     })
 }

@@ -110,7 +110,8 @@ impl Compiler {
             Self::Wasmtime => {
                 let subcommand;
                 (subcommand, rest) = rest.split_at(usize::from(
-                    rest.first().is_some_and(|word| ["compile", "run", "serve", "wast"].iter().any(|own| word == own)),
+                    rest.first()
+                        .is_some_and(|word| ["compile", "run", "serve", "wast"].iter().any(|known| word == known)),
                 ));
                 command.env("WASMTIME_LOG", wasmtime_log()).args(subcommand);
                 command.args([

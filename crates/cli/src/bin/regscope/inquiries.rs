@@ -3,7 +3,7 @@
 use crate::Finished;
 use crate::arguments::Input;
 use crate::commands::with_one_function;
-use crate::terminal::inert;
+use crate::terminal::{self, inert};
 use itertools::Itertools;
 use regscope::InputError;
 use regscope_formats::Unit;
@@ -85,7 +85,11 @@ pub fn explain(input: &Input, about: &str) -> Finished {
 
 pub fn compare(input: &Input, files: Vec<PathBuf>) -> Finished {
     with_one_function(input, None, |unit| {
-        let others = Input { files, function: None, format: input.format.clone(), target: input.target.clone() }.read();
+        let others = Input { files, function: None, format: input.format.clone(), target: input.target.clone() };
+        let others = others.case(others.load());
+        if let Some(notice) = others.notice() {
+            terminal::note(&notice);
+        }
         let rival = regscope_view::rival(unit, &others.units);
         let comparison = regscope_view::compare([
             unit,

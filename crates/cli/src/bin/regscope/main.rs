@@ -1,12 +1,15 @@
 //! The `regscope` command. `docs/command.md` describes it.
 
 mod arguments;
+mod batches;
+mod check;
 mod commands;
 mod compilers;
 mod input;
 mod inquiries;
 mod leftovers;
 mod listing;
+mod narrowing;
 mod open;
 mod run;
 mod server;
@@ -53,7 +56,7 @@ fn refuse(error: InputError) -> Finished {
 
 fn main() -> ExitCode {
     let finished = match Arguments::parse().command {
-        Command::Check { input, style } => commands::check(&input, style),
+        Command::Check { input, style } => check::check(&input, style),
         Command::Open { input, watch, serving } => open::open(input, serving, watch),
         Command::Run { command, function, style, open, serving } => {
             run::run(&command, function, style, open.then_some(serving))

@@ -2,11 +2,13 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstream::{stderr, stdout};
+use indexmap::IndexSet;
 use itertools::Itertools;
-use regscope::{Finding, FunctionReport, InputError, Place, Report, Verdict};
+use regscope::{Finding, FunctionReport, InputError, Place, Verdict};
 pub use regscope_formats::inert;
 use regscope_formats::is_active;
-use std::io::{self, BufWriter, Write};
+use std::collections::BTreeMap;
+use std::io::{self, Write};
 
 const MAX_FINDINGS_SHOWN: usize = 10;
 
@@ -43,37 +45,59 @@ pub fn warn(message: &str) {
     tell(&render(&[Group::with_title(Level::WARNING.primary_title(inert(message)))]));
 }
 
-pub fn print_report(report: &Report, is_quiet: bool) -> io::Result<()> {
-    let mut out = BufWriter::new(stdout().lock());
-    for function in report.functions.iter().filter(|function| !is_quiet || function.verdict > Verdict::WellFormed) {
-        writeln!(out, "{}: {}", inert(&function.name), function.verdict)?;
-        if let Some(scope) = &function.scope {
-            writeln!(out, "  {}", inert(scope))?;
+/// Drops the colours unless standard output is a terminal.
+pub fn print(text: &str) -> io::Result<()> {
+    stdout().lock().write_all(text.as_bytes())
+}
+
+pub fn verdict(function: &FunctionReport) -> String {
+    let mut text = format!("{}: {}\n", inert(&function.name), function.verdict);
+    if let Some(scope) = &function.scope {
+        text += &format!("  {}\n", inert(scope));
+    }
+    let groups = function.findings.chunk_by(|_, next| next.same_cause);
+    for group in groups.clone().take(MAX_FINDINGS_SHOWN) {
+        text += &format!("{}\n\n", render(&describe(function, &group[0], &group[1..])));
+    }
+    if let Some(more @ 1..) = groups.count().checked_sub(MAX_FINDINGS_SHOWN) {
+        text += &format!("{more} more findings in this function; --json lists them all\n\n");
+    }
+    text
+}
+
+/// What is kept of the functions that have been printed.
+#[derive(Default)]
+pub struct Summary {
+    pub counts: BTreeMap<Verdict, usize>,
+    pub first_well_formed: Option<String>,
+    notes: IndexSet<String>,
+    unchecked: IndexSet<String>,
+}
+
+impl Summary {
+    pub fn add(&mut self, function: FunctionReport) {
+        *self.counts.entry(function.verdict).or_default() += 1;
+        if function.verdict == Verdict::WellFormed {
+            self.first_well_formed.get_or_insert(function.name);
         }
-        let groups = function.findings.chunk_by(|_, next| next.same_cause);
-        for group in groups.clone().take(MAX_FINDINGS_SHOWN) {
-            writeln!(out, "{}\n", render(&describe(function, &group[0], &group[1..])))?;
+        self.notes.extend(function.notes);
+        self.unchecked.extend(function.unchecked);
+    }
+
+    pub fn total(&self) -> usize {
+        self.counts.values().sum()
+    }
+
+    pub fn text(&self) -> String {
+        let notes = self.notes.iter().map(|note| format!("note: {}\n", inert(note)));
+        let gaps = self.unchecked.iter().map(|gap| format!("not checked: {}\n", inert(gap)));
+        let mut text: String = notes.chain(gaps).collect();
+        if let total @ 1.. = self.total() {
+            let counts = self.counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).join(", ");
+            text += &format!("{total} function{}: {counts}\n", if total == 1 { "" } else { "s" });
         }
-        if let Some(more @ 1..) = groups.count().checked_sub(MAX_FINDINGS_SHOWN) {
-            writeln!(out, "{more} more findings in this function; --json lists them all\n")?;
-        }
+        text
     }
-    if is_quiet {
-        return out.flush();
-    }
-    for note in report.functions.iter().flat_map(|function| &function.notes).unique() {
-        writeln!(out, "note: {}", inert(note))?;
-    }
-    for gap in report.functions.iter().flat_map(|function| &function.unchecked).unique() {
-        writeln!(out, "not checked: {}", inert(gap))?;
-    }
-    if !report.functions.is_empty() {
-        let counts = report.functions.iter().map(|function| function.verdict).sorted().dedup_with_count();
-        let (total, counts) =
-            (report.functions.len(), counts.map(|(count, verdict)| format!("{count} {verdict}")).join(", "));
-        writeln!(out, "{total} function{}: {counts}", if total == 1 { "" } else { "s" })?;
-    }
-    out.flush()
 }
 
 fn describe<'a>(function: &FunctionReport, finding: &'a Finding, kin: &[Finding]) -> Vec<Group<'a>> {
