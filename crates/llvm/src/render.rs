@@ -1,4 +1,4 @@
-//! An instruction in the width of a graph's instruction: no flags, classes or memory operands, and x86 addresses in brackets.
+//! An instruction in the width of a graph's row: no flags, classes or memory operands, and x86 addresses in brackets.
 
 use super::mir::{Instruction, Operand, Register};
 use super::target;

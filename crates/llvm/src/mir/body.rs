@@ -3,8 +3,9 @@
 use super::function::{Block, MachineFunction};
 use super::instruction::Instruction;
 use super::operand::Operand;
-use super::syntax::{block_name, skip_flags};
+use super::syntax::{block_name, skip_flags, split_word};
 use crate::table::Table;
+use itertools::Itertools;
 use regscope_core::ir::Line;
 
 pub(super) struct BodyParser<'a, 'f> {
@@ -19,18 +20,17 @@ impl<'a> BodyParser<'a, '_> {
     pub fn start_block(&mut self, line: Line, slot: Option<u32>, name: &'a str, text: &'a str) {
         self.end_block();
         // The block's own name is the user's.
-        let attributes = text.split_once(" (").map_or("", |(_, attributes)| attributes);
-        let has = |attribute| attributes.split([',', ')']).any(|listed| listed.trim_ascii() == attribute);
-        self.function.blocks.push(Block {
-            line,
-            name,
-            slot,
-            is_landing_pad: has("landing-pad"),
-            is_funclet: has("ehfunclet-entry"),
-            is_asm_target: has("inlineasm-br-indirect-target"),
-            successors: self.function.is_log.then(Vec::new),
-            ..Block::default()
-        });
+        let attributes = text.bytes().position(|byte| byte == b'(').map_or("", |bracket| &text[bracket + 1..]);
+        let mut block = Block { line, name, slot, successors: self.function.is_log.then(Vec::new), ..Block::default() };
+        for attribute in attributes.as_bytes().split(|&byte| byte == b',' || byte == b')') {
+            match attribute.trim_ascii() {
+                b"landing-pad" => block.is_landing_pad = true,
+                b"ehfunclet-entry" => block.is_funclet = true,
+                b"inlineasm-br-indirect-target" => block.is_asm_target = true,
+                _ => {}
+            }
+        }
+        self.function.blocks.push(block);
     }
 
     pub fn end_block(&mut self) {
@@ -53,11 +53,12 @@ impl<'a> BodyParser<'a, '_> {
                 self.stray_brace(line);
             }
         } else if let Some(list) = text.strip_prefix("successors:") {
-            let list = list.split(';').next().unwrap_or("").split('%');
-            block.successors.get_or_insert_default().extend(list.filter_map(block_name));
+            let marks = list.bytes().take_while(|&byte| byte != b';').positions(|byte| byte == b'%');
+            block.successors.get_or_insert_default().extend(marks.filter_map(|mark| block_name(&list[mark + 1..])));
         } else if let Some(list) = text.strip_prefix("liveins:") {
             // A mask of lanes may follow each name.
-            for name in list.split(',').filter_map(|live_in| live_in.trim_ascii().split([':', ' ']).next()) {
+            for sigil in list.bytes().positions(|byte| byte == b'$' || byte == b'%') {
+                let (name, _) = split_word(&list[sigil..]);
                 block.live_ins.extend(Operand::parse(name, self.table, &mut self.function.virtuals).register());
             }
         } else if self.function.is_log || !text.starts_with('#') {
@@ -67,7 +68,8 @@ impl<'a> BodyParser<'a, '_> {
 
     fn add_code(&mut self, line: Line, slot: Option<u32>, text: &'a str) {
         // Unwind directives name registers, and do nothing to them.
-        let directive = Some("CFI_INSTRUCTION").filter(|name| skip_flags(text).starts_with(name));
+        let directive =
+            Some("CFI_INSTRUCTION").filter(|name| text.starts_with(['C', 'f']) && skip_flags(text).starts_with(name));
         let parsed = Instruction::parse(line, directive.unwrap_or(text), self.table, &mut self.function.virtuals);
         let is_known = parsed.as_ref().is_some_and(|instruction| instruction.opcode.is_some());
         if !is_known && self.function.is_log && slot.is_none() && is_other_output(text, parsed.as_ref()) {

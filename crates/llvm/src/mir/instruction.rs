@@ -1,6 +1,6 @@
 //! One line of MIR: `results = flags OPCODE operands :: memory operands; source position`.
 
-use super::memory::MemOperand;
+use super::memory::{MemFlags, MemOperand};
 use super::operand::{Operand, Register};
 use super::syntax::{is_name_byte, operand_end, skip_flags};
 use super::virtuals::Virtuals;
@@ -16,7 +16,8 @@ pub(crate) struct Instruction<'a> {
     /// The explicit ones, results first, and then the implicit ones.
     pub operands: Vec<Operand<'a>>,
     explicit: usize,
-    memory: &'a str,
+    memory_list: &'a str,
+    pub memory: MemFlags,
     /// In the source program.
     pub position: &'a str,
     pub opens_bundle: bool,
@@ -50,14 +51,19 @@ impl<'a> Instruction<'a> {
         table: Option<&'static Table>,
         virtuals: &mut Virtuals<'a>,
     ) -> Option<Self> {
-        let mut operands = Vec::with_capacity(8);
+        // Each operand but the first of the results and of the inputs follows a comma.
+        let mut operands = Vec::with_capacity(text.bytes().filter(|&byte| byte == b',').count().min(32) + 2);
         let mut rest = skip_flags(text);
         if rest.starts_with(['$', '%']) {
             let equals = text.bytes().position(|byte| byte == b'=')?;
-            for result in text[..equals].strip_suffix(' ')?.split(',') {
+            let mut results = text[..equals].strip_suffix(' ')?;
+            while !results.is_empty() {
+                let (result, later) =
+                    results.split_at(results.bytes().position(|byte| byte == b',').unwrap_or(results.len()));
                 let Operand::Register(register) = Operand::parse(result.trim_ascii(), table, virtuals) else {
                     return None;
                 };
+                results = later.strip_prefix(',').unwrap_or("");
                 operands.push(Operand::Register(Register { is_def: true, ..register }));
             }
             rest = skip_flags(text[equals + 1..].strip_prefix(' ')?);
@@ -80,7 +86,9 @@ impl<'a> Instruction<'a> {
             let (text, tail) = rest.split_at(operand_end(rest.as_bytes()));
             let text = text.trim_ascii();
             // Nearly every operand starts with one of these.
-            if text.starts_with(['$', '%', 'i', 'k', 'r']) {
+            if text.starts_with(|first: char| first.is_ascii_digit()) || text == "$noreg" {
+                self.operands.push(Operand::Plain(text));
+            } else if text.starts_with(['$', '%', 'i', 'k', 'r']) {
                 self.operands.push(Operand::parse(text, table, virtuals));
             } else if text.starts_with('!') || text.starts_with("<0x") {
                 self.has_metadata = true;
@@ -97,8 +105,13 @@ impl<'a> Instruction<'a> {
     }
 
     fn parse_trailer(&mut self, text: &'a str) {
-        let (memory, position) = text.split_once(';').unwrap_or((text, ""));
-        self.memory = memory.strip_prefix("::").unwrap_or("");
+        if text.is_empty() {
+            return;
+        }
+        let (memory, position) =
+            memchr::memchr(b';', text.as_bytes()).map_or((text, ""), |at| (&text[..at], &text[at + 1..]));
+        self.memory_list = memory.strip_prefix("::").unwrap_or("");
+        self.memory = MemFlags::of_all(self.memory_list);
         if !position.is_empty() {
             // What follows is where it was inlined.
             self.position = position.split(" @[").next().unwrap_or("").trim_ascii();
@@ -170,11 +183,11 @@ impl<'a> Instruction<'a> {
     }
 
     pub fn memory_operands(&self) -> impl Iterator<Item = MemOperand<'a>> + Clone + use<'a> {
-        MemOperand::parse_all(self.memory)
+        MemOperand::parse_all(self.memory_list)
     }
 
-    pub fn has_memory_operands(&self) -> bool {
-        !self.memory.is_empty()
+    pub fn has_opcode_of(&self, other: &Self) -> bool {
+        self.opcode.zip(other.opcode).is_some_and(|(left, right)| std::ptr::eq(left, right))
     }
 }
 

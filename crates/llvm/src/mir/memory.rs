@@ -2,54 +2,88 @@
 
 use super::syntax::{leading_number, operand_end};
 
+/// What one memory operand says, or what all of an instruction's say together.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct MemOperand<'a> {
+pub(crate) struct MemFlags {
     pub loads: bool,
     pub stores: bool,
     /// Volatile or atomic.
     pub is_ordered: bool,
     /// Marked invariant, or from the constant pool, the GOT or a jump table.
     pub is_constant: bool,
+}
+
+impl MemFlags {
+    pub(super) fn of_all(list: &str) -> Self {
+        let flags = MemOperand::parse_all(list).map(|operand| operand.flags);
+        let both = |left: Self, right: Self| Self {
+            loads: left.loads || right.loads,
+            stores: left.stores || right.stores,
+            is_ordered: left.is_ordered || right.is_ordered,
+            is_constant: left.is_constant && right.is_constant,
+        };
+        flags.reduce(both).unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct MemOperand<'a> {
+    pub flags: MemFlags,
     /// The low-level type that is accessed, or nothing if it is unknown.
     pub low_level_type: &'a str,
-    pub address_space: u32,
+    /// The pointer, and what follows it.
+    rest: &'a str,
 }
 
 impl<'a> MemOperand<'a> {
     /// `list` is what follows an instruction's `::`.
     pub(super) fn parse_all(mut list: &'a str) -> impl Iterator<Item = Self> + Clone {
         std::iter::from_fn(move || {
-            let (text, rest) = list.split_at(operand_end(list.as_bytes()));
-            list = rest.strip_prefix(',').unwrap_or("");
-            let text = text.trim_ascii().strip_prefix('(')?;
-            Some(Self::parse(text.strip_suffix(')').unwrap_or(text)))
+            let mut operand = Self::parse(list.trim_ascii_start().strip_prefix('(')?);
+            // Nearly every instruction has one, and a second would open another bracket.
+            if memchr::memchr(b'(', operand.rest.as_bytes()).is_none() {
+                list = "";
+                return Some(operand);
+            }
+            let (text, later) = list.split_at(operand_end(list.as_bytes()));
+            operand = Self::parse(text.trim_ascii_start().strip_prefix('(')?);
+            list = later.strip_prefix(',').unwrap_or("");
+            Some(operand)
         })
     }
 
     /// Only the words ahead of the pointer are flags: the pointer's name is the user's.
     fn parse(text: &'a str) -> Self {
-        let mut operand = Self::default();
-        let separator =
-            [" from ", " into ", " on "].iter().filter_map(|word| Some((text.find(word)?, word.len()))).min();
-        let (flags, pointer) = separator.map_or((text, ""), |(start, len)| (&text[..start], &text[start + len..]));
-        for word in flags.split(' ') {
-            match word {
-                "load" => operand.loads = true,
-                "store" => operand.stores = true,
-                "invariant" => operand.is_constant = true,
-                "volatile" | "monotonic" | "acquire" | "release" | "acq_rel" | "seq_cst" => operand.is_ordered = true,
-                _ => {}
+        let mut operand = Self { rest: text, ..Self::default() };
+        let next_word = |operand: &mut Self, last: u8| {
+            let end = operand.rest.bytes().position(|byte| byte == last || byte == b')' || byte == b',');
+            let (word, rest) = operand.rest.split_at(end.unwrap_or(operand.rest.len()));
+            operand.rest = rest.strip_prefix(')').filter(|_| word.contains('(')).unwrap_or(rest).trim_ascii_start();
+            word
+        };
+        loop {
+            let last = if operand.rest.starts_with('(') { b')' } else { b' ' };
+            match next_word(&mut operand, last) {
+                "" => return operand,
+                "load" => operand.flags.loads = true,
+                "store" => operand.flags.stores = true,
+                "invariant" => operand.flags.is_constant = true,
+                "volatile" | "monotonic" | "acquire" | "release" | "acq_rel" | "seq_cst" => {
+                    operand.flags.is_ordered = true;
+                }
+                "from" | "into" | "on" => break,
+                word => operand.low_level_type = word.strip_prefix('(').unwrap_or(operand.low_level_type),
             }
         }
-        let base = pointer.split([' ', ',']).next();
-        operand.is_constant |= matches!(base, Some("constant-pool" | "got" | "jump-table"));
-        if let Some((_, rest)) = flags.split_once(" (") {
-            operand.low_level_type = rest.split(')').next().unwrap_or("");
-        }
-        if let Some((_, space)) = text.rsplit_once(", addrspace ") {
-            operand.address_space = leading_number(space).unwrap_or(0);
+        if !operand.rest.starts_with(['%', '@']) {
+            operand.flags.is_constant |=
+                matches!(next_word(&mut operand, b' '), "constant-pool" | "got" | "jump-table");
         }
         operand
+    }
+
+    pub fn address_space(&self) -> u32 {
+        self.rest.rsplit_once(", addrspace ").and_then(|(_, space)| leading_number(space)).unwrap_or(0)
     }
 
     /// How many bytes it accesses, if that is no more than a register holds.
@@ -69,7 +103,15 @@ mod tests {
     fn the_name_of_a_pointer_is_no_flag() {
         let list = r#"(load (s64) from %ir."volatile invariant x, from got"), (dereferenceable invariant load (<4 x s32>) from @t, addrspace 1)"#;
         let [plain, constant] = MemOperand::parse_all(list).collect::<Vec<_>>()[..] else { panic!() };
-        assert_eq!((plain.loads, plain.is_ordered, plain.is_constant, plain.width(8)), (true, false, false, Some(8)));
-        assert_eq!((constant.is_constant, constant.width(8), constant.address_space), (true, Some(16), 1));
+        let MemFlags { loads, is_ordered, is_constant, .. } = plain.flags;
+        assert_eq!((loads, is_ordered, is_constant, plain.width(8)), (true, false, false, Some(8)));
+        assert_eq!((constant.flags.is_constant, constant.width(8), constant.address_space()), (true, Some(16), 1));
+    }
+
+    #[test]
+    fn the_flags_of_an_instruction_are_those_of_all_its_accesses() {
+        let flags = MemFlags::of_all(r#" (load (s64) from got), (store syncscope("agent") seq_cst (s8))"#);
+        assert_eq!((flags.loads, flags.stores, flags.is_ordered, flags.is_constant), (true, true, true, false));
+        assert!(MemFlags::of_all(" (load (s64) from constant-pool, align 4)").is_constant);
     }
 }

@@ -1,6 +1,6 @@
 //! One operand of an instruction.
 
-use super::syntax::{is_name_byte, split_flag};
+use super::syntax::{leading_number, split_flag, split_word};
 use super::virtuals::{VirtReg, Virtuals};
 use crate::table::{PhysReg, Table};
 
@@ -133,14 +133,17 @@ impl<'a> Operand<'a> {
         if !rest.is_empty() && !rest.starts_with('(') {
             return Self::Plain(text);
         }
-        register.tie = rest.strip_prefix("(tied-def ").and_then(|tie| tie.split(')').next()?.parse().ok());
+        register.tie = rest.strip_prefix("(tied-def ").and_then(|tie| leading_number(tie)?.try_into().ok());
         if let Some(name) = register.name.strip_prefix('%') {
             let id = virtuals.intern(name);
             register.id = Reg::Virtual(id);
             if class.len() > 1 {
                 virtuals.set_class(id, &class[1..], table);
             }
-            if let Some((_, low_level_type)) = rest.rsplit_once('(').filter(|(_, last)| !last.starts_with("tied-def")) {
+            if !rest.is_empty()
+                && let Some((_, low_level_type)) =
+                    rest.rsplit_once('(').filter(|(_, last)| !last.starts_with("tied-def"))
+            {
                 virtuals.set_type(id, low_level_type.trim_end_matches(')'));
             }
         } else if let Some(physical) = table.and_then(|table| table.register(&register.name[1..])) {
@@ -152,14 +155,22 @@ impl<'a> Operand<'a> {
 
 fn parse_flags(mut text: &str) -> (Register<'_>, &str) {
     let mut register = Register::default();
-    while let Some((flag, rest)) = split_flag(text) {
+    while text.starts_with(|first: char| first.is_ascii_lowercase()) {
+        // The commonest are found without a search for the word's end.
+        if let Some(rest) = text.strip_prefix("renamable ") {
+            (register.is_renamable, text) = (true, rest);
+            continue;
+        }
+        if let Some(rest) = text.strip_prefix("implicit-def ") {
+            (register.is_implicit, register.is_def, text) = (true, true, rest);
+            continue;
+        }
+        let Some((flag, rest)) = split_flag(text) else { break };
         match flag {
             "implicit" => register.is_implicit = true,
-            "implicit-def" => (register.is_implicit, register.is_def) = (true, true),
             "def" => register.is_def = true,
             "undef" => register.is_undef = true,
             "killed" => register.is_killed = true,
-            "renamable" => register.is_renamable = true,
             "internal" => register.is_internal = true,
             "dead" => register.is_dead = true,
             "early-clobber" => register.is_early = true,
@@ -168,10 +179,4 @@ fn parse_flags(mut text: &str) -> (Register<'_>, &str) {
         text = rest;
     }
     (register, text)
-}
-
-/// The first byte, which is a sigil or a separator, and the name after it.
-fn split_word(text: &str) -> (&str, &str) {
-    let end = text.bytes().skip(1).position(|byte| !is_name_byte(byte)).map_or(text.len(), |end| end + 1);
-    text.split_at(end)
 }

@@ -5,11 +5,20 @@ pub(super) fn digits(text: &str) -> usize {
 }
 
 pub(super) fn leading_number(text: &str) -> Option<u32> {
-    text[..digits(text)].parse().ok()
+    let digits = text.as_bytes().get(..digits(text)).filter(|digits| !digits.is_empty())?;
+    digits.iter().try_fold(0u32, |number, digit| number.checked_mul(10)?.checked_add(u32::from(digit - b'0')))
 }
 
 pub(super) fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
+    const IS_NAME: [bool; 256] = {
+        let (mut is_name, mut byte) = ([false; 256], 0u8);
+        while byte < 128 {
+            is_name[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+            byte += 1;
+        }
+        is_name
+    };
+    IS_NAME[usize::from(byte)]
 }
 
 /// The index in an operand such as `%stack.3.name` or `%const.1 + 8`.
@@ -40,7 +49,7 @@ pub(super) fn skip_flags(mut text: &str) -> &str {
 pub(super) fn split_slot_index(text: &str) -> (Option<u32>, &str) {
     let count = digits(text);
     match text[count..].strip_prefix('B') {
-        Some(rest) if count > 0 && rest.starts_with([' ', '\t']) => (leading_number(text), rest.trim_ascii()),
+        Some(rest) if count > 0 && rest.starts_with([' ', '\t']) => (leading_number(text), rest.trim_ascii_start()),
         _ => (None, text),
     }
 }
@@ -73,4 +82,10 @@ pub(super) fn operand_end(text: &[u8]) -> usize {
         index += 1;
     }
     text.len()
+}
+
+/// The first byte, which is a sigil or a separator, and the name after it.
+pub(super) fn split_word(text: &str) -> (&str, &str) {
+    let end = text.bytes().skip(1).position(|byte| !is_name_byte(byte)).map_or(text.len(), |end| end + 1);
+    text.split_at(end)
 }

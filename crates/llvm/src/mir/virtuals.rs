@@ -1,5 +1,6 @@
 //! A function's virtual registers, numbered in the order in which they are met.
 
+use super::syntax::{digits, leading_number};
 use crate::table::{RegClass, Table};
 use compact_str::CompactString;
 use cranelift_entity::packed_option::PackedOption;
@@ -39,8 +40,8 @@ impl<'a> Virtuals<'a> {
     /// `name` is without its `%`.
     pub(super) fn intern(&mut self, name: &str) -> VirtReg {
         let infos = &mut self.infos;
-        match name.parse::<usize>() {
-            Ok(number) if number < self.number_limit => {
+        match leading_number(name).filter(|_| digits(name) == name.len()).map(|number| number as usize) {
+            Some(number) if number < self.number_limit => {
                 if number >= self.by_number.len() {
                     self.by_number.resize(number + 1, PackedOption::default());
                 }

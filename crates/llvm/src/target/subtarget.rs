@@ -37,7 +37,9 @@ impl Subtarget {
                 unknown += WEIGHT_OF_A_REGISTER;
             } else if instruction.opcode.is_none() {
                 unknown += 1;
-            } else if instruction.is(Flag::Terminator) || instruction.registers().any(|own| own.physical().is_some()) {
+            } else if instruction.is(Flag::Terminator)
+                || instruction.registers().any(|register| register.physical().is_some())
+            {
                 known += 1;
             }
         }

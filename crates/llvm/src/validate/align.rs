@@ -32,16 +32,16 @@ impl Item<'_> {
             || (instruction.opcode.is_some_and(Opcode::is_pure)
                 && !instruction.is_inline_asm()
                 && instruction.explicit().iter().any(Operand::is_def)
-                && !instruction.memory_operands().any(|memory| memory.is_ordered))
+                && !instruction.memory.is_ordered)
     }
 }
 
-/// One instruction: at least one side is present.
+/// One instruction of the model: at least one side is present.
 #[derive(Debug)]
 pub(super) struct Step<'a> {
     pub before: Option<&'a Item<'a>>,
     pub after: Option<&'a Item<'a>>,
-    /// Where both are one instruction. Otherwise the sides only share an instruction.
+    /// Where both are one instruction. Otherwise the sides only share a step.
     pub matched: Option<Match<'a>>,
 }
 
@@ -64,7 +64,7 @@ pub(super) fn align<'a>(frame: &Frame<'a>, before: &'a [Item<'a>], after: &'a [I
             .find(|(candidate, matched)| matched.is_some() || !candidate.is_pure())
         {
             Some((_, None)) if wanted.is_pure() => None,
-            // One that had to stay is gone, or else two differ. Those share an instruction, so that the rest still pairs.
+            // One that had to stay is gone, or else two differ. Those share a step, so that the rest still pairs.
             Some(differing @ (_, None)) => {
                 candidates.next().map(attempt).filter(|(_, matched)| matched.is_some()).or(Some(differing))
             }
@@ -80,7 +80,7 @@ pub(super) fn align<'a>(frame: &Frame<'a>, before: &'a [Item<'a>], after: &'a [I
     steps
 }
 
-/// Unpaired instructions that look alike share an instruction. That reads better, and their terms cancel at once instead of nesting.
+/// Unpaired instructions that look alike share a step. That reads better, and their terms cancel at once instead of nesting.
 fn align_unpaired<'a>(mut before: &'a [Item<'a>], mut after: &'a [Item<'a>], steps: &mut Vec<Step<'a>>) {
     // Most stretches start alike, and need no search.
     while let ([old, ..], [new, ..]) = (before, after)
@@ -123,15 +123,15 @@ impl PartialEq for Alike<'_> {
 }
 
 fn looks_like(before: &Item, after: &Item) -> bool {
-    let may_be = |before: &Register, after: &Register| before.is_virtual() || before.name == after.name;
+    let may_be = |before: &Register, after: &Register| before.is_virtual() || before.is_same(after);
     let (Some(left), Some(right)) = (before.unpaired, after.unpaired) else { return false };
     match (left, right) {
         // A copy to or from a fixed register may have become a reload, a spill or a constant.
         (Unpaired::Copy { to, from }, Unpaired::Move { to: Cell::Register(register), from: Cell::Slot(_), .. }) => {
-            from.is_virtual() && to.name == register.name
+            from.is_virtual() && to.is_same(register)
         }
         (Unpaired::Copy { to, from }, Unpaired::Move { to: Cell::Slot(_), from: Cell::Register(register), .. }) => {
-            to.is_virtual() && from.name == register.name
+            to.is_virtual() && from.is_same(register)
         }
         _ => {
             let (before, after) = (before.instruction, after.instruction);
@@ -139,7 +139,7 @@ fn looks_like(before: &Item, after: &Item) -> bool {
                 (Operand::Register(left), Operand::Register(right)) => may_be(left, right),
                 _ => left == right,
             };
-            before.name == after.name && before.explicit().iter().zip(after.explicit()).all(same)
+            before.has_opcode_of(after) && before.explicit().iter().zip(after.explicit()).all(same)
         }
     }
 }

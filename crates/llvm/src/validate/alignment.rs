@@ -33,15 +33,15 @@ fn items<'a>(frame: &Frame<'a>, listing: &'a MachineFunction, side: Side) -> Vec
 }
 
 impl Alignment<'_, '_> {
-    /// The instruction of a block's instruction.
+    /// The step that holds one of a block's instructions.
     pub(super) fn inst_of(&self, block: usize, index: usize, side: Side) -> Option<usize> {
         let item = |step: &Step| if side == Side::After { step.after } else { step.before }.map(|item| item.index);
-        // No instruction holds two instructions of one side.
+        // No step holds two instructions of one side.
         let later = self.steps[block].get(index..)?;
         later.iter().position(|step| item(step) == Some(index)).map(|skipped| index + skipped)
     }
 
-    /// A fault of one listing, on the instruction that shows it.
+    /// A fault of one listing, at the step that shows it.
     pub fn place(&self, fault: Fault, is_after: bool) -> Finding {
         let side = if is_after { Side::After } else { Side::Before };
         let inst = fault.index.and_then(|index| self.inst_of(fault.block, index, side));

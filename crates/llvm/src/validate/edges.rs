@@ -5,7 +5,7 @@ use itertools::Itertools;
 use regscope_core::ir::{BlockId, Edge, EdgeKind, Effect, Function, Inst};
 use regscope_core::text::{InputError, Span};
 
-/// `row_of` gives the instruction of a block's instruction, and `unwind` the effects of an edge to a landing pad.
+/// `inst_of` gives the model's index for a block's instruction, and `unwind` the effects of an edge to a landing pad.
 pub(super) fn connect(
     function: &mut Function,
     span: &Span,
@@ -32,12 +32,7 @@ pub(super) fn connect(
             });
             for inst in insts.dedup() {
                 let effects = if kind == EdgeKind::Exception { unwind(to) } else { Vec::new() };
-                let edge =
-                    function.add_edge(Edge { from: BlockId::new(from), inst, to: BlockId::new(to), kind, effects });
-                match inst {
-                    Some(inst) => function.blocks[from].insts[inst as usize].effects.push(Effect::Leave(edge)),
-                    None => function.blocks[from].exits.push(edge),
-                }
+                function.connect(Edge { from: BlockId::new(from), inst, to: BlockId::new(to), kind, effects });
             }
         }
     }

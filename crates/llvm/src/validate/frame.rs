@@ -61,13 +61,10 @@ impl<'a> Frame<'a> {
 
     /// Whether a load gives the same wherever it is.
     pub fn is_unchanging(&self, load: &Instruction) -> bool {
-        let mut is_marked = load.has_memory_operands();
-        for memory in load.memory_operands() {
-            if memory.is_ordered {
-                return false;
-            }
-            is_marked &= memory.is_constant;
+        if load.memory.is_ordered {
+            return false;
         }
+        let is_marked = load.memory.is_constant;
         match load.explicit().iter().find_map(|operand| object_index(operand.plain()?, "%fixed-stack.")) {
             Some(index) => self.immutable.contains(&index) || (is_marked && !self.overwritten.contains(&index)),
             None => is_marked || load.explicit().iter().any(|operand| operand.text().starts_with("%const.")),

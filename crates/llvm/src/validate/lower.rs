@@ -13,7 +13,7 @@ use crate::render;
 use crate::table::{Flag, Kind};
 use crate::target::Subtarget;
 use crate::verify::not_understood;
-use compact_str::{CompactString, CompactStringExt, ToCompactString};
+use compact_str::CompactString;
 use itertools::Itertools;
 use regscope_core::ir::{Block, BlockId, Effect, Equation, Function, Inst, ProgPoint, Side, Site, Stage};
 use regscope_core::text::{InputError, Span};
@@ -104,7 +104,10 @@ impl Alignment<'_, '_> {
 }
 
 fn inst_id(block: &str, separator: &str, index: usize) -> CompactString {
-    [block, separator, &index.to_compact_string()].concat_compact()
+    let mut id = CompactString::new(block);
+    id.push_str(separator);
+    id.push_str(itoa::Buffer::new().format(index));
+    id
 }
 
 impl<'a> Lowering<'a, '_> {
@@ -217,10 +220,10 @@ impl<'a> Lowering<'a, '_> {
     ) -> Understood {
         let mut other = None;
         if let Some(exchanged) = &matched.exchanged {
-            let own = std::mem::take(&mut self.emitter.diagnostics);
+            let diagnostics = std::mem::take(&mut self.emitter.diagnostics);
             self.emitter.paired(before, after, &exchanged.partners, exchanged.fold)?;
             other = Some(std::mem::take(&mut self.emitter.effects));
-            self.emitter.diagnostics = own;
+            self.emitter.diagnostics = diagnostics;
         }
         // What the program puts in a reserved register is for other code to see.
         if self.reserved.has_observed() && (before.is(Flag::Call) || before.is(Flag::Return) || before.is_inline_asm())
@@ -230,12 +233,12 @@ impl<'a> Lowering<'a, '_> {
         }
         self.emitter.paired(before, after, &matched.partners, matched.fold)?;
         if let Some(effects) = other {
-            let own = &self.emitter.effects;
-            let last = own.iter().rposition(|effect| matches!(effect, Effect::Read(_))).unwrap_or(0);
+            let straight = &self.emitter.effects;
+            let last = straight.iter().rposition(|effect| matches!(effect, Effect::Read(_))).unwrap_or(0);
             let last_read = ProgPoint { site, effect: last as u32 };
             self.lowered.exchanges.push(Exchange {
                 last_read,
-                straight: reads(own),
+                straight: reads(straight),
                 exchanged: reads(&effects),
                 effects,
             });

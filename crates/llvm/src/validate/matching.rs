@@ -34,7 +34,7 @@ pub(super) struct Match<'a> {
 pub(super) fn find<'a>(frame: &Frame<'a>, before: &'a Instruction, after: &'a Instruction) -> Option<Match<'a>> {
     before.opcode?;
     let mut partners = Partners::new();
-    if before.name == after.name && zip(before.explicit().iter().map(Spelt::Same), after.explicit(), &mut partners) {
+    if before.has_opcode_of(after) && zip(before.explicit().iter().map(Spelt::Same), after.explicit(), &mut partners) {
         return Some(Match { partners, fold: None, exchanged: None });
     }
     let forms = frame.subtarget.hooks.rewritten_forms(frame.subtarget.table, before, after.name);

@@ -12,7 +12,8 @@ use rustc_hash::FxHashSet;
 impl Verifier<'_> {
     pub(super) fn blocks(&mut self) {
         for &(block, line) in &self.listing.stray_braces {
-            let index = self.listing.blocks[block].instructions.iter().rposition(|own| own.line <= line);
+            let index =
+                self.listing.blocks[block].instructions.iter().rposition(|instruction| instruction.line <= line);
             self.report_line(
                 rule::BUNDLE,
                 (block, index),
@@ -29,7 +30,11 @@ impl Verifier<'_> {
             if block.instructions.iter().all(|instruction| instruction.opcode.is_some()) {
                 self.terminators(index);
             }
-            let slots = block.instructions.iter().enumerate().map(|(at, own)| (own.slot, Some(at), own.line));
+            let slots = block
+                .instructions
+                .iter()
+                .enumerate()
+                .map(|(at, instruction)| (instruction.slot, Some(at), instruction.line));
             for (slot, at, line) in
                 [(block.slot, None, block.line)].into_iter().chain(slots).filter(|(slot, ..)| slot.is_some())
             {
@@ -57,9 +62,11 @@ impl Verifier<'_> {
         let pads = self.successors(index).filter(|&to| listing.blocks[to].is_landing_pad).count();
         let has_other_unwinding = || {
             listing.blocks.iter().any(|block| block.is_funclet)
-                || listing
-                    .instructions()
-                    .any(|own| own.name.contains("SjLj") || own.name.contains("sjlj") || own.name == "CATCHRET")
+                || listing.instructions().any(|instruction| {
+                    instruction.name.contains("SjLj")
+                        || instruction.name.contains("sjlj")
+                        || instruction.name == "CATCHRET"
+                })
         };
         if pads > 1 && !has_other_unwinding() {
             self.report_block(
@@ -79,7 +86,7 @@ impl Verifier<'_> {
                 self.report_block(rule::LIVE_IN, index, format!("the live-in {name} is not a physical register"));
             } else if !may_have_any
                 && self.listing.has(Property::TracksLiveness)
-                && live_in.physical().is_some_and(|own| own.role == Role::Allocatable)
+                && live_in.physical().is_some_and(|register| register.role == Role::Allocatable)
             {
                 let message = format!(
                     "{name} is live into {}, but before PHI elimination only the entry and landing pads take allocatable registers",
@@ -212,8 +219,8 @@ impl Verifier<'_> {
 
     fn phis(&mut self, index: usize) {
         let code = &self.listing.blocks[index].instructions;
-        let leading = code.iter().take_while(|own| own.is_phi()).count();
-        for (at, phi) in code.iter().enumerate().filter(|(_, own)| own.is_phi()) {
+        let leading = code.iter().take_while(|instruction| instruction.is_phi()).count();
+        for (at, phi) in code.iter().enumerate().filter(|(_, instruction)| instruction.is_phi()) {
             if self.is_past_phis {
                 self.report(
                     rule::PROPERTIES,
@@ -233,7 +240,10 @@ impl Verifier<'_> {
         if !result.register().is_some_and(|result| result.is_def && result.is_virtual()) {
             self.report(rule::PHI, at, "a PHI must define a virtual register");
         }
-        if phi.registers().any(|own| own.is_implicit || own.is_internal || own.is_early || own.tie.is_some()) {
+        if phi
+            .registers()
+            .any(|register| register.is_implicit || register.is_internal || register.is_early || register.tie.is_some())
+        {
             self.report(rule::PHI, at, "a PHI's operand cannot be implicit, internal, tied or an early clobber");
         }
         let (predecessors, mut seen): (FxHashSet<_>, _) = (self.predecessors(at.0).collect(), FxHashSet::default());

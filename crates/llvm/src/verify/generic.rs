@@ -34,7 +34,7 @@ impl<'a> Verifier<'a> {
         if self.listing.has(Property::Selected) {
             self.report(rule::PROPERTIES, at, format!("{name} is generic, in a function that is marked as selected"));
         }
-        if let Some(physical) = instruction.registers().find(|own| !own.is_virtual()) {
+        if let Some(physical) = instruction.registers().find(|register| !register.is_virtual()) {
             self.report(
                 rule::OPERAND,
                 at,
@@ -48,18 +48,18 @@ impl<'a> Verifier<'a> {
         {
             self.report(rule::OPERAND, at, format!("{name} must name a block"));
         }
-        let types = operands.iter().map(|own| self.type_of(own.register()?)).collect_vec();
+        let types = operands.iter().map(|operand| self.type_of(operand.register()?)).collect_vec();
         let mismatches = opcode.descs.iter().map(|desc| {
             let typed =
-                || desc.operands.iter().zip(operands).zip(&types).filter(|((own, _), _)| own.class.starts_with('@'));
-            typed().find_map(|((own_rule, operand), kind)| {
+                || desc.operands.iter().zip(operands).zip(&types).filter(|((desc, _), _)| desc.class.starts_with('@'));
+            typed().find_map(|((operand_desc, operand), kind)| {
                 let first = typed()
-                    .filter(|((other, _), _)| other.class == own_rule.class)
+                    .filter(|((other, _), _)| other.class == operand_desc.class)
                     .find_map(|((_, first), kind)| Some((first, (*kind)?)));
                 let has_class = || {
                     operand
                         .register()
-                        .and_then(|own| self.listing.class_name(own))
+                        .and_then(|register| self.listing.class_name(register))
                         .is_none_or(|class| !self.is_generic(class))
                 };
                 match (kind, first) {
@@ -134,7 +134,7 @@ fn demands(instruction: &Instruction, types: &[Option<Type>], memory: &[MemOpera
     let are_alike = |types: &[Option<Type>]| types.iter().flatten().all_equal();
     let name = instruction.name.strip_prefix("G_")?;
     if name.starts_with("INTRINSIC") && !["TRUNC", "ROUND", "RINT"].iter().any(|word| name.contains(word)) {
-        let first = operands.iter().find(|own| !own.register().is_some_and(|own| own.is_def));
+        let first = operands.iter().find(|operand| !operand.is_def());
         return Some(vec![(
             first.is_some_and(|first| first.text().starts_with("intrinsic(")),
             "an intrinsic as its first input",
@@ -148,7 +148,7 @@ fn demands(instruction: &Instruction, types: &[Option<Type>], memory: &[MemOpera
                 (_, word) => {
                     [("half", 16), ("bfloat", 16), ("float", 32), ("double", 64), ("x86_fp80", 80), ("fp128", 128)]
                         .iter()
-                        .find(|(own, _)| *own == word)
+                        .find(|(float, _)| *float == word)
                         .map(|&(_, bits)| bits)
                 }
             };
@@ -162,9 +162,12 @@ fn demands(instruction: &Instruction, types: &[Option<Type>], memory: &[MemOpera
             vec![
                 (kind(1)?.is_pointer(), "a pointer as its address"),
                 (memory.len() == 1, "one memory operand"),
-                (accessed.is_none_or(|own| own.bytes() <= result.bytes()), "an access that is no wider than its value"),
                 (
-                    !name.contains("EXT") || accessed.is_none_or(|own| own.bits() < result.bits()),
+                    accessed.is_none_or(|access| access.bytes() <= result.bytes()),
+                    "an access that is no wider than its value",
+                ),
+                (
+                    !name.contains("EXT") || accessed.is_none_or(|access| access.bits() < result.bits()),
                     "an access that is narrower than its result",
                 ),
             ]
@@ -291,16 +294,17 @@ fn demands(instruction: &Instruction, types: &[Option<Type>], memory: &[MemOpera
             let addresses = || memory.iter().zip(types).take(wanted.len());
             vec![
                 (
-                    memory.iter().map(|own| (own.loads, own.stores)).eq(wanted.iter().copied()),
+                    memory.iter().map(|access| (access.flags.loads, access.flags.stores)).eq(wanted.iter().copied()),
                     "a memory operand that stores, and then one that loads if it copies",
                 ),
                 (
-                    memory.iter().map(|own| Type::parse(own.low_level_type).map(Type::bytes)).all_equal(),
+                    memory.iter().map(|access| Type::parse(access.low_level_type).map(Type::bytes)).all_equal(),
                     "memory operands of one size",
                 ),
                 (
-                    addresses()
-                        .all(|(own, kind)| kind.is_none_or(|kind| kind.address_space == Some(own.address_space))),
+                    addresses().all(|(access, kind)| {
+                        kind.is_none_or(|kind| kind.address_space == Some(access.address_space()))
+                    }),
                     "pointers into the address spaces of its memory operands",
                 ),
             ]

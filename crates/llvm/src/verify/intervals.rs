@@ -51,9 +51,9 @@ impl Verifier<'_> {
                 None => self.report_line(rule::NOT_UNDERSTOOD, (0, None), line, "this live interval cannot be read"),
             }
         }
-        for (at, _) in
-            listing.indexed().filter(|(_, own)| own.slot.is_some() == own.is_bundled && own.name != "PSEUDO_PROBE")
-        {
+        for (at, _) in listing.indexed().filter(|(_, instruction)| {
+            instruction.slot.is_some() == instruction.is_bundled && instruction.name != "PSEUDO_PROBE"
+        }) {
             self.report(rule::LIVE_INTERVAL, at, "an instruction has a slot index unless it is inside a bundle");
         }
         let Some(starts) =
@@ -62,7 +62,7 @@ impl Verifier<'_> {
             return;
         };
         let instructions: BTreeMap<_, _> =
-            listing.indexed().filter_map(|(at, own)| Some((own.slot?, (at, own)))).collect();
+            listing.indexed().filter_map(|(at, instruction)| Some((instruction.slot?, (at, instruction)))).collect();
         let last = instructions.keys().copied().chain(starts.iter().map(|start| start.0)).max().unwrap_or(0);
         let ends = intervals.iter().flat_map(|(.., ranges)| &ranges[0].segments).map(|segment| segment.end);
         let end = ends
@@ -80,7 +80,9 @@ impl Verifier<'_> {
         for (line, name, ranges) in &intervals {
             let unit = self.table.register(&name.to_ascii_lowercase());
             let is_it = |register: &Register| {
-                unit.map_or(register.name == *name, |unit| register.physical().is_some_and(|own| own.overlaps(unit)))
+                unit.map_or(register.name == *name, |unit| {
+                    register.physical().is_some_and(|physical| physical.overlaps(unit))
+                })
             };
             let is_known = name.starts_with('%') || unit.is_some();
             let subject = |range| Subject {
@@ -95,14 +97,15 @@ impl Verifier<'_> {
                 diagnostics.extend(subject(range).values());
                 diagnostics.extend(range.segments.iter().filter_map(|segment| self.segment(&subject(range), segment)));
             }
-            let own = match unit {
+            let mentioned = match unit {
                 Some(unit) if matches!(unit.role, Role::Allocatable | Role::Flags) => {
-                    mentions.values().flatten().filter(|(.., own)| is_it(own)).copied().collect()
+                    mentions.values().flatten().filter(|(.., register)| is_it(register)).copied().collect()
                 }
                 _ => mentions.remove(name).unwrap_or_default(),
             };
-            diagnostics
-                .extend(own.into_iter().filter_map(|(slot, _, register)| subject(&ranges[0]).operand(slot, register)));
+            diagnostics.extend(
+                mentioned.into_iter().filter_map(|(slot, _, register)| subject(&ranges[0]).operand(slot, register)),
+            );
             if diagnostics.is_empty() && name.starts_with('%') {
                 diagnostics.extend(self.components(&subject(&ranges[0])));
             }
@@ -164,7 +167,12 @@ impl Verifier<'_> {
     /// Values that never flow into each other would be separate registers.
     fn components(&self, subject: &Subject) -> Option<Diagnostic> {
         let (range, indexes) = (subject.range, subject.indexes);
-        let used = range.values.iter().enumerate().filter_map(|(value, own)| Some((value, (*own)?))).collect_vec();
+        let used = range
+            .values
+            .iter()
+            .enumerate()
+            .filter_map(|(value, definition)| Some((value, (*definition)?)))
+            .collect_vec();
         let mut neighbours = vec![Vec::new(); range.values.len()];
         for &(value, (definition, is_phi)) in &used {
             let ends = match indexes.block_at(definition).filter(|_| is_phi) {
@@ -190,17 +198,23 @@ impl Subject<'_> {
     /// The operands that are this register, in the instruction at a slot.
     fn operands(&self, slot: Slot) -> Option<Vec<&Register<'_>>> {
         let (_, instruction) = self.indexes.instructions.get(&slot.0)?;
-        Some(instruction.registers().filter(|own| self.is_it.is_some_and(|is_it| is_it(own))).collect())
+        Some(instruction.registers().filter(|register| self.is_it.is_some_and(|is_it| is_it(register))).collect())
     }
 
     fn values(&self) -> Vec<Diagnostic> {
         let diagnostic = |value: usize, definition: Slot, is_phi: bool| {
-            let written =
-                self.operands(definition).map(|operands| operands.into_iter().filter(|own| own.is_def).collect_vec());
-            let moment =
-                if written.iter().flatten().any(|own| own.is_early) { Moment::Early } else { Moment::Register };
+            let written = self
+                .operands(definition)
+                .map(|operands| operands.into_iter().filter(|register| register.is_def).collect_vec());
+            let moment = if written.iter().flatten().any(|register| register.is_early) {
+                Moment::Early
+            } else {
+                Moment::Register
+            };
             match written {
-                _ if self.range.at(definition).is_none_or(|own| own.value != value) => Some("where it is not live"),
+                _ if self.range.at(definition).is_none_or(|segment| segment.value != value) => {
+                    Some("where it is not live")
+                }
                 _ if is_phi => {
                     (!self.indexes.starts.contains(&definition)).then_some("by a PHI, but no block starts there")
                 }
@@ -211,7 +225,8 @@ impl Subject<'_> {
                     .then_some("but an early clobber is defined at `e`, and any other result at `r`"),
             }
         };
-        let values = self.range.values.iter().enumerate().filter_map(|(value, own)| Some((value, (*own)?)));
+        let values =
+            self.range.values.iter().enumerate().filter_map(|(value, definition)| Some((value, (*definition)?)));
         let mut diagnostics = values
             .filter_map(|(value, (slot, is_phi))| {
                 diagnostic(value, slot, is_phi).map(|text| (slot, format!("defines value {value} at {slot}, {text}")))
@@ -228,10 +243,12 @@ impl Subject<'_> {
             return Some("that ends neither at an instruction nor with its block");
         };
         let is_checked = self.name.starts_with('%') && self.range.lanes.is_none();
-        let is_read = |own: &&Register| own.reads() || (self.has_subranges && own.is_def && !own.part.is_empty());
+        let is_read = |register: &&Register| {
+            register.reads() || (self.has_subranges && register.is_def && !register.part.is_empty())
+        };
         match segment.end.1 {
             Moment::Dead if segment.start.0 != segment.end.0 => Some("that ends dead, but spans instructions"),
-            Moment::Dead => (is_checked && !operands.iter().any(|own| own.is_dead))
+            Moment::Dead => (is_checked && !operands.iter().any(|register| register.is_dead))
                 .then_some("that ends dead, at a result that is not marked dead"),
             Moment::Early if self.range.at(segment.end).is_none() => {
                 Some("that ends at an early clobber, but is not defined again there")
@@ -243,7 +260,7 @@ impl Subject<'_> {
 
     fn operand(&self, index: u32, register: &Register) -> Option<Diagnostic> {
         let complain = |text: &str| Some((Slot(index, Moment::Block), format!("{text} at {index}B")));
-        let is_phi = self.indexes.instructions.get(&index).is_some_and(|(_, own)| own.is_phi());
+        let is_phi = self.indexes.instructions.get(&index).is_some_and(|(_, instruction)| instruction.is_phi());
         if register.reads() && !is_phi {
             match self.range.before(Slot(index, Moment::Early)) {
                 None => return complain("is not live where it is read,"),
@@ -258,7 +275,13 @@ impl Subject<'_> {
         }
         match self.range.at(Slot(index, Moment::Register)) {
             Some(segment)
-                if self.range.values.get(segment.value).copied().flatten().is_some_and(|(own, _)| own.0 == index) =>
+                if self
+                    .range
+                    .values
+                    .get(segment.value)
+                    .copied()
+                    .flatten()
+                    .is_some_and(|(definition, _)| definition.0 == index) =>
             {
                 complain("goes on after it is marked dead").filter(|_| {
                     register.is_dead && register.part.is_empty() && segment.end != Slot(index, Moment::Dead)

@@ -12,7 +12,7 @@ mod special;
 mod virtual_liveness;
 
 use super::mir::{Instruction, MachineFunction, Property, Reg, edges};
-use super::table::Table;
+use super::table::{RegClass, Table};
 use super::target::Subtarget;
 use itertools::Itertools;
 use regscope_core::ir::{BlockId, Line, Site};
@@ -27,7 +27,7 @@ pub(super) struct Fault {
 }
 
 impl Fault {
-    /// Where each instruction has an instruction to itself.
+    /// For a function that shows this listing alone.
     pub fn in_place(self) -> Finding {
         let site = self.index.map(|index| Site::Inst(BlockId::new(self.block), index as u32));
         Finding { site, ..self.finding }
@@ -48,6 +48,8 @@ struct Verifier<'a> {
     listing: &'a MachineFunction<'a>,
     block_indexes: FxHashMap<&'a str, usize>,
     cfg: Cfg,
+    /// The classes that an operand of a pointer's class may be in.
+    pointer_classes: [Option<&'static RegClass>; 2],
     /// Whether PHIs have been eliminated.
     is_past_phis: bool,
     faults: Vec<Fault>,
@@ -65,6 +67,7 @@ pub(super) fn verify(subtarget: Subtarget, listing: &MachineFunction) -> Vec<Fau
         listing,
         cfg: edges::cfg(listing, &block_indexes),
         block_indexes,
+        pointer_classes: ["gr64", "gr32"].map(|name| subtarget.table.class(name)),
         is_past_phis: listing.has(Property::NoPhis) || has_no_phis(),
         faults: Vec::new(),
     };

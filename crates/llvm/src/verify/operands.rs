@@ -112,8 +112,10 @@ impl<'a> Verifier<'a> {
     fn outside_operand_class(&self, register: &Register<'a>, desc: &OperandDesc) -> Option<String> {
         // Only x86 has such operands, and they are as wide as the function's pointers.
         if desc.class == "*" {
-            let outside = |name| self.outside_class(register, self.table.class(name)?);
-            return outside("gr64").filter(|_| outside("gr32").is_some());
+            let [wide, narrow] = self.pointer_classes;
+            return self
+                .outside_class(register, wide?)
+                .filter(|_| narrow.is_some_and(|narrow| self.outside_class(register, narrow).is_some()));
         }
         self.outside_class(register, self.table.class_of(desc)?)
     }

@@ -79,18 +79,18 @@ impl Range {
     }
 
     pub fn at(&self, slot: Slot) -> Option<&Segment> {
-        self.segments.get(self.segments.partition_point(|own| own.end <= slot)).filter(|own| own.start <= slot)
+        self.segments.get(self.segments.partition_point(|held| held.end <= slot)).filter(|held| held.start <= slot)
     }
 
     /// The segment that is live up to a slot.
     pub fn before(&self, slot: Slot) -> Option<&Segment> {
-        self.segments.get(self.segments.partition_point(|own| own.end < slot)).filter(|own| own.start < slot)
+        self.segments.get(self.segments.partition_point(|held| held.end < slot)).filter(|held| held.start < slot)
     }
 
     pub fn covers(&self, segment: &Segment) -> bool {
         let mut reached = segment.start;
-        while let Some(own) = self.at(reached).filter(|_| reached < segment.end) {
-            reached = own.end;
+        while let Some(held) = self.at(reached).filter(|_| reached < segment.end) {
+            reached = held.end;
         }
         reached >= segment.end
     }

@@ -43,12 +43,14 @@ impl Verifier<'_> {
 
 /// A memory operand that claims an access which the opcode does not make.
 fn false_access(instruction: &Instruction) -> Option<String> {
-    let opcode = instruction.opcode.filter(|_| instruction.has_memory_operands() && !instruction.opens_bundle)?;
-    let claims =
-        |verb| instruction.memory_operands().any(|memory| if verb == "load" { memory.loads } else { memory.stores });
-    let (verb, _) = [("load", Flag::Loads), ("store", Flag::Stores)]
-        .into_iter()
-        .find(|&(verb, flag)| !opcode.is(flag) && claims(verb))?;
+    let opcode = instruction.opcode.filter(|_| !instruction.opens_bundle)?;
+    let verb = if instruction.memory.loads && !opcode.is(Flag::Loads) {
+        "load"
+    } else if instruction.memory.stores && !opcode.is(Flag::Stores) {
+        "store"
+    } else {
+        return None;
+    };
     Some(format!("a memory operand says that this is a {verb}, but {} does not {verb}", instruction.name))
 }
 
@@ -71,7 +73,7 @@ fn inline_asm(asm: &Instruction, is_log: bool) -> Option<String> {
     }
     match operands.get(next..) {
         None => Some(format!("the last group of this inline asm lacks {} of its operands", next - operands.len())),
-        Some(rest) => rest.iter().find(|own| !own.register().is_some_and(|own| own.is_implicit)).map(|stray| {
+        Some(rest) => rest.iter().find(|operand| !operand.is_implicit()).map(|stray| {
             format!("{} is in no group of this inline asm, and is not an implicit register", stray.text())
         }),
     }
@@ -81,7 +83,7 @@ fn statepoint(instruction: &Instruction) -> Result<(), String> {
     const CONSTANT: i64 = 2;
     let operands = instruction.explicit();
     let number = |at: usize| immediate(operands.get(at));
-    let results = operands.iter().take_while(|own| own.register().is_some_and(|own| own.is_def)).count();
+    let results = operands.iter().take_while(|operand| operand.is_def()).count();
     let (Some(_), Some(_), Some(arguments @ 0..0x10000)) = (number(results), number(results + 1), number(results + 2))
     else {
         return Err(
@@ -118,7 +120,9 @@ fn statepoint(instruction: &Instruction) -> Result<(), String> {
         }
     }
     let tied_to = |result: usize| {
-        operands.iter().position(|own| own.register().is_some_and(|own| own.tie.map(usize::from) == Some(result)))
+        operands
+            .iter()
+            .position(|operand| operand.register().is_some_and(|input| input.tie.map(usize::from) == Some(result)))
     };
     match (0..results).find(|&result| !tied_to(result).is_some_and(|input| pointers.contains(&input))) {
         Some(result) => Err(format!(

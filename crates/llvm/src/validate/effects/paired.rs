@@ -99,7 +99,7 @@ impl<'a> Emitter<'a> {
     fn folded_load(&mut self, pair: Pair, address: &'a [Operand], start: u32, mut size: u32) -> Understood<Place> {
         let pointer_size = self.subtarget.description.pointer_size;
         let accessed =
-            pair.after.memory_operands().find(|memory| memory.loads).and_then(|load| load.width(pointer_size));
+            pair.after.memory_operands().find(|memory| memory.flags.loads).and_then(|load| load.width(pointer_size));
         if self.subtarget.hooks.reads_one_element(pair.after.name) {
             size = size.min(accessed.unwrap_or(size));
         }

@@ -94,8 +94,8 @@ impl ReservedRegisters {
 
 /// Visits each write after allocation to a register that the program did not name itself.
 fn for_each_allocated(steps: &[Step], mut visit: impl FnMut(&Item, &'static PhysReg)) {
-    let own_writes = steps.iter().filter_map(|step| written(step.before?));
-    let mut own_writes: SmallVec<[_; 16]> = own_writes.collect();
+    let program_writes = steps.iter().filter_map(|step| written(step.before?));
+    let mut program_writes: SmallVec<[_; 16]> = program_writes.collect();
     for step in steps {
         let Some(after) = step.after else { continue };
         if let Some(matched) = &step.matched {
@@ -105,8 +105,8 @@ fn for_each_allocated(steps: &[Step], mut visit: impl FnMut(&Item, &'static Phys
                 }
             }
         } else if let Some(register) = written(after) {
-            match own_writes.iter().position(|own| own.overlaps(register)) {
-                Some(index) => drop(own_writes.swap_remove(index)),
+            match program_writes.iter().position(|write| write.overlaps(register)) {
+                Some(index) => drop(program_writes.swap_remove(index)),
                 None => visit(after, register),
             }
         } else if after.unpaired.is_none() {

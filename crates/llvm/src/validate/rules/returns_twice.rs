@@ -20,7 +20,9 @@ pub(crate) struct ReturnsTwice {
 }
 
 fn names_callee(instruction: &Instruction) -> bool {
-    let symbols = instruction.explicit().iter().filter_map(Operand::plain);
+    let plain = instruction.explicit().iter().filter_map(Operand::plain);
+    // Flags such as `target-flags(x86-plt)` may come first.
+    let symbols = plain.filter(|text| text.starts_with(['@', '&', 't']));
     symbols.filter_map(|text| text.split_once(['@', '&'])).any(|(_, name)| CALLEES.contains(&name))
 }
 
