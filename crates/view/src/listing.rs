@@ -15,6 +15,7 @@ const SETS_AT_ONCE: usize = 512;
 const MAX_EQUATIONS_DRAWN: usize = 1_000_000;
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct FunctionListing {
     pub name: String,
     pub verdict: Verdict,
@@ -27,6 +28,7 @@ pub struct FunctionListing {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct Instruction {
     pub id: String,
     pub block: String,
@@ -36,12 +38,14 @@ pub struct Instruction {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct BlockEnd {
     pub name: String,
     pub end: Vec<NamedEquation>,
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct VisitListing {
     pub iteration: u32,
     pub block: BlockEnd,
@@ -49,6 +53,7 @@ pub struct VisitListing {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct NamedEquation {
     pub value: String,
     pub location: String,

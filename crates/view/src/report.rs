@@ -20,6 +20,7 @@ pub struct Report {
 
 /// The verdict on one function.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[non_exhaustive]
 pub struct FunctionReport {
     pub name: String,
@@ -39,6 +40,7 @@ pub struct FunctionReport {
 
 /// A rule that is broken, or something that is not understood.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[non_exhaustive]
 pub struct Finding {
     pub rule: String,
@@ -60,22 +62,27 @@ pub struct Finding {
     pub found: Option<String>,
     /// The blocks from the finding's place to the read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "typescript", tsify(optional))]
     pub path: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "typescript", tsify(optional))]
     pub story: Vec<StoryLine>,
     /// The nearest of the other reads that suffer.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "typescript", tsify(optional))]
     pub other_reads: Vec<Place>,
     /// The usual mistake that the story shows, if it shows one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
     /// Whether it stems from the same mistake as the finding before it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(feature = "typescript", tsify(optional))]
     pub same_cause: bool,
 }
 
 /// A line of a dump, with the dump's own names for what is on it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[non_exhaustive]
 pub struct Place {
     pub file: String,
@@ -89,6 +96,7 @@ pub struct Place {
 
 /// One of the usual mistakes of allocators.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[non_exhaustive]
 pub struct Cause {
     pub name: String,
@@ -97,6 +105,7 @@ pub struct Cause {
 
 /// One sentence of a fault's story.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[non_exhaustive]
 pub struct StoryLine {
     pub sentence: String,

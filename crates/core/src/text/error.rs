@@ -3,6 +3,7 @@ use std::fmt;
 
 /// Input that cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[non_exhaustive]
 pub struct InputError {
     pub message: String,
