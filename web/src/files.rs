@@ -2,7 +2,7 @@
 
 use gloo::file::{Blob, ObjectUrl};
 use gloo::timers::callback::Timeout;
-use js_sys::Array;
+use js_sys::{Array, Uint8Array};
 use regscope_formats::{InputError, Source};
 use regscope_view::data::ServedCase;
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,11 @@ use std::fmt::Display;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{FileList, FilePropertyBag, HtmlAnchorElement};
+
+pub const SLICE_BYTES: u64 = 4 << 20;
+/// The page keeps every function's text, so that any can be shown.
+const MAX_FILE_BYTES: u64 = 512 << 20;
+pub const PAST_LIMIT: &str = "use `regscope check`, or have the compiler dump fewer functions";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileHandle(#[serde(with = "serde_wasm_bindgen::preserve")] pub web_sys::File);
@@ -20,9 +25,13 @@ impl FileHandle {
     }
 
     pub fn from_part(name: &str, part: &JsValue, media_type: &str) -> Option<Self> {
+        Self::from_parts(name, &Array::of1(part), media_type)
+    }
+
+    fn from_parts(name: &str, parts: &Array, media_type: &str) -> Option<Self> {
         let options = FilePropertyBag::new();
         options.set_type(media_type);
-        web_sys::File::new_with_blob_sequence_and_options(&Array::of1(part), name, &options).ok().map(Self)
+        web_sys::File::new_with_blob_sequence_and_options(parts, name, &options).ok().map(Self)
     }
 
     /// Stands for a file that cannot be had, so that its error is stored and read with the others.
@@ -32,20 +41,60 @@ impl FileHandle {
         Self::from(gloo::file::File::new_with_options(name, json.as_str(), Some(ServedCase::UNREADABLE), None))
     }
 
+    pub fn is_error(&self) -> bool {
+        self.0.type_() == ServedCase::UNREADABLE
+    }
+
+    pub fn size(&self) -> u64 {
+        self.0.size() as u64
+    }
+
+    pub fn check_size(&self) -> Result<(), InputError> {
+        if self.size() > MAX_FILE_BYTES {
+            let message = format!("the file is larger than the page's limit of {} MB", MAX_FILE_BYTES >> 20);
+            return Err(InputError::new(message).in_file(&self.0.name()).with_help(PAST_LIMIT));
+        }
+        Ok(())
+    }
+
+    fn refused(&self) -> InputError {
+        unreadable(&self.0.name(), "the browser was refused, or it has changed")
+    }
+
+    /// The next [`SLICE_BYTES`] from `start`, or as many as are left.
+    pub async fn slice(&self, start: u64) -> Result<Uint8Array, InputError> {
+        let end = self.size().min(start + SLICE_BYTES);
+        let slice = self.0.slice_with_f64_and_f64(start as f64, end as f64).map_err(|_| self.refused())?;
+        let bytes = Uint8Array::new(&JsFuture::from(slice.array_buffer()).await.map_err(|_| self.refused())?);
+        if u64::from(bytes.length()) != end - start {
+            return Err(self.refused());
+        }
+        Ok(bytes)
+    }
+
     /// The file as it is now. A handle to one on disk stops working once the compiler writes it again.
     pub async fn snapshot(self) -> Self {
-        let name = self.0.name();
-        if let Err(error) = regscope_formats::check_size(&name, self.0.size() as u64) {
-            return Self::from_error(&error);
+        self.copy().await.unwrap_or_else(|error| Self::from_error(&error))
+    }
+
+    /// Each slice goes to the browser's store of blobs, so the page never holds the whole file.
+    async fn copy(&self) -> Result<Self, InputError> {
+        self.check_size()?;
+        let parts = Array::new();
+        if self.size() <= SLICE_BYTES {
+            parts.push(&JsFuture::from(self.0.array_buffer()).await.map_err(|_| self.refused())?);
+        } else {
+            for start in (0..self.size()).step_by(SLICE_BYTES as usize) {
+                let slice = Array::of1(&self.slice(start).await?.into());
+                parts.push(&web_sys::Blob::new_with_u8_array_sequence(&slice).map_err(|_| self.refused())?.into());
+            }
         }
-        let bytes = JsFuture::from(self.0.array_buffer()).await.ok();
-        let copy = bytes.and_then(|bytes| Self::from_part(&name, &bytes, &self.0.type_()));
-        copy.unwrap_or_else(|| Self::from_error(&unreadable(&name, "the browser was refused, or it has changed")))
+        Self::from_parts(&self.0.name(), &parts, &self.0.type_()).ok_or_else(|| self.refused())
     }
 
     async fn bytes(self) -> Result<Vec<u8>, InputError> {
-        let (name, is_error) = (self.0.name(), self.0.type_() == ServedCase::UNREADABLE);
-        regscope_formats::check_size(&name, self.0.size() as u64)?;
+        self.check_size()?;
+        let (name, is_error) = (self.0.name(), self.is_error());
         let bytes = gloo::file::futures::read_as_bytes(&gloo::file::File::from(self.0)).await;
         let bytes = bytes.map_err(|error| unreadable(&name, error))?;
         if is_error {
@@ -79,6 +128,11 @@ pub fn download(file_name: &str, text: &str) {
 
 pub fn unreadable(name: &str, cause: impl Display) -> InputError {
     InputError::new(format!("cannot read it: {cause}")).in_file(name).with_help("open it again")
+}
+
+/// Whether the worker should start on the file while it is being copied, and not wait for the copy.
+pub fn is_streamed(files: &[FileHandle]) -> bool {
+    matches!(files, [file] if file.size() > SLICE_BYTES)
 }
 
 pub async fn snapshots(files: Vec<FileHandle>) -> Vec<FileHandle> {

@@ -14,6 +14,7 @@ mod lease;
 mod lesson_worker;
 mod progress;
 mod protocol;
+mod reading;
 mod served;
 mod state;
 mod storage;

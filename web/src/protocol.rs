@@ -52,6 +52,8 @@ pub enum Request {
         ticket: u32,
         files: Vec<FileHandle>,
         options: Options,
+        /// Whether to read every batch before answering, because a function is wanted by its number.
+        waits_for_all: bool,
     },
     /// Without a draft, the function that is on show keeps its edits.
     Show {
@@ -95,6 +97,14 @@ pub enum Reply {
         /// Names the files in folders that are not dumps.
         notice: Option<String>,
         bookmark: Option<Bookmark>,
+    },
+    /// The file has more than was listed so far.
+    Reading,
+    /// Its next functions, and whether they are the last.
+    Listed {
+        functions: Vec<String>,
+        errors: Vec<InputError>,
+        is_last: bool,
     },
     /// The next functions' verdicts, in order.
     Checked(Vec<Judgement>),

@@ -37,6 +37,12 @@ pub struct Entry {
     pub interest: Option<Interest>,
 }
 
+impl Entry {
+    pub fn unchecked(name: String) -> Self {
+        Self { name: name.into(), verdict: None, interest: None }
+    }
+}
+
 /// What the camera should turn to once the worker has said where that is.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Errand {

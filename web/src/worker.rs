@@ -1,8 +1,7 @@
 //! The worker: it holds the case, checks its functions a slice at a time, and answers the page between slices.
 
-use crate::files::FileHandle;
 use crate::protocol::{Baseline, Export, Judgement, Reply, Request};
-use crate::{assets, folders};
+use crate::reading::{self, Batch, Reader};
 use gloo::timers::future::TimeoutFuture;
 use gloo::worker::{HandlerId, Worker, WorkerScope};
 use regscope_core::ir::Function;
@@ -10,7 +9,6 @@ use regscope_formats::{Case, InputError, Options, Unit, install_table, print_ra}
 use regscope_view::choice::Interest;
 use regscope_view::data::Bookmark;
 use regscope_view::{Draft, Viewer, compare, dot, link, plant, svg};
-use std::collections::BTreeSet;
 
 const SLICE_MILLISECONDS: f64 = 60.0;
 
@@ -21,6 +19,8 @@ pub struct Checker {
     ticket: u32,
     /// The last request to open one, which outdates any that is still being read.
     latest_ticket: u32,
+    /// For the rest of the file. It is asked only when all that is listed has been checked.
+    reader: Option<Box<Reader>>,
     checked: usize,
     viewer: Option<Viewer>,
     /// The function that the viewer has.
@@ -30,33 +30,33 @@ pub struct Checker {
 }
 
 pub enum Event {
-    Read { page: HandlerId, ticket: u32, case: Box<Case>, bookmark: Option<Bookmark> },
-    Continue { page: HandlerId, ticket: u32 },
+    Arrived(Box<Arrival>),
+    /// A further batch of the case that is open.
+    Read {
+        page: HandlerId,
+        ticket: u32,
+        batch: Box<Batch>,
+    },
+    Continue {
+        page: HandlerId,
+        ticket: u32,
+    },
     Answer(HandlerId, Box<Reply>),
 }
 
-async fn read_case(files: Vec<FileHandle>, options: &Options) -> (Case, Option<Bookmark>) {
-    let (mut sources, mut passed_over) = (Vec::new(), Vec::new());
-    for file in files {
-        match file.read_dump().await {
-            Ok(source) if folders::is_from_folder(&source.name) && regscope_formats::is_bystander(&source) => {
-                passed_over.push(source.name)
-            }
-            read => sources.push(read),
-        }
-    }
-    if sources.is_empty() {
-        sources.push(Err(InputError::new("this folder holds no dump")));
-    }
-    let (case, bookmark) = link::read_case(sources, options);
-    let case = Case { passed_over, ..case };
-    // A table that cannot be had leaves its functions inconclusive, and their finding says so.
-    for name in BTreeSet::from_iter(case.units.iter().filter_map(Unit::missing_table)) {
-        if let Some(text) = assets::table(name).await {
-            install_table(name, text);
-        }
-    }
-    (case, bookmark)
+/// A case on its way in.
+pub struct Arrival {
+    page: HandlerId,
+    ticket: u32,
+    /// All that has been read of it.
+    batch: Batch,
+    waits_for_all: bool,
+    /// Those of its first functions, up to one that can be read.
+    verdicts: Vec<Judgement>,
+}
+
+fn names(units: &[Unit]) -> Vec<String> {
+    units.iter().map(|unit| unit.name.clone()).collect()
 }
 
 fn comparison(unit: &Unit, others: &[Unit], errors: &[InputError]) -> Reply {
@@ -86,11 +86,11 @@ impl Worker for Checker {
 
     fn received(&mut self, scope: &WorkerScope<Self>, request: Request, page: HandlerId) {
         let reply = match (request, &mut self.viewer) {
-            (Request::Open { ticket, files, options }, _) => {
+            (Request::Open { ticket, files, options, waits_for_all }, _) => {
                 self.latest_ticket = ticket;
                 return scope.send_future(async move {
-                    let (case, bookmark) = read_case(files, &options).await;
-                    Event::Read { page, ticket, case: Box::new(case), bookmark }
+                    let batch = reading::first_batch(files, options).await;
+                    Event::Arrived(Box::new(Arrival { page, ticket, batch, waits_for_all, verdicts: Vec::new() }))
                 });
             }
             (Request::Show { function, bookmark, draft }, _) => {
@@ -128,7 +128,7 @@ impl Worker for Checker {
             (Request::Compare(Baseline::Files(files)), Some(viewer)) => {
                 let unit = viewer.unit().clone();
                 return scope.send_future(async move {
-                    let (case, _) = read_case(files, &Options::default()).await;
+                    let case = reading::whole(files, &Options::default()).await.case;
                     Event::Answer(page, Box::new(comparison(&unit, &case.units, &case.errors)))
                 });
             }
@@ -138,10 +138,12 @@ impl Worker for Checker {
 
     fn update(&mut self, scope: &WorkerScope<Self>, event: Event) {
         match event {
-            Event::Read { page, ticket, case, bookmark } if ticket == self.latest_ticket => {
-                for reply in self.open(ticket, *case, bookmark) {
-                    scope.respond(page, reply);
-                }
+            Event::Arrived(arrival) if arrival.ticket == self.latest_ticket => self.arrived(scope, arrival),
+            Event::Read { page, ticket, batch } if ticket == self.ticket => {
+                let Batch { case: Case { units, errors, .. }, reader, .. } = *batch;
+                scope.respond(page, Reply::Listed { functions: names(&units), errors, is_last: reader.is_none() });
+                self.case.units.extend(units);
+                self.reader = reader;
                 scope.send_message(Event::Continue { page, ticket });
             }
             Event::Continue { page, ticket } if ticket == self.ticket && self.checked < self.case.units.len() => {
@@ -152,36 +154,67 @@ impl Worker for Checker {
                     Event::Continue { page, ticket }
                 });
             }
+            Event::Continue { page, ticket } if ticket == self.ticket => {
+                if let Some(reader) = self.reader.take() {
+                    scope.send_future(async move {
+                        TimeoutFuture::new(0).await;
+                        Event::Read { page, ticket, batch: Box::new(reader.next().await) }
+                    });
+                }
+            }
             Event::Answer(page, reply) => scope.respond(page, *reply),
-            Event::Read { .. } | Event::Continue { .. } => {}
+            Event::Arrived(_) | Event::Read { .. } | Event::Continue { .. } => {}
         }
     }
 }
 
 impl Checker {
-    fn open(&mut self, ticket: u32, case: Case, bookmark: Option<Bookmark>) -> Vec<Reply> {
-        let (mut verdicts, mut likeliest) = (Vec::new(), None);
-        let is_readable = (0..case.units.len()).any(|index| {
-            verdicts.push(judge(&case.units, index, &mut likeliest));
-            verdicts.last().is_some_and(Result::is_ok)
-        });
+    /// Reads on until a function proves readable. Only then does the case replace the one that is open.
+    fn arrived(&mut self, scope: &WorkerScope<Self>, mut arrival: Box<Arrival>) {
+        let (units, verdicts, mut likeliest) = (&arrival.batch.case.units, &mut arrival.verdicts, None);
+        while verdicts.len() < units.len() && verdicts.last().is_none_or(Result::is_err) {
+            verdicts.push(judge(units, verdicts.len(), &mut likeliest));
+        }
+        let is_readable = verdicts.last().is_some_and(Result::is_ok);
+        if (arrival.waits_for_all || !is_readable)
+            && let Some(reader) = arrival.batch.reader.take()
+        {
+            return scope.send_future(async move {
+                arrival.batch.append(reader.next().await);
+                Event::Arrived(arrival)
+            });
+        }
+        let Arrival { page, ticket, batch: Batch { case, bookmark, reader }, mut verdicts, .. } = *arrival;
         if !is_readable {
             let errors = case.errors.into_iter().chain(verdicts.into_iter().filter_map(Result::err)).collect();
-            return vec![Reply::Refused { ticket, errors }];
+            return scope.respond(page, Reply::Refused { ticket, errors });
         }
-        *self =
-            Self { case, ticket, latest_ticket: ticket, checked: verdicts.len(), viewer: None, shown: 0, likeliest };
         let opened = Reply::Opened {
             ticket,
-            files: self.case.sources.iter().map(|source| source.name.clone()).collect(),
-            functions: self.case.units.iter().map(|unit| unit.name.clone()).collect(),
-            errors: self.case.errors.clone(),
-            notice: self.case.notice(),
+            files: case.sources.iter().map(|source| source.name.clone()).collect(),
+            functions: names(&case.units),
+            errors: case.errors.clone(),
+            notice: case.notice(),
             bookmark,
+        };
+        *self = Self {
+            case,
+            ticket,
+            latest_ticket: ticket,
+            reader,
+            checked: verdicts.len(),
+            viewer: None,
+            shown: 0,
+            likeliest,
         };
         // A small case is checked whole before the page hears of it, so that it opens at its fault straight away.
         verdicts.extend(self.check_slice());
-        vec![opened, Reply::Checked(verdicts)]
+        scope.respond(page, opened);
+        if self.reader.is_some() {
+            scope.respond(page, Reply::Reading);
+        }
+        scope.respond(page, Reply::Checked(verdicts));
+        scope.send_message(Event::Continue { page, ticket });
     }
 
     fn check_slice(&mut self) -> Vec<Judgement> {

@@ -42,6 +42,8 @@ pub enum Msg {
     DroppedFolders(Vec<web_sys::FileSystemEntry>),
     /// A case's files are to hand, or could not be had.
     Fetched(u32, Option<Vec<FileHandle>>),
+    /// The copies of a case that was opened before they were made, with its key in storage.
+    Copied(u64, Vec<FileHandle>),
     Served(watching::Answer),
     Retarget(String),
     Choose(usize),
@@ -174,6 +176,7 @@ impl Component for App {
             Msg::Dropped(files) => self.open_dropped(files),
             Msg::DroppedFolders(entries) => self.bring(crate::folders::files(entries)),
             Msg::Fetched(ticket, files) => self.fetched(ticket, files),
+            Msg::Copied(key, files) => self.copied(key, files),
             Msg::Served(answer) => {
                 if !self.served(answer) {
                     return false;
@@ -262,6 +265,8 @@ impl App {
             Reply::Opened { ticket, files, functions, errors, notice, bookmark } => {
                 self.opened(ticket, files, functions, errors, notice, bookmark)
             }
+            Reply::Reading => self.listed(Vec::new(), Vec::new(), false),
+            Reply::Listed { functions, errors, is_last } => self.listed(functions, errors, is_last),
             Reply::Checked(verdicts) => self.checked(verdicts),
             Reply::Shown { function, overview, step, bookmark, original } => {
                 self.judged(function, overview.verdict, original);

@@ -39,6 +39,8 @@ pub struct OpenCase {
     pub entries: Rc<Vec<Entry>>,
     pub checked: usize,
     pub is_checking: bool,
+    /// Whether more functions are to come.
+    pub is_reading: bool,
     /// The function that the worker was last asked to show.
     requested: Option<usize>,
     /// Whether a failure that turns up later may take the stage.
@@ -111,6 +113,7 @@ impl App {
             ticket: self.ticket,
             files: opening.files.clone(),
             options: opening.address.options.clone(),
+            waits_for_all: opening.address.function.is_some(),
         });
         self.opening = Some(opening);
     }
@@ -127,14 +130,18 @@ impl App {
         }
     }
 
-    /// Opens copies of the user's files.
+    /// Opens copies of the user's files. A large one is opened first, and copied meanwhile.
     pub(super) fn bring(&mut self, files: impl Future<Output = Vec<FileHandle>> + 'static) {
         (self.is_dragging, self.popover) = (false, None);
         LazyCell::force(&self.worker);
         self.ticket += 1;
         let (ticket, address) = (self.ticket, Address::new(Origin::Local(storage::new_key())));
         self.opening = Some(Opening { address, files: Vec::new(), is_new: true });
-        self.link.send_future(async move { Msg::Fetched(ticket, Some(files::snapshots(files.await).await)) });
+        self.link.send_future(async move {
+            let files = files.await;
+            let files = if files::is_streamed(&files) { files } else { files::snapshots(files).await };
+            Msg::Fetched(ticket, Some(files))
+        });
     }
 
     /// Opens the same files again, at the same place.
@@ -188,13 +195,13 @@ impl App {
             address.bookmark = linked.unwrap_or_default();
             address.write(true);
         }
-        if is_new && let Origin::Local(key) = &address.origin {
-            let saving = storage::save(*key, files.clone());
-            let unsaved = || {
-                InputError::new("this browser would not store these files, so a reload or Back will lose them")
-                    .with_help("use Share or Export to keep a function")
-            };
-            self.link.send_future_batch(async move { saving.await.err().map(|_| Msg::Failed(unsaved())) });
+        if is_new && let Origin::Local(key) = address.origin {
+            if files::is_streamed(&files) {
+                let copying = files::snapshots(files.clone());
+                self.link.send_future(async move { Msg::Copied(key, copying.await) });
+            } else {
+                self.store(key, files.clone());
+            }
         }
         // A worker's death is still news once the case is open again.
         self.errors.retain(|error| error.message.starts_with(DEATH) && !is_new);
@@ -206,8 +213,7 @@ impl App {
             address.function = functions.iter().position(|name| *name == *entry.name);
         }
         address.function = address.function.filter(|&function| function < functions.len());
-        let entries =
-            functions.into_iter().map(|name| Entry { name: name.into(), verdict: None, interest: None }).collect();
+        let entries = functions.into_iter().map(Entry::unchecked).collect();
         let title = match &names[..] {
             [first, _, _, ..] => format!("{first} and {} more", names.len() - 1),
             _ => names.join(", "),
@@ -227,10 +233,37 @@ impl App {
             entries: Rc::new(entries),
             checked: 0,
             is_checking: true,
+            is_reading: false,
             requested: None,
             follows_failures,
         });
         (self.shown, self.player, self.editor, self.baseline) = (None, None, None, None);
+    }
+
+    pub(super) fn copied(&mut self, key: u64, files: Vec<FileHandle>) {
+        if let Some(case) = self.case.as_mut().filter(|case| case.address.origin == Origin::Local(key)) {
+            case.files.clone_from(&files);
+        }
+        if let Some(opening) = self.opening.as_mut().filter(|opening| opening.address.origin == Origin::Local(key)) {
+            opening.files.clone_from(&files);
+        }
+        self.store(key, files);
+    }
+
+    fn store(&self, key: u64, files: Vec<FileHandle>) {
+        self.link.send_future_batch(async move {
+            let is_stored = !files.iter().all(FileHandle::is_error) && storage::save(key, files).await.is_ok();
+            let error = InputError::new("this browser would not store these files, so a reload or Back will lose them");
+            (!is_stored).then(|| Msg::Failed(error.with_help("use Share or Export to keep a function")))
+        });
+    }
+
+    pub(super) fn listed(&mut self, functions: Vec<String>, errors: Vec<InputError>, is_last: bool) {
+        let Some(case) = &mut self.case else { return };
+        Rc::make_mut(&mut case.entries).extend(functions.into_iter().map(Entry::unchecked));
+        case.errors.extend(errors);
+        case.is_reading = !is_last;
+        case.is_checking = case.is_reading || case.checked < case.entries.len();
     }
 
     pub(super) fn checked(&mut self, verdicts: Vec<Judgement>) {
@@ -245,7 +278,7 @@ impl App {
             }
             case.checked += 1;
         }
-        case.is_checking = case.checked < case.entries.len();
+        case.is_checking = case.is_reading || case.checked < case.entries.len();
         let interests = case.entries.iter().enumerate().filter_map(|(index, entry)| Some((index, entry.interest?)));
         let best = interests.min_by_key(|&(_, interest)| Reverse(interest)).map(|(index, _)| index);
         let wanted = if case.follows_failures { best } else { case.requested.or(case.address.function) };

@@ -75,6 +75,9 @@ impl App {
             return Some(Work::Reading);
         }
         let case = self.case.as_ref()?;
+        if case.is_checking && case.is_reading {
+            return Some(Work::Streaming { done: case.checked });
+        }
         if case.is_checking {
             return Some(Work::Checking { done: case.checked, all: case.entries.len() });
         }

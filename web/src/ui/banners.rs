@@ -10,13 +10,21 @@ const MAX_ERRORS_FOLDED: usize = 200;
 /// What the user is waiting for.
 pub enum Work {
     Reading,
-    Checking { done: usize, all: usize },
+    /// Checking, before the number of functions is known.
+    Streaming {
+        done: usize,
+    },
+    Checking {
+        done: usize,
+        all: usize,
+    },
     LayingOut,
 }
 
 pub fn progress(work: Work, cancel: &Callback<()>) -> Html {
     let (text, fraction) = match work {
         Work::Reading => ("Reading…".to_owned(), None),
+        Work::Streaming { done } => (format!("Checked {done} functions, and still reading"), None),
         Work::Checking { done, all } => (format!("Checked {done} of {all} functions"), Some((done, all))),
         Work::LayingOut => ("Laying out…".to_owned(), None),
     };
