@@ -1,6 +1,6 @@
 //! What the `.ra` reader takes for plain text, and files that are cut off.
 
-use crate::support::{assert_converts, case_of, check, only_function};
+use crate::support::{assert_converts, calls, case_of, check, only_function};
 use regscope::Verdict;
 
 /// Lines are parted by `|`.
@@ -148,5 +148,27 @@ fn listings_of_one_name_are_paired_in_order() {
         let report = regscope::check(files.iter().map(|text| ("case", text)), &Default::default());
         let verdicts: Vec<_> = report.functions.iter().map(|function| function.verdict).collect();
         assert_eq!(verdicts, [Verdict::Valid; 3]);
+    }
+}
+
+#[test]
+fn a_call_is_known_by_its_mark_or_else_by_its_name() {
+    for (instruction, is_call) in [
+        ("call g clobbers r0", true),
+        ("CALL64r clobbers r0", true),
+        ("bl g clobbers r0", false),
+        ("!call bl g clobbers r0", true),
+        ("[seven] !call bl g clobbers r0", true),
+        ("!nocall recall clobbers r0", false),
+        (r#"!do "x" "call g" destroy r0; read b@r1"#, true),
+        (r#"!do "x" "bl g" destroy r0; read b@r1"#, false),
+        (r#"!call !do "x" "bl g" destroy r0; read b@r1"#, true),
+    ] {
+        let text = function(&format!("{instruction}|return a@r0"));
+        let unit = &case_of(&[&text]).units[0];
+        assert_eq!(calls(&unit.lower().unwrap()), [is_call, false], "{text}");
+        let cause = only_function(check(&text)).findings[0].cause.clone();
+        assert_eq!(cause.is_some_and(|cause| cause.name == "caller-saved"), is_call, "{text}");
+        assert_converts(unit);
     }
 }

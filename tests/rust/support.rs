@@ -46,11 +46,18 @@ pub fn essence(function: &FunctionReport) -> (regscope::Verdict, Vec<(String, St
     (function.verdict, findings)
 }
 
-/// Printing a function as `.ra` and checking that gives the same verdict and findings.
+/// For each instruction, whether it is a call.
+pub fn calls(function: &regscope_core::ir::Function) -> Vec<bool> {
+    function.insts().map(|(_, inst)| inst.is_call).collect()
+}
+
+/// Printing a function as `.ra` and checking that gives the same calls, verdict and findings.
 pub fn assert_converts(unit: &regscope_formats::Unit) {
-    let text = regscope_formats::print_ra(&unit.lower().unwrap());
+    let function = unit.lower().unwrap();
+    let text = regscope_formats::print_ra(&function);
     let converted = check(&text);
     assert_eq!(converted.errors, [], "{text}");
+    assert_eq!(calls(&case_of(&[&text]).units[0].lower().unwrap()), calls(&function), "{text}");
     assert_eq!(essence(&only_function(converted)), essence(&FunctionReport::check(unit).unwrap()), "{text}");
 }
 

@@ -204,11 +204,9 @@ impl Explainer<'_> {
     fn caller_saved(&self, victim: Holder) -> Option<(&'static str, Phrase)> {
         let (function, time) = (self.names.function, victim.until?);
         let effect = self.witness.run.effect(function, time);
-        let is_named_call = function
-            .inst(self.witness.site(time))
-            .is_some_and(|inst| inst.after.as_ref().is_some_and(|text| text.to_lowercase().contains("call")));
+        let is_marked_call = function.inst(self.witness.site(time)).is_some_and(|inst| inst.is_call);
         let is_call = match effect {
-            Effect::Clobber(locations) => locations.len() >= MIN_CLOBBERS_OF_CALL || is_named_call,
+            Effect::Clobber(locations) => locations.len() >= MIN_CLOBBERS_OF_CALL || is_marked_call,
             _ => matches!(effect, Effect::Scramble(_)),
         };
         let survivor = self.witness.holders.iter().find(|holder| holder.has_it_at(time + 1));

@@ -307,7 +307,7 @@ impl Guesser<'_> {
     fn deletion(&self) -> Vec<Guess> {
         let harm = self.flow.harm;
         let is_inserted =
-            matches!(harm, Site::Inst(..)) && self.function.inst(harm).is_some_and(|inst| inst.before.is_none());
+            matches!(harm, Site::Inst(..)) && self.function.inst(harm).is_some_and(|inst| inst.is_inserted());
         Vec::from_iter(
             is_inserted.then(|| Guess {
                 text: phrase!["Delete ", self.place(harm), "."],

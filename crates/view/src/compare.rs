@@ -138,10 +138,10 @@ pub fn compare(units: [&Unit; 2]) -> Result<Comparison, InputError> {
         left.iter().copied().map(Pair::Left).chain(right.iter().copied().map(Pair::Right)).collect()
     };
     let leftovers = |rows: [&[Site]; 2]| {
-        align(rows, |side, site| Some((&row(side, site).operation, row(side, site).before.is_some())), apart)
+        align(rows, |side, site| Some((&row(side, site).operation, !row(side, site).is_inserted())), apart)
     };
     let inserted = |rows: [&[Site]; 2]| {
-        align(rows, |side, site| row(side, site).after.as_ref().filter(|_| row(side, site).before.is_none()), leftovers)
+        align(rows, |side, site| row(side, site).after.as_ref().filter(|_| row(side, site).is_inserted()), leftovers)
     };
     let pairs = align([&sites[0], &sites[1]], |side, site| row(side, site).before.as_ref(), inserted);
 

@@ -58,7 +58,7 @@ pub fn plant(unit: &Unit, seed: u64) -> Option<Draft> {
     let places = |row: &Inst| {
         row.effects.iter().flat_map(Effect::operands).filter(|&run| !function.spaces.is_value(run)).collect_vec()
     };
-    let rows = function.insts().filter(|(_, row)| row.after.is_some() && !places(row).is_empty()).collect_vec();
+    let rows = function.insts().filter(|(_, row)| !row.is_deleted() && !places(row).is_empty()).collect_vec();
     let all = rows.iter().flat_map(|(_, row)| places(row)).unique().collect_vec();
     let mut attempt = || {
         // A 64-bit index gives the same choice in the page as anywhere else.
@@ -67,7 +67,7 @@ pub fn plant(unit: &Unit, seed: u64) -> Option<Draft> {
         let (own, new) = (places(row), all[pick(all.len())]);
         let (old, kind) = (own[pick(own.len())], |place: Bytes| function.spaces[place.space].storage);
         let change = match pick(3) {
-            0 if row.before.is_none() => Change::Delete(site),
+            0 if row.is_inserted() => Change::Delete(site),
             _ if kind(old) != kind(new) => return None,
             way => {
                 Change::Replace { site, old, new, mentions: if way == 1 { Mentions::Result } else { Mentions::Inputs } }
@@ -95,7 +95,7 @@ impl Editor {
 
     fn line_of(&self, row: &Inst) -> Option<(SourceLine, &str)> {
         let line = SourceLine::of(&self.unit, row.line);
-        Some((line, self.draft.line(line).filter(|_| row.after.is_some())?))
+        Some((line, self.draft.line(line).filter(|_| !row.is_deleted())?))
     }
 
     /// `origin` is the function that the changes speak of, which has the same rows.

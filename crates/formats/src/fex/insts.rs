@@ -1,14 +1,13 @@
 //! What every way of lowering a region shares: its blocks and edges, the text of instructions, and its places.
 
-use super::region::{Argument, Class, Era, Node, Region, Register};
+use super::region::{Argument, Block, Class, Era, Node, Region, Register};
 use crate::names::Names;
 use itertools::Itertools;
-use regscope_core::ir::{
-    Assignment, Block, BlockId, Bytes, Edge, EdgeKind, Effect, Function, Inst, Side, Stage, StorageKind,
-};
+use regscope_core::ir::{Assignment, Builder, Bytes, Effect, Function, Inst, Side, Stage, StorageKind};
 use smallvec::{SmallVec, smallvec};
 
-/// No node writes part of a register, so every place is taken to be this wide. [`super::machine`] checks the sizes of moves.
+/// No node writes part of a register, so every place is taken to be this wide.
+/// [`super::machine`] checks the sizes of moves.
 pub const WIDTH: u32 = 8;
 
 /// A region's nodes with no effects.
@@ -24,19 +23,28 @@ pub fn listing(region: &Region) -> Function {
 
 /// Blocks and edges, with no instructions.
 pub fn graph(region: &Region) -> Function {
-    let mut function = Function { name: region.name(), line: region.line, ..Function::default() };
-    for (block, from) in region.blocks.iter().zip((0..).map(BlockId)) {
-        let targets = block.nodes.iter().flat_map(Node::targets).filter_map(|id| region.block_ids.get(&id)).unique();
-        let edge = |&to| function.add_edge(Edge { from, inst: None, to, kind: EdgeKind::Branch, effects: Vec::new() });
-        let exits = targets.map(edge).collect();
-        function.blocks.push(Block { name: region.label(block.id).into(), line: block.line, insts: Vec::new(), exits });
+    let mut builder = builder(region);
+    for block in &region.blocks {
+        start_block(&mut builder, region, block);
     }
-    function
+    builder.function
+}
+
+pub fn builder(region: &Region) -> Builder {
+    Builder::new(Function { name: region.name(), line: region.line, ..Function::default() })
+}
+
+/// Starts a block, with its edges.
+pub fn start_block(builder: &mut Builder, region: &Region, block: &Block) {
+    builder.start_block(region.label(block.id), block.line);
+    for &to in block.nodes.iter().flat_map(Node::targets).filter_map(|id| region.block_ids.get(&id)).unique() {
+        builder.branch(to, Vec::new());
+    }
 }
 
 /// One of the two nodes is given.
 pub fn inst(region: &Region, before: Option<&Node>, after: Option<&Node>) -> Inst {
-    let node = after.or(before).expect("a row has a side");
+    let node = after.or(before).expect("an instruction has a side");
     Inst {
         id: region.label(node.id).into(),
         operation: node.opcode.into(),
@@ -44,6 +52,7 @@ pub fn inst(region: &Region, before: Option<&Node>, after: Option<&Node>) -> Ins
         after: after.map(|node| text(region, node, true)),
         line: node.line,
         before_line: before.map(|before| before.line).filter(|&line| line != node.line),
+        is_call: matches!(node.opcode, "Syscall" | "InlineSyscall"),
         ..Inst::default()
     }
 }

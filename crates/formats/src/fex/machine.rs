@@ -1,9 +1,9 @@
 //! The rules on an allocated listing's registers that the equations cannot see: which exist, their classes, and how
 //! much of a value each spill, fill and copy carries. Describes `IR.json` and the Arm64 emitter of FEX-2405 to FEX-2608.
 
-use super::form::written_operands;
 use super::guest::{self, Guest};
 use super::region::{Argument, Class, Era, Node, Region, Register};
+use super::verify::written_operands;
 use regscope_core::ir::Line;
 use regscope_core::{Fragment, Phrase, Rule, phrase, rule};
 use rustc_hash::FxHashMap;

@@ -1,25 +1,24 @@
 //! The IR that FEX-Emu prints around its register allocator. See `docs/fex.md`.
 
-mod form;
 mod guest;
 mod insts;
 mod machine;
 mod named;
 mod paired;
 mod region;
+mod verify;
 
 use crate::cut::{self, Mixing};
 use crate::input::detect::has;
 use crate::{Format, InputError, Pieces, Progress, Span, Unit};
 use itertools::Itertools;
-use region::{Era, Region};
+use region::{COMMAND, Era, Region};
 use regscope_core::ir::{Function, Stage};
 use regscope_core::text::pairing::{self, Dump};
 use regscope_core::{Finding, rule};
 use rustc_hash::FxHashMap;
 
 const END: &str = "@@@@@";
-const COMMAND: &str = "FEX_DUMPIR=stderr FEX_PASSMANAGERDUMPIR=beforepass,afteropt";
 
 pub(crate) static FORMAT: Format = Format {
     name: "fex",
@@ -151,8 +150,8 @@ fn lower(unit: &Unit) -> Result<Function, InputError> {
         return Ok(cut::truncated(unit, line, "the listing is cut off before the end of its last block"));
     }
     let before = regions.first().filter(|_| regions.len() > 1);
-    let early = before.map(form::check).unwrap_or_default();
-    let (early_is_sound, own) = (early.is_empty(), form::check(last));
+    let early = before.map(verify::check).unwrap_or_default();
+    let (early_is_sound, own) = (early.is_empty(), verify::check(last));
     let mut function = match (before, last.era()) {
         (_, Era::Named) if own.is_empty() => named::lower(last),
         (Some(before), _) if early_is_sound && own.is_empty() => paired::lower(before, last),
@@ -168,7 +167,7 @@ fn lower(unit: &Unit) -> Result<Function, InputError> {
             let message = "IR-post alone names no values, so only that registers and slots are written before they are read was checked";
             let help = format!("dump IR-pre too, with `{COMMAND}`");
             function.findings.push(Finding::new(rule::MISSING_LISTING, last.line, message).with_help(help));
-            function.findings.extend(own.into_iter().chain(form::unwritten_reads(last)));
+            function.findings.extend(own.into_iter().chain(verify::unwritten_reads(last)));
         }
         (None, _) => function.findings.extend(own),
     }

@@ -4,8 +4,8 @@ use super::guest::{self, Guest};
 use super::insts::{self, WIDTH, moved, renamed};
 use super::region::{Argument, Class, Node, Region, Register};
 use crate::names::Names;
-use regscope_core::ir::{Assignment, Bytes, Effect, Equation, Function, Side, Site};
-use regscope_core::{Finding, Fragment, Phrase, Rule, phrase, rule};
+use regscope_core::ir::{Assignment, Builder, Bytes, Effect, Equation, Function, Inst, Side};
+use regscope_core::{Fragment, phrase, rule};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -13,7 +13,6 @@ use smallvec::SmallVec;
 type Operand = (Bytes, SmallVec<[Bytes; 2]>);
 
 pub fn lower(region: &Region) -> Function {
-    let mut function = insts::graph(region);
     let mut lowering = Lowering {
         region,
         guest: Guest::infer(region, region, false),
@@ -21,17 +20,17 @@ pub fn lower(region: &Region) -> Function {
         nodes: region.nodes().map(|node| (node.id, node)).collect(),
         spilled: FxHashMap::default(),
         swapped: None,
-        diagnostics: Vec::new(),
+        builder: insts::builder(region),
     };
-    for (id, block) in function.block_ids().zip(&region.blocks) {
-        for (node, index) in block.nodes.iter().zip(0..) {
-            let mut inst = insts::inst(region, Some(node), Some(node));
-            inst.effects = lowering.effects(node);
-            function.blocks[id.index()].insts.push(inst);
-            let finding = |(rule, message)| Finding::new(rule, node.line, message).at(Site::Inst(id, index));
-            function.findings.extend(lowering.diagnostics.drain(..).map(finding));
+    for block in &region.blocks {
+        insts::start_block(&mut lowering.builder, region, block);
+        for node in &block.nodes {
+            lowering.builder.start_inst(node.line);
+            let effects = lowering.effects(node);
+            lowering.builder.push(Inst { effects, ..insts::inst(region, Some(node), Some(node)) });
         }
     }
+    let mut function = lowering.builder.function;
     function.spaces = lowering.names.into_spaces();
     function.unchecked.push("the program before allocation: this listing is checked against itself, so a use that names the wrong value does not show".into());
     function
@@ -46,7 +45,7 @@ struct Lowering<'a> {
     spilled: FxHashMap<u128, Bytes>,
     /// The second operand of the latest `Swap1`.
     swapped: Option<Bytes>,
-    diagnostics: Vec<(Rule, Phrase)>,
+    builder: Builder,
 }
 
 impl Lowering<'_> {
@@ -60,7 +59,7 @@ impl Lowering<'_> {
                 Fragment::code(register),
                 ", which is no register"
             ];
-            self.diagnostics.push((rule::UNALLOCATED, message));
+            self.builder.report(rule::UNALLOCATED, message);
         }
         (value, self.names.fex_register(register))
     }
@@ -71,11 +70,11 @@ impl Lowering<'_> {
             match *argument {
                 Argument::Node(id, Some(register)) => inputs.push(self.operand(id, register)),
                 Argument::Node(id, None) if self.nodes.get(&id).is_some_and(|source| source.has_result) => {
-                    self.diagnostics
-                        .push((rule::UNALLOCATED, phrase![Fragment::Value(self.region.label(id)), " has no register"]));
+                    self.builder
+                        .report(rule::UNALLOCATED, phrase![Fragment::Value(self.region.label(id)), " has no register"]);
                 }
                 Argument::Register(register) => {
-                    self.diagnostics.push((rule::NOT_UNDERSTOOD, phrase![Fragment::code(register), " names no value"]));
+                    self.builder.report(rule::NOT_UNDERSTOOD, phrase![Fragment::code(register), " names no value"]);
                 }
                 _ => {}
             }
@@ -91,7 +90,7 @@ impl Lowering<'_> {
         let slot_number = node.numbers().next().unwrap_or_default();
         match (node.opcode, &inputs[..], &result) {
             ("SpillRegister" | "FillRegister", ..) if node.numbers().next().is_none() => {
-                self.diagnostics.push((rule::NOT_UNDERSTOOD, phrase![Fragment::code(node.opcode), " names no slot"]))
+                self.builder.report(rule::NOT_UNDERSTOOD, phrase![Fragment::code(node.opcode), " names no slot"])
             }
             ("SpillRegister", [(value, places)], _) => {
                 self.spilled.insert(slot_number, *value);
@@ -123,9 +122,7 @@ impl Lowering<'_> {
             }
             (_, [(_, from)], None) if guest::is_store(node) => match self.guest.register(node) {
                 Some(fixed) => effects.push(moved(&self.names.fex_register(fixed), from)),
-                None => {
-                    self.diagnostics.push((rule::NOT_UNDERSTOOD, phrase!["this store's guest register is not known"]))
-                }
+                None => self.builder.report(rule::NOT_UNDERSTOOD, phrase!["this store's guest register is not known"]),
             },
             (_, _, Some(result)) if !result.1.is_empty() => effects.push(Effect::Write(pairs(result))),
             _ => {}

@@ -2,13 +2,13 @@
 //!
 //! Each guest register is also a value of IR-pre, and a block must end with each such value in its register.
 
-use super::form::written_operands;
 use super::guest::{self, Guest};
 use super::insts::{self, WIDTH, moved, renamed};
-use super::region::{Argument, Node, Region, Register};
+use super::region::{Argument, COMMAND, Node, Region, Register};
+use super::verify::written_operands;
 use crate::names::Names;
 use itertools::Itertools;
-use regscope_core::ir::{Assignment, Bytes, Effect, Equation, Expression, Function, Inst, Side, Site, StorageKind};
+use regscope_core::ir::{Assignment, Bytes, Effect, Equation, Expression, Function, Side, StorageKind};
 use regscope_core::{Finding, Fragment, Phrase, Rule, phrase, rule};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
@@ -17,10 +17,9 @@ type Pair<'a> = (Option<&'a Node<'a>>, Option<&'a Node<'a>>);
 type Diagnostic = (Rule, Phrase);
 
 pub fn lower(before: &Region, after: &Region) -> Function {
-    let mut function = insts::graph(after);
     if !before.blocks.iter().map(|block| block.id).eq(after.blocks.iter().map(|block| block.id)) {
         let message = "IR-pre has other blocks than IR-post, so it is not the allocator's input";
-        let help = format!("the last IR-pre must be from just before the allocator, as with `{}`", super::COMMAND);
+        let help = format!("the last IR-pre must be from just before the allocator, as with `{COMMAND}`");
         let findings = vec![Finding::new(rule::NOT_UNDERSTOOD, after.line, message).with_help(help)];
         return Function { findings, ..insts::listing(after) };
     }
@@ -31,39 +30,42 @@ pub fn lower(before: &Region, after: &Region) -> Function {
     let mut lowering = Lowering { before, guest, names: Names::default(), originals, used: FxHashSet::default() };
     let (fixed, scratch): (Vec<_>, Vec<_>) = registers.into_iter().partition(|register| register.is_fixed());
     let guest_state: SmallVec<_> =
-        fixed.into_iter().map(|fixed| Equation::new(lowering.twin(fixed), lowering.place(fixed))).collect();
+        fixed.into_iter().map(|fixed| Equation::new(lowering.precoloured(fixed), lowering.place(fixed))).collect();
     let fills = after.nodes().filter(|node| node.opcode == "FillRegister");
     let mut scratch = scratch.into_iter().map(|register| lowering.place(register)).collect_vec();
     scratch.extend(fills.filter_map(|fill| lowering.names.fex_slot(fill, 1)).unique());
     // Any block may be an entry point, and allocation starts afresh in each.
     let arrival = [Effect::Write(guest_state.clone()), Effect::Clobber(scratch.into())];
-    function.entry.push(arrival[0].clone());
+    let mut builder = insts::builder(after);
+    builder.function.entry.push(arrival[0].clone());
 
-    for (id, (old, new)) in function.block_ids().zip(before.blocks.iter().zip(&after.blocks)) {
+    for (index, (old, new)) in before.blocks.iter().zip(&after.blocks).enumerate() {
+        insts::start_block(&mut builder, after, new);
         let unmerged = unmerge(&old.nodes, &new.nodes);
-        let (mut insts, mut findings) = (Vec::<Inst>::new(), Vec::new());
+        let mut is_understood = true;
         for pair in align(&old.nodes, &unmerged) {
             let mut inst = insts::inst(after, pair.0, pair.1);
+            builder.start_inst(inst.line);
             match lowering.effects(pair) {
                 Ok(effects) => inst.effects = effects,
                 Err((rule, message)) => {
-                    findings.push(Finding::new(rule, inst.line, message).at(Site::Inst(id, insts.len() as u32)));
+                    builder.report(rule, message);
+                    is_understood = false;
                 }
             }
-            insts.push(inst);
+            builder.push(inst);
         }
-        if !findings.is_empty() {
+        let insts = builder.insts_mut();
+        if !is_understood {
             insts.iter_mut().for_each(|inst| inst.effects.clear());
-        } else if let Some(exit) = insts.iter_mut().rfind(|inst| inst.operation != "EndBlock" && inst.after.is_some()) {
+        } else if let Some(exit) = insts.iter_mut().rfind(|inst| inst.operation != "EndBlock" && !inst.is_deleted()) {
             exit.effects.extend(guest_state.iter().copied().map(Effect::Read));
         }
-        if id.index() > 0 {
+        if index > 0 {
             insts[0].effects.splice(..0, arrival.clone());
         }
-        function.findings.append(&mut findings);
-        function.blocks[id.index()].insts = insts;
     }
-    Function { spaces: lowering.names.into_spaces(), ..function }
+    Function { spaces: lowering.names.into_spaces(), ..builder.function }
 }
 
 /// It makes no code, so the allocator may move code past it.
@@ -137,7 +139,7 @@ impl Lowering<'_> {
         self.names.value(&self.before.label(id), WIDTH)
     }
 
-    fn twin(&mut self, fixed: Register) -> Bytes {
+    fn precoloured(&mut self, fixed: Register) -> Bytes {
         self.names.value(&fixed.to_string(), WIDTH)
     }
 
@@ -169,8 +171,8 @@ impl Lowering<'_> {
         let source = node.arguments.first().and_then(|argument| argument.node());
         let effect = match (node.opcode, self.guest.register(node)) {
             _ if is_marker(node) => return Some(Vec::new()),
-            (_, Some(fixed)) if guest::is_load(node) => renamed(self.value(node.id), self.twin(fixed)),
-            (_, Some(fixed)) => renamed(self.twin(fixed), self.value(source?)),
+            (_, Some(fixed)) if guest::is_load(node) => renamed(self.value(node.id), self.precoloured(fixed)),
+            (_, Some(fixed)) => renamed(self.precoloured(fixed), self.value(source?)),
             ("RMWHandle" | "Copy", _) => renamed(self.value(node.id), self.value(source?)),
             ("Constant", _) => Effect::Compute(self.value(node.id), constant(node)?),
             (opcode, _) if opcode.starts_with("Allocate") => Effect::Undefine(smallvec![self.value(node.id)]),
@@ -255,7 +257,7 @@ impl Lowering<'_> {
             (false, Some(_)) => return Err(rewritten()),
             (false, None) => {}
         }
-        effects.extend((!results.is_empty()).then_some(Effect::Write(results)));
+        effects.extend(Effect::write(results));
         Ok(effects)
     }
 }

@@ -6,6 +6,9 @@ use regscope_core::ir::{BlockId, Line};
 use rustc_hash::FxHashMap;
 use std::fmt;
 
+/// Prints both listings.
+pub const COMMAND: &str = "FEX_DUMPIR=stderr FEX_PASSMANAGERDUMPIR=beforepass,afteropt";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Era {
     Unallocated,

@@ -1,6 +1,5 @@
 //! The Graphviz text around the instructions. It is read by lines, because its HTML labels are not always well-formed.
 
-use super::COMMAND;
 use super::operand::{place, type_and_stamp};
 use super::target::Architecture;
 use crate::cut::{self, Mixing};
@@ -8,6 +7,8 @@ use crate::{InputError, Span};
 use regscope_core::ir::Line;
 use rustc_hash::{FxHashMap, FxHasher};
 use std::hash::{Hash, Hasher};
+
+pub(super) const COMMAND: &str = "ocamlopt -c -color never -regalloc-param VALIDATOR_DEBUG:on";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {

@@ -1,26 +1,24 @@
 //! OxCaml's graphs into effects.
 
-use super::COMMAND;
-use super::dot::{self, Graph, Kind};
+use super::class::Class;
+use super::dot::{self, COMMAND, Graph, Kind};
 use super::instruction::Instruction;
 use super::machine;
 use super::operand::{Location, Place, place};
-use super::operation::{Class, Operation};
+use super::operation::Operation;
 use super::outline::{Code, Column, Parsed, listing};
 use super::storage::Storage;
 use super::target::{Architecture, Target};
 use crate::{InputError, Unit, cut};
 use itertools::Itertools;
-use regscope_core::ir::{
-    Assignment, Block, BlockId, Bytes, Edge, EdgeKind, Effect, Equation, Function, Inst, Line, Side, Site, Stage,
-};
+use regscope_core::ir::{Assignment, Builder, Bytes, EdgeKind, Effect, Equation, Function, Inst, Side, Stage};
 use regscope_core::{Finding, Fragment, Phrase, Rule, phrase, rule, structure};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
-    if let Some(part) = unit.spans.iter().find(|part| !dot::is_closed(part)) {
-        return Ok(cut::truncated(unit, cut::last_line(part).0, "the graph is cut off: it has no closing `}`"));
+    if let Some(span) = unit.spans.iter().find(|span| !dot::is_closed(span)) {
+        return Ok(cut::truncated(unit, cut::last_line(span).0, "the graph is cut off: it has no closing `}`"));
     }
     let graphs: Vec<Graph> = unit.spans.iter().map(Graph::parse).try_collect()?;
     let (first, last) = (&graphs[0], &graphs[graphs.len() - 1]);
@@ -72,11 +70,10 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
 
     let mut lowering = Lowering {
         is_comparable: function.stage == Stage::Allocated,
-        function,
+        builder: Builder::new(function),
         storage: Storage::new(target.architecture),
         target,
-        site: Site::Entry,
-        line: last.line,
+
         clobbers: FxHashMap::default(),
     };
     lowering.meet_operands(&before, &after);
@@ -84,32 +81,24 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
         before.iter().flatten().flatten().map(|parsed| (parsed.id, parsed)).collect();
     let shown = if last.kind == Kind::Before { &before } else { &after };
     for (index, (block, code)) in last.blocks.iter().zip(shown).enumerate() {
-        let id = BlockId::new(index);
-        let mut insts = Vec::new();
-        for (parsed, inst) in code.iter().flatten().zip(0..) {
-            (lowering.site, lowering.line) = (Site::Inst(id, inst), parsed.line);
+        lowering.builder.start_block(format!("L{}", block.label), block.line);
+        for (position, parsed) in code.iter().flatten().enumerate() {
+            lowering.builder.start_inst(parsed.line);
             let original = if last.kind == Kind::Annotated {
-                before[index][inst as usize].as_ref()
+                before[index][position].as_ref()
             } else {
                 originals.get(parsed.id).copied()
             };
-            insts.push(lowering.inst(parsed, original, last.kind != Kind::Before));
+            let inst = lowering.inst(parsed, original, last.kind != Kind::Before);
+            lowering.builder.push(inst);
         }
-        let targets = code.iter().flatten().flat_map(|parsed| &parsed.targets).unique();
-        let exit = |&to| {
-            lowering.function.add_edge(Edge { from: id, inst: None, to, kind: EdgeKind::Branch, effects: Vec::new() })
-        };
-        let exits = targets.map(exit).collect();
-        lowering.function.blocks.push(Block {
-            name: format!("L{}", block.label).into(),
-            line: block.line,
-            insts,
-            exits,
-        });
+        for &to in code.iter().flatten().flat_map(|parsed| &parsed.targets).unique() {
+            lowering.builder.branch(to, Vec::new());
+        }
     }
     let arrives = |location: Location| matches!(location, Location::Register(_) | Location::Passing("par" | "ds", _));
     let entry = vec![Effect::Write(lowering.storage.pinned_in_place(arrives).collect())];
-    Ok(Function { entry, spaces: lowering.storage.spaces, ..lowering.function })
+    Ok(Function { entry, spaces: lowering.storage.spaces, ..lowering.builder.function })
 }
 
 fn choose_target<'a, 't>(
@@ -138,13 +127,12 @@ fn choose_target<'a, 't>(
 }
 
 struct Lowering<'a> {
-    function: Function,
+    builder: Builder,
     storage: Storage<'a>,
     target: Target<'a>,
     /// Whether there are two listings of one structure. If not, the instructions' own faults would be echoes.
     is_comparable: bool,
-    site: Site,
-    line: Line,
+
     clobbers: FxHashMap<Class, Arc<[Bytes]>>,
 }
 
@@ -162,13 +150,9 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn report(&mut self, rule: Rule, message: Phrase) {
-        self.function.findings.push(Finding::new(rule, self.line, message).at(self.site));
-    }
-
     /// Reports a fault that leaves the instruction's effects unknown.
     fn give_up(&mut self, rule: Rule, message: Phrase) -> Option<Vec<Effect>> {
-        self.report(rule, message);
+        self.builder.report(rule, message);
         None
     }
 
@@ -180,6 +164,7 @@ impl<'a> Lowering<'a> {
             after: is_allocated.then(|| parsed.instruction.shown.clone()),
             line: parsed.line,
             before_line: original.map(|original| original.line).filter(|&line| line != parsed.line),
+            is_call: is_call(&parsed.instruction),
             ..Inst::default()
         };
         let effects = if self.is_comparable {
@@ -187,11 +172,11 @@ impl<'a> Lowering<'a> {
         } else {
             None
         };
-        if effects.is_none() && self.function.stage == Stage::Allocated {
-            self.function.stage = Stage::Opaque;
+        if effects.is_none() && self.builder.function.stage == Stage::Allocated {
+            self.builder.function.stage = Stage::Opaque;
         }
         inst.effects = effects.unwrap_or_default();
-        if let (Some(to), Site::Inst(from, index)) = (parsed.handler, self.site) {
+        if let Some(to) = parsed.handler {
             let bucket = self
                 .storage
                 .pinned_in_place(|location| location == Location::Register(Target::EXCEPTION_BUCKET))
@@ -200,9 +185,9 @@ impl<'a> Lowering<'a> {
                 Effect::Clobber(self.storage.registers().map(|(_, bytes)| bytes).collect()),
                 Effect::Write(bucket),
             ];
-            let edge = self.function.add_edge(Edge { from, inst: Some(index), to, kind: EdgeKind::Exception, effects });
+            let leave = self.builder.leave(EdgeKind::Exception, to, effects);
             let results = inst.effects.iter().position(|effect| matches!(effect, Effect::Write(_)));
-            inst.effects.insert(results.unwrap_or(inst.effects.len()), Effect::Leave(edge));
+            inst.effects.insert(results.unwrap_or(inst.effects.len()), leave);
         }
         inst
     }
@@ -227,7 +212,7 @@ impl<'a> Lowering<'a> {
                 (Class::Goto, _) if parsed.handler.is_none() => Some(Vec::new()),
                 (Class::Move | Class::Spill, &[to, from]) => {
                     if let Some((rule, message)) = machine::check_move(&instruction.shown, to, from) {
-                        self.report(rule, message);
+                        self.builder.report(rule, message);
                     }
                     let copy =
                         Assignment::new(self.storage.location(to, from.width), self.storage.location(from, to.width));
@@ -270,7 +255,7 @@ impl<'a> Lowering<'a> {
             ));
         }
         for (rule, message) in machine::check(self.target, &operation, original, &places) {
-            self.report(rule, message);
+            self.builder.report(rule, message);
         }
         Some(self.original(&operation, instruction, &pairs))
     }
@@ -283,7 +268,7 @@ impl<'a> Lowering<'a> {
             Location::Spill(_) | Location::Unknown => false,
         };
         if let Some(place) = places.iter().find(is_reserved) {
-            self.report(
+            self.builder.report(
                 rule::RESERVED,
                 phrase![Fragment::Location(place.text.into()), " is reserved, and cannot be allocated"],
             );
@@ -307,20 +292,22 @@ impl<'a> Lowering<'a> {
         }
         if operation.hides_address {
             let note = format!("operands: {} prints only the first register of its address", mnemonic(instruction));
-            if !self.function.unchecked.contains(&note) {
-                self.function.unchecked.push(note);
+            if !self.builder.function.unchecked.contains(&note) {
+                self.builder.function.unchecked.push(note);
             }
         }
         let destroyed = self.clobbers.entry(operation.class).or_insert_with(|| {
             self.storage
                 .registers()
-                .filter(|&(register, _)| self.target.destroys(operation, register))
+                .filter(|&(register, _)| self.target.destroys(operation.class, register))
                 .map(|(_, bytes)| bytes)
                 .chain(self.storage.outgoing().filter(|_| operation.class == Class::Call))
                 .collect()
         });
-        effects.extend((!destroyed.is_empty()).then(|| Effect::Clobber(destroyed.clone())));
-        effects.extend((!results.is_empty()).then(|| Effect::Write(results.into())));
+        if !destroyed.is_empty() {
+            effects.push(Effect::Clobber(destroyed.clone()));
+        }
+        effects.extend(Effect::write(results.into()));
         effects
     }
 
@@ -331,6 +318,11 @@ impl<'a> Lowering<'a> {
         )?;
         Some(Equation::new(self.storage.pinned(place, 8), self.storage.location(place, 8)))
     }
+}
+
+fn is_call(instruction: &Instruction) -> bool {
+    let opcode = instruction.body().split(' ').next().unwrap_or_default();
+    matches!(opcode, "call" | "tailcall" | "extcall" | "call_no_return" | "Call_no_return" | "Invalid")
 }
 
 /// A short name for what the instruction does.

@@ -1,9 +1,10 @@
 //! What the emitter takes for granted about an instruction's locations, and the compiler's validator does not check.
 //! Describes `pseudoregs_for_operation` and the emitters of OxCaml 5.4.0+ox and 5.2.0+ox.
 
+use super::class::Class;
 use super::instruction::Instruction;
 use super::operand::{Location, Place};
-use super::operation::{Class, Operation};
+use super::operation::Operation;
 use super::target::{Architecture, Bank, Target};
 use itertools::Itertools;
 use regscope_core::{Fragment, Phrase, Rule, phrase, rule};

@@ -1,5 +1,6 @@
 //! OxCaml's `before.dot`, `after.dot` and `annot.dot`. `docs/oxcaml.md` describes them.
 
+mod class;
 mod dot;
 mod instruction;
 mod lower;
@@ -12,11 +13,9 @@ mod target;
 
 use crate::input::detect::has;
 use crate::{Format, InputError, Span, Unit};
-use dot::{Graph, Kind};
+use dot::{COMMAND, Graph, Kind};
 use itertools::Itertools;
 use regscope_core::text::pairing::{self, Dump};
-
-const COMMAND: &str = "ocamlopt -c -color never -regalloc-param VALIDATOR_DEBUG:on";
 
 pub(crate) static FORMAT: Format = Format {
     name: "oxcaml",

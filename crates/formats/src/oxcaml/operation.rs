@@ -1,41 +1,8 @@
 //! What an instruction is, told from its skeleton. Describes the printers of OxCaml 5.4.0+ox and 5.2.0+ox.
 
+use super::class::Class;
 use super::instruction::Instruction;
 use super::operand::Location;
-
-/// Operations are told apart only as far as the validator treats them differently.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Class {
-    Move,
-    Spill,
-    Goto,
-    Prologue,
-    /// Destroys every register.
-    Call,
-    /// Follows the C convention.
-    CCall,
-    Switch,
-    Divide,
-    Counter,
-    IntegerCompare,
-    MultiplyHigh,
-    Allocate,
-    PushTrap,
-    Memory {
-        narrow: bool,
-    },
-    SingleAsDouble {
-        is_store: bool,
-    },
-    PopCount,
-    LaneCast,
-    ZeroVectors,
-    StringCompare {
-        gives_mask: bool,
-    },
-    /// Destroys nothing.
-    Plain,
-}
 
 pub(super) struct Operation {
     pub class: Class,

@@ -1,8 +1,9 @@
 //! A graph's instructions, parsed, and their outline for the structural check.
 
+use super::class::Class;
 use super::dot::{Graph, Inst};
 use super::instruction::{Instruction, tidy};
-use super::operation::{Class, Operation};
+use super::operation::Operation;
 use super::target::Architecture;
 use crate::{InputError, Unit};
 use regscope_core::ir::{BlockId, Line};

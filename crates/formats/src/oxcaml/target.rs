@@ -1,6 +1,6 @@
 //! Registers, and what operations destroy. Describes OxCaml 5.4.0+ox (August 2026) and 5.2.0+ox (June 2025).
 
-use super::operation::{Class, Operation};
+use super::class::Class;
 
 /// An architecture, and then any of the build settings that a dump cannot show.
 pub(super) const NAMES: &[&str] = &[
@@ -116,11 +116,11 @@ impl Target<'_> {
         }
     }
 
-    pub fn destroys(self, operation: &Operation, register: Register) -> bool {
+    pub fn destroys(self, class: Class, register: Register) -> bool {
         let name = self.architecture.describe(register).0;
         let among = |names: &[&str]| names.contains(&name.as_str());
         let sanitizer = |narrow: bool| self.has("asan") && (among(&["%rdi", "%r11"]) || (narrow && among(&["%r10"])));
-        match (self.architecture, operation.class) {
+        match (self.architecture, class) {
             (_, Class::Call) => true,
             (Architecture::Amd64, Class::CCall) => {
                 !among(&AMD64_KEPT_BY_C)

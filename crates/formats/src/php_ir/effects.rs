@@ -93,7 +93,9 @@ impl<'a> Emitter<'a> {
             node.result.group.is_some() && node.operands.first().is_some_and(|own| own.group == node.result.group);
         match (node.opcode, source) {
             ("RSTORE", _) => {
-                self.numbered_register(node, 2).into_iter().for_each(|number| self.copy_to(number, source))
+                if let Some(number) = self.numbered_register(node, 2) {
+                    self.copy_to(number, source);
+                }
             }
             ("COPY" | "TRUNC" | "BITCAST" | "PROTO", Some(source)) if shares_group => self.take(node, source),
             _ => self.write(node),

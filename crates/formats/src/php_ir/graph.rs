@@ -123,7 +123,9 @@ fn by_control(listing: &Listing, users: &[Vec<usize>]) -> Vec<Vec<usize>> {
             let hangs_on = |(_, input, operand)| input != Input::Data && listing.index_of(operand) == Some(node);
             if owners[user].is_none() && nodes[user].inputs().next().is_some_and(hangs_on) {
                 owners[user] = owners[node];
-                pending.extend(nodes[user].is_control().then_some(user));
+                if nodes[user].is_control() {
+                    pending.push(user);
+                }
             }
         }
     }

@@ -4,7 +4,7 @@ use super::graph::Graph;
 use super::listing::{Listing, Mention, Move, Node};
 use super::ops::{Input, Type};
 use itertools::Itertools;
-use regscope_core::ir::{Block, BlockId, Edge, EdgeKind, Function, Inst};
+use regscope_core::ir::{Block, BlockId, Edge, Function, Inst};
 
 /// An instruction for each node, with no effects. The edges are the graph's links, in their order.
 pub fn function(listing: &Listing, graph: &Graph) -> Function {
@@ -18,14 +18,7 @@ pub fn function(listing: &Listing, graph: &Graph) -> Function {
         function.blocks.push(Block { name: name.into(), line, insts, exits: Vec::new() });
     }
     for link in &graph.links {
-        let edge = function.add_edge(Edge {
-            from: link.from,
-            inst: None,
-            to: link.to,
-            kind: EdgeKind::Branch,
-            effects: Vec::new(),
-        });
-        function.blocks[link.from.index()].exits.push(edge);
+        function.connect(Edge::branch(link.from, link.to));
     }
     function
 }
@@ -53,6 +46,7 @@ fn inst(node: &Node, is_allocated: bool) -> Inst {
         before: Some(text(typed, &|operand| operand.name.into())),
         after: is_allocated.then(|| text(place(&node.result, ":store"), &|operand| place(operand, ":load"))),
         line: node.line,
+        is_call: matches!(node.opcode, "CALL" | "TAILCALL" | "EXITCALL"),
         remark: node.is_fused().then(|| "fused into the nodes that use it".into()),
         ..Inst::default()
     }

@@ -6,6 +6,9 @@ use crate::{InputError, Span};
 use regscope_core::ir::Line;
 use rustc_hash::FxHashMap;
 
+/// Prints the fullest listing.
+pub const COMMAND: &str = "ir FILE --save --save-cfg --save-regs --save-rules --save-live-ranges -S";
+
 /// No node of the IR has more inputs.
 const MAX_COUNT: usize = 0xffff;
 
@@ -171,7 +174,7 @@ impl<'a> Listing<'a> {
         let lines = body
             .lines()
             .map(|(line, text)| if line == body.first_line { (line, &text[text.len()..]) } else { (line, text) });
-        for (line, item) in tokens::items(body, lines.take_while(|&(_, text)| !super::split::closes(text)))? {
+        for (line, item) in tokens::items(body, lines.take_while(|&(_, text)| !tokens::closes(text)))? {
             let result = match item {
                 Item::Statement(tokens) => listing.statement(line, &tokens),
                 Item::Comment(text, true) => listing.trailer(text),

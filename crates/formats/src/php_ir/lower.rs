@@ -1,16 +1,16 @@
-//! Gives the instructions and edges of an allocated listing their effects: what arrives in registers, PHIs, and their moves.
+//! Gives an allocated listing its effects: what arrives in registers, PHIs, and their moves.
 
 use super::effects::Emitter;
 use super::graph::{Graph, Link};
 use super::insts;
-use super::listing::{Listing, Node};
+use super::listing::{COMMAND, Listing, Node};
 use super::operands::Operands;
 use super::ranges::Ranges;
 use super::storage::{Storage, WORD};
 use super::target::{RBP, Target};
 use crate::names::Names;
 use itertools::Itertools;
-use regscope_core::ir::{Assignment, BlockId, EdgeId, Effect, Equation, Function, Side, Site, StorageKind};
+use regscope_core::ir::{Assignment, BlockId, EdgeId, Effect, Equation, Function, Site, StorageKind};
 use regscope_core::{Finding, Fragment, phrase, rule};
 use smallvec::{SmallVec, smallvec};
 
@@ -39,8 +39,12 @@ pub fn allocate(function: &mut Function, listing: &Listing, graph: &Graph, range
         diagnostics: Vec::new(),
     };
     let mut lowering = Lowering { function, listing, graph, emitter, parameters_seen: [0; 2] };
-    lowering.function.block_ids().for_each(|block| lowering.block(block));
-    graph.links.iter().enumerate().for_each(|(edge, link)| lowering.edge(EdgeId::new(edge), link));
+    for block in lowering.function.block_ids() {
+        lowering.block(block);
+    }
+    for (edge, link) in graph.links.iter().enumerate() {
+        lowering.edge(EdgeId::new(edge), link);
+    }
     let assumes_reload = lowering.emitter.assumes_reload;
     function.spaces = { lowering }.emitter.storage.names.into_spaces();
 
@@ -100,8 +104,7 @@ impl<'a> Lowering<'a> {
         let inst = &mut self.function.blocks[block.index()].insts[index];
         inst.effects = std::mem::take(&mut self.emitter.effects);
         for (rule, message) in self.emitter.diagnostics.drain(..).dedup() {
-            let help =
-                (rule == rule::NOT_UNDERSTOOD).then(|| format!("the fullest dump is that of `{}`", super::COMMAND));
+            let help = (rule == rule::NOT_UNDERSTOOD).then(|| format!("the fullest dump is that of `{COMMAND}`"));
             self.function
                 .findings
                 .push(Finding { help, ..Finding::new(rule, inst.line, message).at(Site::Inst(block, index as u32)) });
@@ -148,8 +151,8 @@ impl<'a> Lowering<'a> {
     fn register_load(&mut self, node: &Node, block: BlockId, anchor: usize) {
         let Some(number) = self.emitter.numbered_register(node, 1) else { return };
         let storage = &mut self.emitter.storage;
-        let twin = storage.names.value(&storage.target.spell(number, WORD), WORD);
-        let arrival = Equation::new(twin, storage.register(number, WORD));
+        let precoloured = storage.names.value(&storage.target.spell(number, WORD), WORD);
+        let arrival = Equation::new(precoloured, storage.register(number, WORD));
         let (write, effects) =
             (Effect::Write(smallvec![arrival]), &mut self.function.blocks[block.index()].insts[anchor].effects);
         if !effects.contains(&write) {
@@ -176,14 +179,13 @@ impl<'a> Lowering<'a> {
                 }
             }
         }
-        self.emitter
-            .effects
-            .extend((!copies.is_empty()).then_some(Effect::Copy(Side::After, copies)).into_iter().chain(constants));
+        self.emitter.effects.extend(Effect::moves(copies));
+        self.emitter.effects.extend(constants);
     }
 
     fn edge(&mut self, edge: EdgeId, link: &Link) {
         let (listing, graph) = (self.listing, self.graph);
-        let mut renames = SmallVec::new();
+        let mut phis = Vec::new();
         for phi in graph.nodes(listing, link.to).filter(|node| node.opcode == "PHI" && node.result.group.is_some()) {
             let storage = &mut self.emitter.storage;
             let value = storage.value(&phi.result);
@@ -194,7 +196,7 @@ impl<'a> Lowering<'a> {
                 .unique_by(|input| input.name)
                 .exactly_one()
             {
-                Ok(input) => renames.push(Assignment::new(value, storage.value(input))),
+                Ok(input) => phis.push((value, storage.value(input))),
                 Err(_) => {
                     let message = phrase![
                         "this edge passes through omitted blocks, so its input to ",
@@ -209,8 +211,8 @@ impl<'a> Lowering<'a> {
                 }
             }
         }
-        if !renames.is_empty() {
-            self.function.edges[edge.index()].effects.insert(0, Effect::Copy(Side::Before, renames));
+        if let Some(copies) = Effect::phi_copies(phis) {
+            self.function.edges[edge.index()].effects.insert(0, copies);
         }
         // The moves are on the true edge, and not on the false one that an ENTRY hangs on.
         let is_entry = graph.nodes(listing, link.to).next().is_some_and(|first| first.opcode == "ENTRY");

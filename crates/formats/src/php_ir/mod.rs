@@ -2,7 +2,6 @@
 
 mod clashes;
 mod effects;
-mod form;
 mod graph;
 mod insts;
 mod listing;
@@ -15,24 +14,24 @@ mod split;
 mod storage;
 mod target;
 mod tokens;
+mod verify;
 
 use crate::{Format, InputError, Pieces, Progress, Unit, cut};
 use graph::Graph;
-use listing::Listing;
+use listing::{COMMAND, Listing};
 use ranges::Ranges;
 use regscope_core::ir::{Function, Stage};
 use regscope_core::{Finding, rule};
-use split::{closes, first_line, opens_ranges};
+use split::{first_line, opens_ranges};
 use target::Target;
-
-const COMMAND: &str = "ir FILE --save --save-cfg --save-regs --save-rules --save-live-ranges -S";
+use tokens::closes;
 
 pub(crate) static FORMAT: Format = Format {
     name: "php-ir",
     title: "PHP JIT IR listing",
     targets: target::NAMES,
     recognises: split::recognises,
-    split: split::split,
+    split: |files, errors| split::split(&FORMAT, files, errors),
     pieces: Some(Pieces { progress, carry_over: |_, _| {} }),
     lower,
     legible: str::to_owned,
@@ -63,7 +62,7 @@ fn lower(unit: &Unit) -> Result<Function, InputError> {
     let mut function = Function { name: unit.name.clone(), ..insts::function(&listing, &graph) };
 
     let address_size = address_size(&listing);
-    function.findings = form::check(&listing, &graph, address_size);
+    function.findings = verify::check(&listing, &graph, address_size);
     function.stage = match (listing.has_registers(), function.findings.is_empty()) {
         (false, _) => Stage::Unallocated,
         (true, true) if address_size == 8 && listing.has_rules() => Stage::Allocated,

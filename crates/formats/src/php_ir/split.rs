@@ -1,20 +1,16 @@
 //! Finds the listings in a file.
 //!
-//! A unit's parts are its header and its stage, where it has them, its listing, and perhaps its live ranges. If the dump
+//! A unit's spans are its header and its stage, where it has them, its listing, and perhaps its live ranges. If the dump
 //! is cut, the last of them has no closing brace.
 
-use super::FORMAT;
+use super::tokens::closes;
 use crate::cut::{self, Mixing};
 use crate::input::detect::has;
-use crate::{InputError, Span, Unit};
+use crate::{Format, InputError, Span, Unit};
 
 /// How PHP's names for compiled code start.
 const PHP_NAMES: [&str; 2] = ["JIT$", "TRACE-"];
 const RANGES: &str = "{ # LIVE-RANGES";
-
-pub fn closes(line: &str) -> bool {
-    line == "}"
-}
 
 pub fn opens_ranges(line: &str) -> bool {
     line.contains('{') && line.contains("LIVE-RANGES")
@@ -74,10 +70,10 @@ pub fn first_line(span: &Span) -> &str {
     span.lines().next().map_or("", |(_, text)| text)
 }
 
-pub fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
+pub fn split(format: &'static Format, files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
     let mut units = Vec::new();
     for file in files {
-        let mut splitter = Splitter::default();
+        let mut splitter = Splitter::new(format);
         for (line, bytes, text) in file.line_spans() {
             splitter.line(file.slice(line, bytes), text);
         }
@@ -111,8 +107,8 @@ struct Body {
     is_ours: bool,
 }
 
-#[derive(Default)]
 struct Splitter {
+    format: &'static Format,
     units: Vec<Unit>,
     mixing: Mixing,
     /// The latest header, which serves each stage that follows it.
@@ -127,6 +123,20 @@ struct Splitter {
 }
 
 impl Splitter {
+    fn new(format: &'static Format) -> Self {
+        Self {
+            format,
+            units: Vec::new(),
+            mixing: Mixing::default(),
+            title: None,
+            is_title_used: false,
+            subtitle: None,
+            is_promised: false,
+            body: None,
+            wants_ranges: false,
+        }
+    }
+
     fn line(&mut self, here: Span, text: &str) {
         let is_inside = self.body.as_ref().is_some_and(|body| body.is_ours);
         let is_header = if is_inside { promises_listing(text) } else { header(text).is_some() };
@@ -208,7 +218,7 @@ impl Splitter {
             let name = name(title, self.subtitle.as_ref());
             let title = title.filter(|title| body.as_ref().is_none_or(|body| body.first_line != title.first_line));
             let spans = title.cloned().into_iter().chain(self.subtitle.take()).chain(body);
-            self.units.push(Unit::new(&name, &FORMAT, spans.collect()));
+            self.units.push(Unit::new(&name, self.format, spans.collect()));
             (self.wants_ranges, self.is_promised, self.is_title_used) = (is_closed, false, true);
             if !has_stage {
                 self.title = None;

@@ -66,3 +66,7 @@ fn closing(text: &str, quote: char) -> Option<usize> {
     };
     text.char_indices().skip(1).find(closes).map(|(end, _)| end + 1)
 }
+
+pub fn closes(line: &str) -> bool {
+    line == "}"
+}

@@ -1,8 +1,8 @@
 //! Matches a `before` listing with its function. The text has no ids, so instructions match by what they say.
 
-use super::lower::{block_ids, resolve, show, show_moves};
+use super::error::{Error, Result};
+use super::listing::{block_ids, resolve, show, show_moves};
 use super::syntax::{self, Argument, Body, Instruction, Listing, Operand, Statement};
-use super::{Error, Result};
 use compact_str::ToCompactString;
 use itertools::Itertools;
 use regscope_core::ir::{BlockId, Site};

@@ -1,6 +1,6 @@
 //! Signs that a file has lost its end. The format has no closing mark, so a cut can leave a whole, shorter function.
 
-use super::lower::show;
+use super::listing::{constants, show};
 use super::syntax::{Argument, Block, Body, File, Instruction, Listing};
 use crate::Span;
 use regscope_core::ir::Line;
@@ -87,7 +87,7 @@ fn last_instruction<'a>(block: &'a Block) -> Option<&'a Instruction<'a>> {
 }
 
 fn starts_a_value(listing: &Listing, text: &str) -> bool {
-    super::lower::constants(listing).keys().any(|value| value.starts_with(text))
+    constants(listing).keys().any(|value| value.starts_with(text))
 }
 
 /// The original instructions, one to a line. Jumps are left out, as the allocator may add them.

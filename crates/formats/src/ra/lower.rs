@@ -1,18 +1,19 @@
 //! A `.ra` tree into effects.
 
+use super::before;
 use super::cut::End;
+use super::error::{Error, Result};
+use super::listing::{block_ids, constants, resolve, show, show_moves, show_target};
 use super::scope::{Place, Scope, extents};
 use super::syntax::{
     Argument, Block, Body, Constraint as Written, File, Instruction, Listing, Move, Operand, Statement, Target,
+    names_call,
 };
 use super::tokens::Reference;
-use super::{Error, Result, before};
 use compact_str::ToCompactString;
 use itertools::Itertools;
-use regscope_core::ir::{
-    self, BlockId, Bytes, Edge, EdgeId, EdgeKind, Effect, Equation, Function, Inst, Line, Side, Site, Stage,
-};
-use regscope_core::{Constraint, Finding, Fragment, Phrase, Requirement, Rule, phrase, rule};
+use regscope_core::ir::{self, BlockId, Builder, Bytes, EdgeKind, Effect, Equation, Function, Inst, Side, Stage};
+use regscope_core::{Constraint, Fragment, Requirement, phrase, rule};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -25,13 +26,11 @@ pub(super) fn lower(file: &File, ends: &[End]) -> Result<Function> {
         blocks: block_ids(listing)?,
         constants: constants(listing),
         is_allocated: file.after.is_some(),
-        function,
-        site: Site::Entry,
-        line: listing.line,
+        builder: Builder::new(function),
     };
     lowering.body()?;
     lowering.directives()?;
-    let mut function = Function { spaces: lowering.scope.spaces, ..lowering.function };
+    let mut function = Function { spaces: lowering.scope.spaces, ..lowering.builder.function };
     function.spaces.precolour_by_name();
     for (space, extent) in extents(&function).into_iter().enumerate() {
         let space = &mut function.spaces[ir::SpaceId::new(space)];
@@ -67,114 +66,40 @@ pub(super) fn lower(file: &File, ends: &[End]) -> Result<Function> {
     Ok(function)
 }
 
-pub(super) fn block_ids<'a>(listing: &'a Listing) -> Result<FxHashMap<&'a str, BlockId>> {
-    let mut ids = FxHashMap::default();
-    for (index, block) in listing.blocks.iter().enumerate() {
-        if ids.insert(block.name.as_str(), BlockId::new(index)).is_some() {
-            return Err(Error(block.line, format!("two blocks are named `{}`", block.name)));
-        }
-    }
-    Ok(ids)
-}
-
-pub(super) fn resolve(listing: &Listing, ids: &FxHashMap<&str, BlockId>, target: &Target) -> Result<BlockId> {
-    let Target { line, name, arguments, .. } = target;
-    let id = *ids
-        .get(name.as_str())
-        .ok_or_else(|| Error(*line, format!("there is no block `{name}`: it is misspelt, or the file is cut off")))?;
-    match listing.blocks[id.index()].parameters.len() {
-        count if count == arguments.len() => Ok(id),
-        count => Err(Error(*line, format!("block `{name}` takes {count} values, but is given {}", arguments.len()))),
-    }
-}
-
-/// For each value that is defined, whether its only definition is a `const`.
-pub(super) fn constants<'a>(listing: &'a Listing) -> FxHashMap<&'a str, bool> {
-    let mut constants = FxHashMap::default();
-    let mut define = |value: &'a Reference, is_constant| {
-        constants.entry(value.name.as_str()).and_modify(|only| *only = false).or_insert(is_constant);
-    };
-    listing.parameters.iter().for_each(|parameter| define(&parameter.value, false));
-    for block in &listing.blocks {
-        block.parameters.iter().for_each(|parameter| define(parameter, false));
-        for statement in &block.statements {
-            if let Body::Instruction(instruction) = &statement.body {
-                let is_constant = instruction.op == "const" && instruction.value_arguments().next().is_none();
-                instruction.results.iter().for_each(|result| define(&result.value, is_constant));
-            }
-        }
-    }
-    constants
-}
-
-/// An instruction as the page shows it, with `side` of each operand.
-pub(super) fn show(instruction: &Instruction, side: impl Fn(&Operand) -> String) -> String {
-    let results = instruction.results.iter().map(&side).join(", ");
-    let argument = |argument: &Argument| match argument {
-        Argument::Value(operand) => side(operand),
-        Argument::Text(text) => text.split_whitespace().join(" "),
-    };
-    let assignment = if results.is_empty() { "" } else { " = " };
-    let arguments = instruction.arguments.iter().map(argument).join(", ");
-    format!("{results}{assignment}{} {arguments}", instruction.op).trim_end().into()
-}
-
-pub(super) fn show_moves(moves: &[Move]) -> String {
-    moves
-        .iter()
-        .map(|Move { to, from, is_remat }| format!("{to} ← {}{from}", if *is_remat { "remat " } else { "" }))
-        .join(", ")
-}
-
-fn show_target(target: &Target) -> String {
-    match &target.arguments[..] {
-        [] => target.name.clone(),
-        arguments => format!("{}({})", target.name, arguments.iter().join(", ")),
-    }
-}
-
 pub(super) struct Lowering<'a> {
     pub scope: Scope,
     pub listing: &'a Listing<'a>,
     blocks: FxHashMap<&'a str, BlockId>,
     constants: FxHashMap<&'a str, bool>,
     is_allocated: bool,
-    pub function: Function,
-    site: Site,
-    line: Line,
+    pub builder: Builder,
 }
 
 impl Lowering<'_> {
-    fn report(&mut self, rule: Rule, message: Phrase) {
-        self.function.findings.push(Finding::new(rule, self.line, message).at(self.site));
-    }
-
-    /// What is lowered next belongs to no instruction.
-    pub fn enter(&mut self) {
-        self.site = Site::Entry;
-    }
-
     fn body(&mut self) -> Result<()> {
         let parameters = self.pairs(self.listing.parameters.iter())?;
-        self.function.entry.push(Effect::Write(parameters));
+        self.builder.function.entry.push(Effect::Write(parameters));
         let mut number = 0;
-        for (id, block) in self.listing.blocks.iter().enumerate().map(|(index, block)| (BlockId::new(index), block)) {
-            let mut insts = Vec::new();
-            for (statement, inst) in block.statements.iter().zip(0..) {
-                (self.site, self.line) = (Site::Inst(id, inst), statement.line);
+        for block in &self.listing.blocks {
+            self.builder.start_block(block.name.as_str(), block.line);
+            for statement in &block.statements {
+                self.builder.start_inst(statement.line);
                 let id = statement.id.as_deref().map_or_else(|| number.to_compact_string(), Into::into);
-                insts.push(Inst { id, line: statement.line, ..self.inst(statement)? });
+                let inst = self.inst(statement)?;
+                let is_call = statement.is_call.unwrap_or(inst.is_call);
+                self.builder.push(Inst { id, line: statement.line, is_call, ..inst });
                 number += 1;
             }
-            self.show_successors(block, &mut insts);
-            let exits =
-                block.successors.iter().map(|target| self.edge(id, None, EdgeKind::Branch, target)).try_collect()?;
-            self.function.blocks.push(ir::Block { name: block.name.as_str().into(), line: block.line, insts, exits });
+            Self::show_successors(block, self.builder.insts_mut());
+            for target in &block.successors {
+                let (to, effects) = self.edge(target)?;
+                self.builder.branch(to, effects);
+            }
         }
         Ok(())
     }
 
-    fn show_successors(&self, block: &Block, insts: &mut [Inst]) {
+    fn show_successors(block: &Block, insts: &mut [Inst]) {
         let is_instruction = matches!(block.statements.last(), Some(Statement { body: Body::Instruction(_), .. }));
         let Some(last) =
             insts.last_mut().filter(|last| is_instruction && block.successors.iter().any(|to| to.line == last.line))
@@ -191,17 +116,17 @@ impl Lowering<'_> {
 
     /// An edge that leaves from the instruction being lowered.
     pub fn leave(&mut self, kind: EdgeKind, target: &Target) -> Result<Effect> {
-        let Site::Inst(block, inst) = self.site else {
-            return Err(Error(target.line, "only an instruction can leave for a block".into()));
-        };
-        Ok(Effect::Leave(self.edge(block, Some(inst), kind, target)?))
+        let (to, effects) = self.edge(target)?;
+        Ok(self.builder.leave(kind, to, effects))
     }
 
-    fn edge(&mut self, from: BlockId, inst: Option<u32>, kind: EdgeKind, target: &Target) -> Result<EdgeId> {
+    /// Where an edge leads, and its effects.
+    fn edge(&mut self, target: &Target) -> Result<(BlockId, Vec<Effect>)> {
         let to = resolve(self.listing, &self.blocks, target)?;
-        let site = std::mem::replace(&mut self.site, Site::Entry);
-        let mut effects = target.effects.clone().map_or(Ok(Vec::new()), |mut tokens| self.effects(&mut tokens))?;
-        self.site = site;
+        let mut effects = match target.effects.clone() {
+            Some(mut tokens) => self.effects(&mut tokens, false)?,
+            None => Vec::new(),
+        };
         let parameters = &self.listing.blocks[to.index()].parameters;
         if let Some(repeated) = parameters.iter().duplicates_by(|parameter| parameter.to_string()).next() {
             return Err(Error(self.listing.blocks[to.index()].line, format!("two parameters are named `{repeated}`")));
@@ -211,7 +136,7 @@ impl Lowering<'_> {
                 parameters.iter().zip(&target.arguments).map(|(to, from)| self.scope.rename(target.line, to, from));
             effects.push(Effect::Copy(Side::Before, renames.try_collect()?));
         }
-        Ok(self.function.add_edge(Edge { from, inst, to, kind, effects }))
+        Ok((to, effects))
     }
 
     fn inst(&mut self, statement: &Statement) -> Result<Inst> {
@@ -224,12 +149,13 @@ impl Lowering<'_> {
 
     /// `None` for an operand without a location.
     fn held(&mut self, operand: &Operand) -> Result<Option<(Bytes, Place)>> {
-        if operand.location.is_none() && self.is_allocated && self.function.stage != Stage::Opaque {
-            self.report(rule::UNALLOCATED, phrase![Fragment::Value(operand.value.to_string()), " has no location"]);
-            self.function.stage = Stage::Opaque;
+        if operand.location.is_none() && self.is_allocated && self.builder.function.stage != Stage::Opaque {
+            self.builder
+                .report(rule::UNALLOCATED, phrase![Fragment::Value(operand.value.to_string()), " has no location"]);
+            self.builder.function.stage = Stage::Opaque;
         }
         let location = operand.location.as_ref().filter(|_| self.is_allocated);
-        location.map(|location| self.scope.held(self.line, &operand.value, location)).transpose()
+        location.map(|location| self.scope.held(self.builder.line(), &operand.value, location)).transpose()
     }
 
     fn pairs<'o>(&mut self, operands: impl Iterator<Item = &'o Operand>) -> Result<SmallVec<[Equation; 1]>> {
@@ -242,9 +168,10 @@ impl Lowering<'_> {
         Ok(pairs)
     }
 
-    fn destroy(&self, clobbers: &[Reference]) -> Result<Option<Effect>> {
-        let locations = if self.is_allocated { self.scope.locations(self.line, clobbers)? } else { Vec::new() };
-        Ok((!locations.is_empty()).then(|| Effect::Clobber(locations.into())))
+    fn clobber(&self, clobbers: &[Reference]) -> Result<Option<Effect>> {
+        let locations =
+            if self.is_allocated { self.scope.locations(self.builder.line(), clobbers)? } else { Vec::new() };
+        Ok(Effect::clobber(locations))
     }
 
     fn instruction(&mut self, instruction: &Instruction) -> Result<Inst> {
@@ -258,8 +185,10 @@ impl Lowering<'_> {
         if let Some(handler) = &instruction.raises {
             before += &format!(" raises {}", show_target(handler));
         }
+        let operation = [instruction.op.as_str()].into_iter().chain(instruction.texts()).join(" ");
         Ok(Inst {
-            operation: [instruction.op.as_str()].into_iter().chain(instruction.texts()).join(" ").into(),
+            is_call: names_call(&operation),
+            operation: operation.into(),
             before: Some(before),
             after: self.is_allocated.then_some(after),
             constraints: self.constraints(instruction)?,
@@ -272,19 +201,21 @@ impl Lowering<'_> {
         let results = |early: bool| {
             instruction.results.iter().filter(move |result| result.constraints.contains(&Written::Early) == early)
         };
-        let write = |pairs: SmallVec<_>| (!pairs.is_empty()).then_some(Effect::Write(pairs));
-        let mut effects = Vec::from_iter(write(self.pairs(results(true))?));
+
+        let mut effects = Vec::from_iter(Effect::write(self.pairs(results(true))?));
         effects.extend(self.pairs(instruction.value_arguments())?.into_iter().map(Effect::Read));
-        effects.extend(self.destroy(&instruction.clobbers)?);
+        effects.extend(self.clobber(&instruction.clobbers)?);
         if let Some(handler) = &instruction.raises {
             effects.push(self.leave(EdgeKind::Exception, handler)?);
         }
-        effects.extend(write(self.pairs(results(false))?));
+        effects.extend(Effect::write(self.pairs(results(false))?));
         Ok(effects)
     }
 
     fn copy(&mut self, instruction: &Instruction) -> Result<Vec<Effect>> {
-        let form = || Error(self.line, "a copy is written `y@r1 = copy x@r0`, and neither clobbers nor raises".into());
+        let form = || {
+            Error(self.builder.line(), "a copy is written `y@r1 = copy x@r0`, and neither clobbers nor raises".into())
+        };
         let ([to], [Argument::Value(from)], [], None) =
             (&instruction.results[..], &instruction.arguments[..], &instruction.clobbers[..], &instruction.raises)
         else {
@@ -292,9 +223,9 @@ impl Lowering<'_> {
         };
         self.pairs([to, from].into_iter())?;
         let mut effects =
-            vec![Effect::Copy(Side::Before, [self.scope.rename(self.line, &to.value, &from.value)?].into())];
+            vec![Effect::Copy(Side::Before, [self.scope.rename(self.builder.line(), &to.value, &from.value)?].into())];
         if let Some((to, from)) = to.location.as_ref().zip(from.location.as_ref()) {
-            effects.push(Effect::Copy(Side::After, self.scope.moves(self.line, to, from)?));
+            effects.push(Effect::Copy(Side::After, self.scope.moves(self.builder.line(), to, from)?));
         }
         Ok(effects)
     }
@@ -308,11 +239,12 @@ impl Lowering<'_> {
                     Written::Early => continue,
                     Written::Register => Requirement::Register,
                     Written::Stack => Requirement::Stack,
-                    Written::Fixed(place) => Requirement::Fixed(self.scope.location(self.line, place)?),
+                    Written::Fixed(place) => Requirement::Fixed(self.scope.location(self.builder.line(), place)?),
                     Written::Reuse(index) => {
                         let input = instruction.value_arguments().nth(*index as usize);
-                        let input = input
-                            .ok_or_else(|| Error(self.line, format!("there is no value argument {index} to reuse")))?;
+                        let input = input.ok_or_else(|| {
+                            Error(self.builder.line(), format!("there is no value argument {index} to reuse"))
+                        })?;
                         let Some((input, place)) = self.held(input)? else { continue };
                         Requirement::Reuse(input, place)
                     }
@@ -331,16 +263,16 @@ impl Lowering<'_> {
         let (mut copies, mut recreations) = (SmallVec::new(), Vec::new());
         let mut written: Vec<(Bytes, &Reference)> = Vec::new();
         for Move { to, from, is_remat } in moves {
-            written.extend(self.scope.location(self.line, to)?.into_iter().map(|run| (run, to)));
+            written.extend(self.scope.location(self.builder.line(), to)?.into_iter().map(|run| (run, to)));
             if !is_remat {
-                copies.extend(self.scope.moves(self.line, to, from)?);
+                copies.extend(self.scope.moves(self.builder.line(), to, from)?);
                 continue;
             }
             inst.operation = "remat".into();
-            recreations.extend(self.scope.equations(self.line, from, to)?.into_iter().map(Effect::Remat));
+            recreations.extend(self.scope.equations(self.builder.line(), from, to)?.into_iter().map(Effect::Remat));
             if self.constants.get(from.name.as_str()) != Some(&true) {
                 let value = Fragment::Value(from.name.clone());
-                self.report(
+                self.builder.report(
                     rule::ILLEGAL_REMAT,
                     phrase![value, " cannot be recomputed: its only definition must be a const"],
                 );
@@ -348,13 +280,13 @@ impl Lowering<'_> {
         }
         written.sort_by_key(|&(run, _)| run);
         if let Some((_, (_, location))) = written.iter().tuple_windows().find(|(low, high)| low.0.overlaps(high.0)) {
-            self.report(
+            self.builder.report(
                 rule::ILLEGAL_MOVE,
                 phrase!["two moves write ", Fragment::Location(location.to_string()), " at once"],
             );
         }
-        inst.effects.extend((!copies.is_empty()).then_some(Effect::Copy(Side::After, copies)));
-        inst.effects.extend(self.destroy(clobbers)?);
+        inst.effects.extend(Effect::moves(copies));
+        inst.effects.extend(self.clobber(clobbers)?);
         inst.effects.extend(recreations);
         if !clobbers.is_empty() {
             inst.after = Some(format!("{} clobbers {}", show_moves(moves), clobbers.iter().join(" ")));

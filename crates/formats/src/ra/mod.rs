@@ -2,7 +2,10 @@
 
 mod before;
 mod cut;
+mod error;
+mod listing;
 mod lower;
+mod parse;
 mod plain_text;
 mod print;
 mod raw;
@@ -15,7 +18,9 @@ pub use print::print;
 pub use tokens::quote;
 
 use crate::{Format, InputError, Span, Unit};
-use regscope_core::ir::{Function, Line};
+use error::Error;
+use parse::parse;
+use regscope_core::ir::Function;
 use regscope_core::text::pairing::{self, Dump};
 use syntax::Heading;
 
@@ -31,11 +36,6 @@ pub(crate) static FORMAT: Format = Format {
     spell_move: print::spell_move,
     legible: str::to_owned,
 };
-
-/// An error on a line of the unit that is being read.
-struct Error(Line, String);
-
-type Result<T, E = Error> = std::result::Result<T, E>;
 
 fn recognises(text: &str) -> bool {
     text.lines().any(|line| syntax::heading(line).is_some())
@@ -74,17 +74,11 @@ fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
     }
     let unit = |(before, after): pairing::Pair| {
         let listings = || before.iter().chain(&after).map(|&index| &dumps[index]);
-        let last = listings().next_back().expect("a pair has a half");
+        let last = listings().next_back().expect("a pair has a listing");
         let spans = last.extra.iter().cloned().chain(listings().map(|dump| dump.span.clone()));
         Unit::new(&last.name, &FORMAT, spans.collect())
     };
     pairing::pair(&dumps, |pair| unit(pair).lower().ok()).into_iter().map(unit).collect()
-}
-
-fn parse(unit: &Unit) -> Result<syntax::File<'_>> {
-    let mut file = syntax::parse(unit.spans.iter().flat_map(Span::lines))?;
-    plain_text::resolve(&mut file)?;
-    Ok(file)
 }
 
 fn lower_unit(unit: &Unit) -> Result<Function, InputError> {

@@ -1,8 +1,8 @@
 //! Tells plain text from a value that is written wrongly. Text is not checked, so such a value would go unread.
 
+use super::error::{Error, Result};
 use super::syntax::{Argument, Body, File, Instruction, Listing, Operand};
 use super::tokens::{Reference, Tokens, quote, string};
-use super::{Error, Result};
 use itertools::Itertools;
 use regscope_core::ir::Line;
 use rustc_hash::FxHashMap;

@@ -2,6 +2,7 @@
 
 use super::plain_text::Values;
 use super::scope::extents;
+use super::syntax::names_call;
 use super::tokens::{quote, string};
 use itertools::Itertools;
 use regscope_core::ir::{
@@ -170,8 +171,10 @@ impl<'a> Printer<'a> {
     /// Takes the constraints that it states out of `unstated`.
     fn inst(&self, inst: &'a Inst, unstated: &mut Vec<&'a Constraint>) -> String {
         let is_whole = |run: Bytes| self.function.spaces.is_whole(run);
-        match &inst.effects[..] {
-            [Effect::Copy(Side::After, copies)] if inst.before.is_none() && !copies.is_empty() => self.copies(copies),
+        let (text, reads_as_call) = match &inst.effects[..] {
+            [Effect::Copy(Side::After, copies)] if inst.is_inserted() && !copies.is_empty() => {
+                (self.copies(copies), false)
+            }
             [Effect::Copy(Side::Before, names), Effect::Copy(Side::After, places)]
                 if names.len() == 1
                     && places.len() == 1
@@ -181,15 +184,23 @@ impl<'a> Printer<'a> {
                     true => format!("{}@{}", self.bytes(name), self.bytes(place)),
                     false => format!("{}@{}", quote(&self.function.spaces[name.space].name), self.bytes(place)),
                 };
-                format!("{} = copy {}", side(names[0].to, places[0].to), side(names[0].from, places[0].from))
+                (format!("{} = copy {}", side(names[0].to, places[0].to), side(names[0].from, places[0].from)), false)
             }
-            _ => self.instruction(inst, unstated).unwrap_or_else(|| {
-                let text = |side: &Option<String>| side.as_deref().map_or("_".into(), string);
-                format!("!do {} {} {}", text(&inst.before), text(&inst.after), self.effects(&inst.effects))
-                    .trim_end()
-                    .into()
-            }),
+            _ => match self.instruction(inst, unstated) {
+                Some(text) => (text, names_call(&inst.operation)),
+                None => (self.raw_inst(inst), inst.after.as_deref().is_some_and(names_call)),
+            },
+        };
+        match (inst.is_call, reads_as_call) {
+            (true, false) => format!("!call {text}"),
+            (false, true) => format!("!nocall {text}"),
+            _ => text,
         }
+    }
+
+    fn raw_inst(&self, inst: &Inst) -> String {
+        let text = |side: &Option<String>| side.as_deref().map_or("_".into(), string);
+        format!("!do {} {} {}", text(&inst.before), text(&inst.after), self.effects(&inst.effects)).trim_end().into()
     }
 
     /// The ordinary form, if the effects come in its order.

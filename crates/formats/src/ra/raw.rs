@@ -1,8 +1,8 @@
 //! The `!` forms of `.ra`, which spell out what the ordinary forms cannot say.
 
-use super::Result;
+use super::error::{Error, Result};
 use super::lower::Lowering;
-use super::syntax::target;
+use super::syntax::{names_call, target};
 use super::tokens::Tokens;
 use regscope_core::ir::{BlockId, Bytes, EdgeKind, Effect, Equation, Expression, Inst, Side, Site, Stage};
 use regscope_core::{Finding, Rule, Verdict};
@@ -13,13 +13,22 @@ impl Lowering<'_> {
     pub fn raw_inst(&mut self, tokens: &mut Tokens) -> Result<Inst> {
         let mut text = |side| if tokens.eat("_") { Ok(None) } else { tokens.name(side).map(Some) };
         let (before, after) = (text("the text before allocation")?, text("the text after allocation")?);
-        Ok(Inst { operation: "do".into(), before, after, effects: self.effects(tokens)?, ..Inst::default() })
+        let is_call = after.as_deref().is_some_and(names_call);
+        Ok(Inst {
+            operation: "do".into(),
+            before,
+            after,
+            is_call,
+            effects: self.effects(tokens, true)?,
+            ..Inst::default()
+        })
     }
 
-    pub fn effects(&mut self, tokens: &mut Tokens) -> Result<Vec<Effect>> {
+    /// `is_in_inst` is false for the effects of an edge or of the entry.
+    pub fn effects(&mut self, tokens: &mut Tokens, is_in_inst: bool) -> Result<Vec<Effect>> {
         let mut effects = Vec::new();
         while !tokens.is_done() {
-            self.effect(tokens, &mut effects)?;
+            self.effect(tokens, is_in_inst, &mut effects)?;
             if !tokens.eat(";") {
                 tokens.finish()?;
             }
@@ -27,7 +36,7 @@ impl Lowering<'_> {
         Ok(effects)
     }
 
-    fn effect(&mut self, tokens: &mut Tokens, effects: &mut Vec<Effect>) -> Result<()> {
+    fn effect(&mut self, tokens: &mut Tokens, is_in_inst: bool, effects: &mut Vec<Effect>) -> Result<()> {
         let line = tokens.line;
         let verb = tokens.name("an effect")?;
         match verb.as_str() {
@@ -63,8 +72,14 @@ impl Lowering<'_> {
                 });
             }
             "compute" | "recompute" => effects.push(self.computation(tokens, verb == "compute")?),
-            "leave" => effects.push(self.leave(EdgeKind::Branch, &target(tokens)?)?),
-            "raise" => effects.push(self.leave(EdgeKind::Exception, &target(tokens)?)?),
+            "leave" | "raise" => {
+                let target = target(tokens)?;
+                if !is_in_inst {
+                    return Err(Error(target.line, "only an instruction can leave for a block".into()));
+                }
+                let kind = if verb == "raise" { EdgeKind::Exception } else { EdgeKind::Branch };
+                effects.push(self.leave(kind, &target)?);
+            }
             _ => return Err(tokens.error(format!("`{verb}` is not an effect"))),
         }
         Ok(())
@@ -118,7 +133,7 @@ impl Lowering<'_> {
             };
             finding.help = if tokens.at_name() { Some(tokens.name("help")?) } else { None };
             tokens.finish()?;
-            self.function.findings.push(finding);
+            self.builder.function.findings.push(finding);
         }
         Ok(())
     }
@@ -126,15 +141,14 @@ impl Lowering<'_> {
     fn setting(&mut self, directive: &str, tokens: &mut Tokens) -> Result<()> {
         match directive {
             "!entry" => {
-                self.enter();
-                let effects = self.effects(tokens)?;
-                self.function.entry.extend(effects);
+                let effects = self.effects(tokens, false)?;
+                self.builder.function.entry.extend(effects);
             }
-            "!scope" => self.function.scope = Some(tokens.name("text")?),
-            "!unchecked" => self.function.unchecked.push(tokens.name("text")?),
-            "!note" => self.function.notes.push(tokens.name("text")?),
-            "!unallocated" => self.function.stage = Stage::Unallocated,
-            "!opaque" => self.function.stage = Stage::Opaque,
+            "!scope" => self.builder.function.scope = Some(tokens.name("text")?),
+            "!unchecked" => self.builder.function.unchecked.push(tokens.name("text")?),
+            "!note" => self.builder.function.notes.push(tokens.name("text")?),
+            "!unallocated" => self.builder.function.stage = Stage::Unallocated,
+            "!opaque" => self.builder.function.stage = Stage::Opaque,
             _ => return Err(tokens.error(format!("`{directive}` is not a directive of this version of the format"))),
         }
         tokens.finish()

@@ -1,7 +1,7 @@
 //! What the names of a `.ra` file stand for. Values and locations have separate names.
 
+use super::error::{Error, Result};
 use super::tokens::{Reference, Tokens};
-use super::{Error, Result};
 use regscope_core::ir::{Assignment, Bytes, Equation, Function, Line, SpaceId, Spaces, StorageKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

@@ -1,9 +1,10 @@
 //! A listing's original instructions as plain data, to be written out again with other locations, or with none.
 
+use super::error::{Error, Result};
+use super::parse::parse;
 use super::plain_text::is_symbol;
 use super::syntax::{self, Body, Constraint};
 use super::tokens::{Reference, quote, string};
-use super::{Error, Result};
 use crate::{InputError, Unit};
 use itertools::Itertools;
 use std::fmt;
@@ -85,7 +86,7 @@ fn operand(operand: &syntax::Operand, keeps_location: bool) -> Operand {
 impl Sketch {
     /// The listing before allocation; or else the function, with no locations but its parameters'.
     pub fn of(unit: &Unit) -> Result<Self, InputError> {
-        let sketch = super::parse(unit).and_then(|file| match (file.before, file.after) {
+        let sketch = parse(unit).and_then(|file| match (file.before, file.after) {
             (Some(before), _) => Self::read(&before, true),
             (None, after) => Self::read(&after.expect("a unit has a listing"), false),
         });

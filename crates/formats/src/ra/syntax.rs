@@ -1,7 +1,7 @@
 //! Lines of `.ra` text into a tree.
 
+use super::error::{Error, Result};
 use super::tokens::{KEYWORDS, Reference, Tokens};
-use super::{Error, Result};
 use regscope_core::ir::Line;
 
 const VERSION: &str = "1";
@@ -34,6 +34,8 @@ pub(super) struct Block<'a> {
 pub(super) struct Statement<'a> {
     pub line: Line,
     pub id: Option<String>,
+    /// What `!call` or `!nocall` says. Without either, [`names_call`] decides.
+    pub is_call: Option<bool>,
     pub body: Body<'a>,
 }
 
@@ -105,6 +107,11 @@ impl Instruction<'_> {
     }
 }
 
+/// Whether an instruction with this operation, or a `!do` with this text after allocation, is a call by default.
+pub(super) fn names_call(text: &str) -> bool {
+    text.to_lowercase().contains("call")
+}
+
 /// A line that starts a part of the file.
 pub(super) enum Heading {
     Declaration,
@@ -163,7 +170,7 @@ pub(super) fn parse<'a>(lines: impl Iterator<Item = (Line, &'a str)>) -> Result<
 
 impl<'a> Listing<'a> {
     fn add_line(&mut self, mut tokens: Tokens<'a>) -> Result<()> {
-        if tokens.peek().starts_with('!') && tokens.peek() != "!do" {
+        if tokens.peek().starts_with('!') && !["!do", "!call", "!nocall"].contains(&tokens.peek()) {
             let place = self.blocks.last().map(|block| (self.blocks.len() - 1, block.statements.len()));
             self.directives.push((place, tokens));
             return Ok(());
@@ -202,6 +209,13 @@ fn statement<'a>(tokens: &mut Tokens<'a>) -> Result<Statement<'a>> {
         id = Some(tokens.name("an instruction's id")?);
         tokens.expect("]")?;
     }
+    let is_call = if tokens.eat("!call") {
+        Some(true)
+    } else if tokens.eat("!nocall") {
+        Some(false)
+    } else {
+        None
+    };
     let body = if tokens.eat("!do") {
         Body::Raw(tokens.until(&["->"]))
     } else if tokens.clone().until(&["->", "raises"]).contains("<-") {
@@ -209,7 +223,7 @@ fn statement<'a>(tokens: &mut Tokens<'a>) -> Result<Statement<'a>> {
     } else {
         Body::Instruction(instruction(tokens)?)
     };
-    Ok(Statement { line: tokens.line, id, body })
+    Ok(Statement { line: tokens.line, id, is_call, body })
 }
 
 fn one_move(tokens: &mut Tokens) -> Result<Move> {

@@ -1,6 +1,6 @@
 //! The words and punctuation of one `.ra` line.
 
-use super::{Error, Result};
+use super::error::{Error, Result};
 use regscope_core::ir::{Bytes, Line};
 use std::borrow::Cow;
 use std::ops::Range;

@@ -1,12 +1,16 @@
 //! One function's lines of the log.
 
+use super::opcodes;
 use super::program::{
     Action, Block, Class, Constraint, Item, Location, Machine, Operand, Program, Register, Successor,
 };
-use super::{NAME_END, THREADS_HELP, Target, opcodes};
+use super::target::Target;
 use crate::{InputError, Unit, cut};
 use itertools::Itertools;
 use regscope_core::ir::Line;
+
+pub(super) const NAME_END: &str = "` compiled in ";
+const THREADS_HELP: &str = "if several threads wrote it at once, add -C parallel-compilation=n";
 
 /// A frame this large is no compiler's.
 const MAX_SLOT: u32 = 1 << 24;

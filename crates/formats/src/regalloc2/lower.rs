@@ -3,11 +3,11 @@
 use super::program::{
     self, Action, Class, Constraint, Item, Location, Machine, Operand, Program, Register, RegisterSet, Successor,
 };
+use super::target::MIN_CLOBBERS_OF_CALL;
 use compact_str::{CompactString, format_compact};
 use itertools::Itertools;
 use regscope_core::ir::{
-    Assignment, Block, BlockId, Bytes, Edge, EdgeKind, Effect, Equation, Function, Inst, Side, Site, SpaceId, Stage,
-    StorageKind,
+    Assignment, BlockId, Builder, Bytes, Effect, Equation, Function, Inst, Side, SpaceId, Stage, StorageKind,
 };
 use regscope_core::{Finding, Rule, rule};
 use rustc_hash::FxHashMap;
@@ -23,8 +23,8 @@ impl Program<'_> {
         self.lower_blocks(true, 0, self.blocks.len(), |index| &self.blocks[index])
     }
 
-    /// Enough for a verdict: each block is one instruction, with no text. The blocks are asked for one at a time, in place of
-    /// the program's own, and their values are numbered below `values`.
+    /// Enough for a verdict: each block is one instruction, with no text. The blocks are asked for one at a time, in
+    /// place of the program's own, and their values are numbered below `values`.
     pub fn lower_bare<'a>(
         &self,
         values: usize,
@@ -49,7 +49,7 @@ impl Program<'_> {
         let mut lowering = Lowering {
             machine: &self.machine,
             with_text,
-            function,
+            builder: Builder::new(function),
             stack,
             dense: dense as u32,
             values: FxHashMap::default(),
@@ -57,66 +57,14 @@ impl Program<'_> {
             registers: [[None; 64]; 3],
             demanded: RegisterSet::default(),
             trespasses: Vec::new(),
-            site: Site::Entry,
-            line: self.line,
         };
         // The model's entry is its first block.
         let id =
             |block: usize| BlockId::new(if block == self.entry { 0 } else { block + usize::from(block < self.entry) });
         for index in [self.entry].into_iter().chain((0..count).filter(|&index| index != self.entry)).take(count) {
-            let block = block(index);
-            let block = block.borrow();
-            let mut insts: Vec<Inst> = Vec::with_capacity(if with_text { block.items.len() } else { 1 });
-            let mut effects = Vec::with_capacity(if with_text { 0 } else { 3 * block.items.len() });
-            let (mut has_ended, mut moves) = (false, 0);
-            for item in &block.items {
-                (lowering.site, lowering.line) = (Site::Inst(id(index), insts.len() as u32), item.line);
-                if has_ended {
-                    lowering.complain(
-                        rule::ILLEGAL_MOVE,
-                        "this move comes after its block's last instruction, and never runs".into(),
-                    );
-                }
-                has_ended |= matches!(item.action, Action::Instruction { is_terminator: true, .. });
-                moves = if matches!(item.action, Action::Move { .. }) { moves + 1 } else { 0 };
-                lowering.effects(item, &mut effects);
-                if with_text {
-                    insts.push(Inst {
-                        effects: std::mem::take(&mut effects),
-                        ..lowering.inst(item, moves, &block.successors)
-                    });
-                }
-            }
-            if !with_text {
-                insts.push(Inst { effects, ..Inst::default() });
-            }
-            let exits = block.successors.iter().map(|successor| {
-                let renames = successor
-                    .arguments
-                    .iter()
-                    .map(|&(parameter, argument)| Assignment::new(lowering.value(parameter), lowering.value(argument)));
-                let effects = if successor.arguments.is_empty() {
-                    Vec::new()
-                } else {
-                    vec![Effect::Copy(Side::Before, renames.collect())]
-                };
-                lowering.function.add_edge(Edge {
-                    from: id(index),
-                    inst: None,
-                    to: id(successor.block),
-                    kind: EdgeKind::Branch,
-                    effects,
-                })
-            });
-            let exits = exits.collect();
-            lowering.function.blocks.push(Block {
-                name: if with_text { format_compact!("block{index}") } else { CompactString::default() },
-                line: block.line,
-                insts,
-                exits,
-            });
+            lowering.block(index, block(index).borrow(), id);
         }
-        let mut function = lowering.function;
+        let mut function = lowering.builder.function;
         let trespasses = lowering.trespasses.into_iter().filter(|&(register, _)| !lowering.demanded.contains(register));
         function.findings.extend(trespasses.map(|(_, finding)| finding));
         function.unchecked.push(
@@ -134,7 +82,7 @@ impl Program<'_> {
 struct Lowering<'a> {
     machine: &'a Machine,
     with_text: bool,
-    function: Function,
+    builder: Builder,
     stack: SpaceId,
     /// A value below this is the space of its own number.
     dense: u32,
@@ -146,16 +94,45 @@ struct Lowering<'a> {
     demanded: RegisterSet,
     /// Each write to a reserved register.
     trespasses: Vec<(Register, Finding)>,
-    site: Site,
-    line: regscope_core::ir::Line,
 }
 
 impl Lowering<'_> {
+    fn block(&mut self, index: usize, block: &program::Block, id: impl Fn(usize) -> BlockId) {
+        let name = if self.with_text { format_compact!("block{index}") } else { CompactString::default() };
+        self.builder.start_block(name, block.line);
+        self.builder.insts_mut().reserve_exact(if self.with_text { block.items.len() } else { 1 });
+        let mut effects = Vec::with_capacity(if self.with_text { 0 } else { 3 * block.items.len() });
+        let (mut has_ended, mut moves) = (false, 0);
+        for item in &block.items {
+            self.builder.start_inst(item.line);
+            if has_ended {
+                let message = "this move comes after its block's last instruction, and never runs";
+                self.builder.report(rule::ILLEGAL_MOVE, message);
+            }
+            has_ended |= matches!(item.action, Action::Instruction { is_terminator: true, .. });
+            moves = if matches!(item.action, Action::Move { .. }) { moves + 1 } else { 0 };
+            self.effects(item, &mut effects);
+            if self.with_text {
+                let inst = self.inst(item, moves, &block.successors);
+                self.builder.push(Inst { effects: std::mem::take(&mut effects), ..inst });
+            }
+        }
+        if !self.with_text {
+            self.builder.push(Inst { effects, ..Inst::default() });
+        }
+        for successor in &block.successors {
+            let phis =
+                successor.arguments.iter().map(|&(parameter, argument)| (self.value(parameter), self.value(argument)));
+            let effects = Vec::from_iter(Effect::phi_copies(phis));
+            self.builder.branch(id(successor.block), effects);
+        }
+    }
+
     fn complain(&mut self, rule: Rule, message: String) {
         if rule == rule::UNALLOCATED || rule == rule::POLICY {
-            self.function.stage = Stage::Opaque;
+            self.builder.function.stage = Stage::Opaque;
         }
-        self.function.findings.push(Finding::new(rule, self.line, message).at(self.site));
+        self.builder.report(rule, message);
     }
 
     fn note_write(&mut self, location: Location) {
@@ -163,7 +140,8 @@ impl Lowering<'_> {
             && self.machine.reserved.contains(register)
         {
             let message = format!("{} is not one of the allocatable registers", self.name(location));
-            self.trespasses.push((register, Finding::new(rule::RESERVED, self.line, message).at(self.site)));
+            let finding = Finding::new(rule::RESERVED, self.builder.line(), message).at(self.builder.site());
+            self.trespasses.push((register, finding));
         }
     }
 
@@ -180,7 +158,7 @@ impl Lowering<'_> {
             *self
                 .values
                 .entry(vreg)
-                .or_insert_with(|| self.function.spaces.add_value(format_compact!("v{vreg}"), SLOT_BYTES)),
+                .or_insert_with(|| self.builder.function.spaces.add_value(format_compact!("v{vreg}"), SLOT_BYTES)),
         )
     }
 
@@ -206,8 +184,8 @@ impl Lowering<'_> {
         let space = self.registers[class][number].unwrap_or_else(|| {
             let kind =
                 if self.is_stack(Location::Register(register)) { StorageKind::Slot } else { StorageKind::Register };
-            let space = self.function.spaces.add_location(register.name(self.machine.target), kind, size);
-            self.function.spaces[space].spelling = self.machine.target.map(|_| register.name(None));
+            let space = self.builder.function.spaces.add_location(register.name(self.machine.target), kind, size);
+            self.builder.function.spaces[space].spelling = self.machine.target.map(|_| register.name(None));
             space
         });
         self.registers[class][number] = Some(space);
@@ -225,7 +203,7 @@ impl Lowering<'_> {
         let bytes = Bytes::new(self.stack, first * SLOT_BYTES, width * SLOT_BYTES);
         if self.with_text {
             let name = self.name(location);
-            self.function.spaces.name_part(bytes, &name);
+            self.builder.function.spaces.name_part(bytes, &name);
         }
         Some(bytes)
     }
@@ -243,6 +221,7 @@ impl Lowering<'_> {
             Action::Instruction { opcode, is_terminator, ref operands, ref clobbers } => {
                 let successors = if is_terminator { successors } else { &[] };
                 (inst.id, inst.operation) = (format_compact!("inst{}", item.index), opcode.into());
+                inst.is_call = clobbers.len() >= MIN_CLOBBERS_OF_CALL || opcode.to_lowercase().contains("call");
                 inst.before = Some(self.text(opcode, operands, true) + &edges(successors));
                 let clobbered = match clobbers.len() {
                     0 => String::new(),
@@ -314,11 +293,11 @@ impl Lowering<'_> {
             }
             let pair = Equation::new(self.value(vreg), location);
             if self.with_text {
-                self.function.spaces[pair.value.space].size = self.width(operand.class) * SLOT_BYTES;
+                self.builder.function.spaces[pair.value.space].size = self.width(operand.class) * SLOT_BYTES;
             }
             let mut defs = early_defs.iter().chain(&late_defs).filter(|_| operand.is_def);
             if let Some(other) = defs.find(|other: &&Equation| other.location.overlaps(location)) {
-                let other = &self.function.spaces[other.value.space].name;
+                let other = &self.builder.function.spaces[other.value.space].name;
                 self.complain(
                     rule::CONSTRAINT,
                     format!("v{vreg} and {other} are both written to {}", self.name(operand.location)),
@@ -343,7 +322,9 @@ impl Lowering<'_> {
             }
             effects.push(Effect::Clobber(self.clobbered.1.clone()));
         }
-        late_uses.iter().for_each(|&pair| effects.push(Effect::Read(pair)));
+        for &pair in &late_uses {
+            effects.push(Effect::Read(pair));
+        }
     }
 
     fn check(&mut self, operand: &Operand, operands: &[Operand]) {

@@ -4,20 +4,18 @@ mod log;
 mod lower;
 mod opcodes;
 pub mod program;
+mod register;
 mod target;
 
 pub use target::Target;
 
 use crate::input::detect::has;
 use crate::{Format, InputError, Pieces, Progress, Span, Unit, cut};
-use log::Reading;
+use log::{NAME_END, Reading};
 use regscope_core::ir::Function;
+use target::MIN_CLOBBERS_OF_CALL;
 
 const START: &str = "=== REGALLOC RESULTS ===";
-const NAME_END: &str = "` compiled in ";
-const THREADS_HELP: &str = "if several threads wrote it at once, add -C parallel-compilation=n";
-/// An instruction that clobbers fewer registers may be no call, and says little of the target.
-const MIN_CLOBBERS_OF_CALL: usize = 12;
 
 pub(crate) static FORMAT: Format = Format {
     name: "regalloc2",
@@ -97,11 +95,11 @@ fn functions(file: &Span, errors: &mut Vec<InputError>) -> Result<Vec<Unit>, Inp
                 .with_help("add -C parallel-compilation=n")
         };
         if text.contains(START) {
-            if !std::mem::take(&mut has_ended) {
+            if !has_ended {
                 return Err(mixed());
             }
             units.push(Unit::new(&format!("function at line {}", line.number), &FORMAT, vec![file.slice(line, bytes)]));
-            (is_open, last) = (true, None);
+            (is_open, has_ended, last) = (true, false, None);
             continue;
         }
         let is_code = |rest: &str| [": op", ": br", ": ret", ": [succs"].iter().any(|start| rest.starts_with(start));

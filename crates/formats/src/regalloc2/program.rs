@@ -1,16 +1,9 @@
 //! A function and its allocation as regalloc2 has them, whether from a log or from its own types.
 
+pub use super::register::{Class, Register, RegisterSet};
+use super::target::Target;
 use regscope_core::ir::Line;
 use smallvec::SmallVec;
-
-/// Integer, float or vector: 0, 1 or 2.
-pub type Class = u8;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Register {
-    pub class: Class,
-    pub number: u8,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
@@ -70,27 +63,9 @@ pub struct Block<'a> {
     pub successors: Vec<Successor>,
 }
 
-/// A bit for each register, by class.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct RegisterSet(pub [u64; 3]);
-
-impl RegisterSet {
-    pub fn insert(&mut self, register: Register) {
-        self.0[usize::from(register.class)] |= 1 << register.number;
-    }
-
-    pub fn contains(self, register: Register) -> bool {
-        self.0[usize::from(register.class)] >> register.number & 1 == 1
-    }
-
-    pub fn complement(self) -> Self {
-        Self(self.0.map(|bits| !bits))
-    }
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Machine {
-    pub target: Option<super::Target>,
+    pub target: Option<Target>,
     /// How many slots a value of each class takes, if that is known.
     pub slot_widths: Option<[u32; 3]>,
     pub names_wide_slots_by_last: bool,

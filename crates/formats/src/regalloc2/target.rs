@@ -1,8 +1,11 @@
 //! What a log does not say of Cranelift's targets. As of Cranelift 0.135.
 
-use super::program::{Register, RegisterSet};
+use super::register::{Register, RegisterSet};
 use compact_str::{CompactString, format_compact};
 use itertools::iproduct;
+
+/// An instruction that clobbers fewer registers may be no call, and says little of the target.
+pub(super) const MIN_CLOBBERS_OF_CALL: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {

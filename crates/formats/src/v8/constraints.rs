@@ -114,9 +114,11 @@ impl<'a> Definitions<'a> {
                     (Operand::Unallocated(vreg, policy), _) => {
                         diagnostics.extend(self.unmet(vreg, policy, new).map(misplaced))
                     }
-                    _ => diagnostics.extend((old != new).then(|| {
-                        (rule::CHANGED, format!("{role} {index} was {old} before allocation, and is {new} now"))
-                    })),
+                    _ if old != new => {
+                        let message = format!("{role} {index} was {old} before allocation, and is {new} now");
+                        diagnostics.push((rule::CHANGED, message));
+                    }
+                    _ => {}
                 }
             }
         }

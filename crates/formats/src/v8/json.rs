@@ -2,8 +2,8 @@
 //!
 //! A phase is one line of JSON, so this text is also what the user reads, edits and shares.
 
+use super::headings::{AFTER, BEFORE, BEGIN, CUT, SELECTION, SHOWS_REFERENCES, SHOWS_TEMPS};
 use super::sequence::is_call_opcode;
-use super::{AFTER, BEFORE, BEGIN, CUT, SELECTION, SHOWS_REFERENCES, SHOWS_TEMPS};
 use crate::input::detect::has;
 use crate::{InputError, Span, cut};
 use itertools::Itertools;

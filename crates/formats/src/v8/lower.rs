@@ -1,16 +1,17 @@
 //! From the sequences before and after allocation to the model.
 
 use super::constraints::{self, Definitions, Diagnostic};
+use super::headings::{AFTER, BEFORE, CUT, SELECTION, SHOWS_REFERENCES, SHOWS_TEMPS, section};
 use super::reserved::Reserved;
 use super::sequence::{Instruction, Location, Move, Operand, Place, Sequence, THREADS_HELP};
-use super::target::{self, Target};
-use super::{AFTER, BEFORE, CUT, SELECTION, SHOWS_REFERENCES, SHOWS_TEMPS, section, slots, unlower};
+use super::target::{self, Target, second_home};
+use super::{slots, unlower};
 use crate::{InputError, Span, Unit, cut};
 use compact_str::format_compact;
 use itertools::Itertools;
 use regscope_core::ir::{
-    Assignment, Block, BlockId, Bytes, Edge, EdgeKind, Effect, Equation, Function, Inst, Line, Side, Site, SpaceId,
-    Stage, StorageKind,
+    Assignment, BlockId, Builder, Bytes, EdgeKind, Effect, Equation, Function, Inst, Line, Site, SpaceId, Stage,
+    StorageKind,
 };
 use regscope_core::{Finding, rule};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -18,16 +19,6 @@ use std::sync::Arc;
 
 /// Opcodes of the back ends whose registers overlap in other ways, or whose slots are not eight bytes.
 const OTHER_TARGETS: [&str; 7] = ["IA32", "Arm", "Riscv", "Mips", "Loong", "PPC", "S390"];
-
-/// WebAssembly's instance arrives in a register, and is in the frame as well. No dump says so.
-pub(super) fn second_home<'a>(instruction: &Instruction<'a>, is_in_entry: bool) -> Option<Location<'a>> {
-    let output = instruction.outputs.first()?.location().filter(|_| is_in_entry && instruction.opcode == "ArchNop")?;
-    (matches!(output.name, "rsi" | "x7") && output.representation == "tp").then_some(Location {
-        name: "stack:3",
-        place: Place::Slot(3),
-        ..output
-    })
-}
 
 pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
     let (before, after) = match (section(unit, SELECTION).or(section(unit, BEFORE)), section(unit, AFTER)) {
@@ -38,7 +29,7 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
         (Some(before), Some(after)) if !stops_short(before, after) => (before, after),
         _ => return Ok(truncated(unit)),
     };
-    let parse = |part| Sequence::parse(part).map_err(|error| unit.relocated(error));
+    let parse = |span| Sequence::parse(span).map_err(|error| unit.relocated(error));
     let (mut before, after) = (parse(before)?, parse(after)?);
     if let Some(line) = difference(&before, &after) {
         return Err(unit
@@ -49,16 +40,18 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
         unlower::unlower(&mut before);
     }
     let mut lowering = Lowering::new(unit, &before, &after);
-    (0..after.blocks.len()).for_each(|index| lowering.block(index));
-    if lowering.function.stage == Stage::Allocated {
+    for index in 0..after.blocks.len() {
+        lowering.block(index);
+    }
+    let mut function = lowering.builder.function;
+    if function.stage == Stage::Allocated {
         for (position, (rule, message)) in
             slots::check(&after).into_iter().unique_by(|(position, (_, message))| (*position, message.clone()))
         {
             let site = lowering.sites[&position];
-            lowering.function.findings.push(Finding::new(rule, lowering.function.line_of(site), message).at(site));
+            function.findings.push(Finding::new(rule, function.line_of(site), message).at(site));
         }
     }
-    let mut function = lowering.function;
     if function.findings.iter().any(|finding| finding.rule == rule::NOT_UNDERSTOOD) {
         function.findings.retain(|finding| finding.rule == rule::NOT_UNDERSTOOD);
         function.findings.truncate(1);
@@ -69,10 +62,11 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
     }
     if !shows(SHOWS_TEMPS) {
         function.unchecked.push("temps: the text trace does not print them; --trace-turbo does".into());
-        let is_arm = function.target.as_deref() == Some("arm64");
-        function.notes.extend(is_arm.then(|| {
-            "the text trace does not mark calls, and for arm64 the list of call opcodes follows V8's source only".into()
-        }));
+        if function.target.as_deref() == Some("arm64") {
+            let note =
+                "the text trace does not mark calls, and for arm64 the list of call opcodes follows V8's source only";
+            function.notes.push(note.into());
+        }
     }
     if !shows(SHOWS_REFERENCES) && after.instructions.iter().any(Instruction::is_call) {
         function.unchecked.push("stale references: only node's JSON for JavaScript has the safepoint table".into());
@@ -86,7 +80,7 @@ pub(super) fn lower(unit: &Unit) -> Result<Function, InputError> {
 /// Both sequences have the same blocks, and each block ends in its successors.
 fn stops_short(before: &Span, after: &Span) -> bool {
     let is_end = |text: &&str| text.starts_with("successors:");
-    let [old, new] = [before, after].map(|part| part.lines().map(|(_, text)| text).filter(is_end).collect_vec());
+    let [old, new] = [before, after].map(|span| span.lines().map(|(_, text)| text).filter(is_end).collect_vec());
     new.len() < old.len().max(1) || (cut::open_line(after).is_some() && old.last() != new.last())
 }
 
@@ -127,7 +121,7 @@ struct Lowering<'a> {
     /// A constant has no representation, but the places that it is loaded to have.
     narrow_constants: FxHashSet<i32>,
     constants: FxHashMap<i32, &'a str>,
-    function: Function,
+    builder: Builder,
     values: FxHashMap<i32, SpaceId>,
     registers: FxHashMap<Place<'a>, SpaceId>,
     all_registers: Arc<[Bytes]>,
@@ -188,7 +182,7 @@ impl<'a> Lowering<'a> {
             stack: function.spaces.add_location("stack", StorageKind::Frame, Bytes::LIMIT),
             before,
             after,
-            function,
+            builder: Builder::new(function),
             registers,
             last_slot,
             values: FxHashMap::default(),
@@ -202,8 +196,10 @@ impl<'a> Lowering<'a> {
             None if self.narrow_constants.contains(&vreg) => 4,
             None => 8,
         };
-        let space =
-            self.values.entry(vreg).or_insert_with(|| self.function.spaces.add_value(format_compact!("v{vreg}"), size));
+        let space = self
+            .values
+            .entry(vreg)
+            .or_insert_with(|| self.builder.function.spaces.add_value(format_compact!("v{vreg}"), size));
         Bytes::new(*space, 0, size)
     }
 
@@ -212,10 +208,10 @@ impl<'a> Lowering<'a> {
             Place::Slot(index) => Bytes::new(self.stack, (self.last_slot - index) as u32 * 8, size),
             register => {
                 let space = self.registers[&register];
-                Bytes::new(space, 0, size.min(self.function.spaces[space].size))
+                Bytes::new(space, 0, size.min(self.builder.function.spaces[space].size))
             }
         };
-        self.function.spaces.name_part(bytes, location.name);
+        self.builder.function.spaces.name_part(bytes, location.name);
         bytes
     }
 
@@ -228,63 +224,64 @@ impl<'a> Lowering<'a> {
 
     /// Adds an instruction to the last block.
     fn push(&mut self, position: slots::Position, inst: Inst, diagnostics: Vec<Diagnostic>) {
-        let block = self.function.blocks.len() - 1;
-        let site = Site::Inst(BlockId::new(block), self.function.blocks[block].insts.len() as u32);
+        self.builder.start_inst(inst.line);
+        let site = self.builder.site();
         for (rule, message) in diagnostics.into_iter().unique_by(|(_, message)| message.clone()) {
             // These leave some operand without a value or a location.
             if ![rule::CONSTRAINT, rule::ILLEGAL_MOVE, rule::RESERVED].contains(&rule) {
-                self.function.stage = Stage::Opaque;
+                self.builder.function.stage = Stage::Opaque;
             }
             let line =
                 inst.before_line.filter(|_| rule.verdict == regscope_core::Verdict::Malformed).unwrap_or(inst.line);
-            self.function.findings.push(Finding::new(rule, line, message).at(site));
+            self.builder.function.findings.push(Finding::new(rule, line, message).at(site));
         }
         self.sites.insert(position, site);
-        self.function.blocks[block].insts.push(inst);
+        self.builder.push(inst);
     }
 
     fn block(&mut self, index: usize) {
         let (old, new) = (&self.before.blocks[index], &self.after.blocks[index]);
-        self.function.blocks.push(Block { name: format_compact!("B{index}"), line: new.line, ..Block::default() });
+        self.builder.start_block(format_compact!("B{index}"), new.line);
         let mut exits = new.successors.clone();
         for number in new.code.clone() {
-            (0..2).for_each(|gap| self.gap(number, gap));
+            self.gap(number, 0);
+            self.gap(number, 1);
             self.instruction(index, number, &mut exits);
         }
-        self.function.blocks[index].exits = exits.into_iter().map(|to| self.edge(index, None, to)).collect();
+        for to in exits {
+            let effects = self.edge_effects(index, to);
+            self.builder.branch(BlockId::new(to), effects);
+        }
         if let Some(from) =
             new.predecessors.iter().find(|&&from| from >= index && !(old.is_loop_header && new.is_loop_header))
         {
             let message = format!("B{from} jumps back to B{index}, which is not marked as a loop header");
-            self.function
+            self.builder
+                .function
                 .findings
                 .push(Finding::new(rule::CONTROL_FLOW, new.line, message).at(self.sites[&(new.code.start, None)]));
         }
     }
 
-    fn edge(&mut self, from: usize, inst: Option<u32>, to: usize) -> regscope_core::ir::EdgeId {
+    fn edge_effects(&mut self, from: usize, to: usize) -> Vec<Effect> {
         let target = &self.before.blocks[to];
         let index =
             target.predecessors.iter().position(|&block| block == from).expect("the sequence's blocks were checked");
-        let (mut renames, mut extensions) = (smallvec::SmallVec::new(), smallvec::SmallVec::new());
+        let (mut phis, mut extensions) = (Vec::new(), smallvec::SmallVec::new());
         for phi in &target.phis {
             let Some(output) = phi.output.vreg() else { continue };
             let (output, input) = (self.value(output), self.value(phi.inputs[index]));
-            renames.push(Assignment::new(output, input));
+            phis.push((output, input));
             // V8 drops a zero extension that the code for a 32-bit result has made anyway.
             if input.len < output.len {
                 extensions.push(output.slice(input.len, output.len - input.len));
             }
         }
-        let mut effects = Vec::new();
-        if !renames.is_empty() {
-            effects.push(Effect::Copy(Side::Before, renames));
-        }
+        let mut effects = Vec::from_iter(Effect::phi_copies(phis));
         if !extensions.is_empty() {
             effects.push(Effect::Undefine(extensions));
         }
-        let kind = if inst.is_some() { EdgeKind::Exception } else { EdgeKind::Branch };
-        self.function.add_edge(Edge { from: BlockId::new(from), inst, to: BlockId::new(to), kind, effects })
+        effects
     }
 
     fn gap(&mut self, number: usize, gap: usize) {
@@ -307,13 +304,8 @@ impl<'a> Lowering<'a> {
                 _ => {}
             }
         }
-        let mut effects = Vec::new();
-        if !copies.is_empty() {
-            effects.push(Effect::Copy(Side::After, copies));
-        }
-        if !cleared.is_empty() {
-            effects.push(Effect::Clobber(cleared.into()));
-        }
+        let mut effects = Vec::from_iter(Effect::moves(copies));
+        effects.extend(Effect::clobber(cleared));
         effects.extend(constants);
         let mut diagnostics = constraints::of_gap(&moves);
         let written = moves.iter().filter_map(|step| step.to.location());
@@ -343,22 +335,20 @@ impl<'a> Lowering<'a> {
         }
         let implicit =
             target::implicit_temps(new.opcode).iter().filter_map(|&name| self.registers.get(&Place::General(name)));
-        temps.extend(implicit.map(|&space| self.function.spaces.whole(space)));
-        if !temps.is_empty() {
-            effects.push(Effect::Clobber(temps.into_iter().unique().collect()));
-        }
+        temps.extend(implicit.map(|&space| self.builder.function.spaces.whole(space)));
+        effects.extend(Effect::clobber(temps.into_iter().unique().collect()));
         if new.is_call() {
             effects.push(Effect::Clobber(self.all_registers.clone()));
             for handler in new.inputs.iter().filter_map(|input| input.block()) {
                 if let Some(index) = exits.iter().position(|&exit| exit == handler) {
-                    let inst = self.function.blocks[block].insts.len() as u32;
-                    effects.push(Effect::Leave(self.edge(block, Some(inst), exits.remove(index))));
+                    let on_edge = self.edge_effects(block, exits.remove(index));
+                    effects.push(self.builder.leave(EdgeKind::Exception, BlockId::new(handler), on_edge));
                 }
             }
         }
         let mut results = pairs(self, &old.outputs, &new.outputs);
         results.extend(second_home(new, block == 0).and_then(|slot| self.equation(*old.outputs.first()?, slot)));
-        effects.extend((!results.is_empty()).then(|| Effect::Write(results.into())));
+        effects.extend(Effect::write(results.into()));
         if !matches!(effects.last(), Some(Effect::Read(_))) {
             let late = target::late_inputs(old)
                 .into_iter()
@@ -383,6 +373,7 @@ impl<'a> Lowering<'a> {
             line: new.line,
             before_line: Some(old.line),
             remark: constant.map(|value| value.chars().take(40).collect()),
+            is_call: new.is_call() || new.opcode.starts_with("ArchTailCall"),
             effects,
             ..Inst::default()
         };

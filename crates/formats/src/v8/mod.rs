@@ -1,6 +1,7 @@
 //! V8's instruction sequences, from `--trace-turbo` JSON or the `--trace-turbo-graph` text. See `docs/v8.md`.
 
 mod constraints;
+mod headings;
 mod json;
 mod lower;
 mod reserved;
@@ -11,22 +12,12 @@ mod unlower;
 
 use crate::input::detect::has;
 use crate::{Format, InputError, Pieces, Progress, Source, Span, Unit, cut};
+use headings::{AFTER, BEFORE, BEGIN, CUT, FINISHED, RULER, SELECTION, SHOWS_REFERENCES, SHOWS_TEMPS, section};
 use sequence::THREADS_HELP;
 use std::sync::Arc;
 
 /// A file may hold many objects of JSON. With this many that are broken, the rest are not looked for.
 const MAX_ERRORS: usize = 100;
-const BEGIN: &str = "Begin compiling method ";
-const FINISHED: &str = "Finished compiling method ";
-/// The line above each of those two.
-const RULER: &str = "---------------------------------------------------";
-const SELECTION: &str = "----- Instruction sequence after instruction selection -----";
-const BEFORE: &str = "----- Instruction sequence before register allocation -----";
-const AFTER: &str = "----- Instruction sequence after register allocation -----";
-/// Lines that text made from JSON has after its first.
-const SHOWS_TEMPS: &str = "Shows temps and calls";
-const SHOWS_REFERENCES: &str = "Shows safepoints";
-const CUT: &str = "The file is cut off";
 
 pub(crate) static FORMAT: Format = Format {
     name: "v8",
@@ -72,10 +63,6 @@ fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
         }
     }
     units
-}
-
-fn section<'a>(unit: &'a Unit, heading: &str) -> Option<&'a Span> {
-    unit.spans.iter().find(|span| span.lines().next().is_some_and(|(_, first)| first.ends_with(heading)))
 }
 
 /// What the lines in hand belong to.

@@ -1,9 +1,9 @@
 //! The registers and slots that are not the allocator's to use.
 
 use super::constraints::Diagnostic;
-use super::lower::second_home;
+
 use super::sequence::{Instruction, Location, Operand, Place, Policy, Sequence};
-use super::target::{Role, Target};
+use super::target::{Role, Target, second_home};
 use regscope_core::rule;
 use rustc_hash::FxHashSet;
 

@@ -317,7 +317,9 @@ impl<'a> Sequence<'a> {
                     (line, text) = lines.next()?;
                     instruction.read(line, text).map(|()| instruction)
                 });
-                sequence.blocks.last_mut().into_iter().for_each(|block| block.code.end += 1);
+                if let Some(block) = sequence.blocks.last_mut() {
+                    block.code.end += 1;
+                }
                 instruction.map(|instruction| sequence.instructions.push(instruction)).is_some()
             } else {
                 is_closed |= text.starts_with("successors:");

@@ -2,8 +2,8 @@
 //! the garbage collector was not told of.
 
 use super::constraints::Diagnostic;
-use super::lower::second_home;
 use super::sequence::{Instruction, Operand, Place, Sequence};
+use super::target::second_home;
 use regscope_core::rule;
 use rustc_hash::FxHashMap;
 
@@ -117,7 +117,9 @@ impl<'a> Walk<'_, 'a> {
             self.safepoint(listed);
         }
         instruction.outputs.iter().for_each(|&output| self.write(output));
-        second_home(instruction, is_in_entry).into_iter().for_each(|slot| self.write(Operand::Allocated(slot)));
+        if let Some(slot) = second_home(instruction, is_in_entry) {
+            self.write(Operand::Allocated(slot));
+        }
     }
 
     fn safepoint(&mut self, listed: &[i32]) {

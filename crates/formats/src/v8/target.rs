@@ -104,3 +104,13 @@ pub(super) fn late_inputs(instruction: &Instruction) -> Vec<usize> {
     };
     (first..inputs.len()).filter(|&index| !is_tied(index)).collect()
 }
+
+/// WebAssembly's instance arrives in a register, and is in the frame as well. No dump says so.
+pub(super) fn second_home<'a>(instruction: &Instruction<'a>, is_in_entry: bool) -> Option<Location<'a>> {
+    let output = instruction.outputs.first()?.location().filter(|_| is_in_entry && instruction.opcode == "ArchNop")?;
+    (matches!(output.name, "rsi" | "x7") && output.representation == "tp").then_some(Location {
+        name: "stack:3",
+        place: Place::Slot(3),
+        ..output
+    })
+}

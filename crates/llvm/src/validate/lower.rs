@@ -132,6 +132,7 @@ impl<'a> Lowering<'a, '_> {
             id: inst_id(block, if step.after.is_some() { "#" } else { "#b" }, shown.index),
             line,
             before_line: step.after.and(step.before).map(|item| item.instruction.line),
+            is_call: shown.instruction.is(Flag::Call),
             effects: std::mem::take(&mut self.emitter.effects),
             ..Inst::default()
         };
@@ -273,6 +274,7 @@ pub(crate) fn list(function: &mut Function, span: &Span, listing: &MachineFuncti
                 before,
                 after,
                 line: instruction.line,
+                is_call: instruction.is(Flag::Call),
                 position: Some(instruction.position).filter(|position| !position.is_empty()).map(Into::into),
                 ..Inst::default()
             }

@@ -157,7 +157,7 @@ impl Viewer {
             after: self.code(row.after.as_deref(), false, &moment.highlight),
             remark: shown_remark(row).filter(|_| table.has_both_sides).map(|remark| wrap(remark)[0].to_string()),
             position: shown_position(&block.insts, index).map(Into::into),
-            is_inserted: table.has_both_sides && row.before.is_none(),
+            is_inserted: table.has_both_sides && row.is_inserted(),
             is_current: moment.step.is_some_and(|step| step.block == id && step.action == Action::Inst(index as u32)),
             is_lit: matches!(&moment.highlight.selection, Some(Selection::Instruction(name, selected)) if *name == block.name && *selected == row.id),
             role: moment.roles.get(&(id, Some(index as u32))).copied().unwrap_or(RowRole::Plain),

@@ -78,7 +78,7 @@ impl Viewer {
     /// The locations on a row's line that it really uses, and so not those of a call's mask.
     pub(super) fn operands(&self, row: &Inst) -> Vec<Operand> {
         let line = SourceLine::of(&self.unit, row.line);
-        let text = self.unit.raw_line(row.line).filter(|_| row.after.is_some()).unwrap_or_default();
+        let text = self.unit.raw_line(row.line).filter(|_| !row.is_deleted()).unwrap_or_default();
         let used = row.effects.iter().flat_map(Effect::operands).collect_vec();
         let mentions = self
             .glossary

@@ -91,8 +91,8 @@ impl Viewer {
         for (_, &(id, edge)) in edges.iter().enumerate().filter(|&(index, _)| plan.is_stub(index)) {
             stubs[drawn[edge.from].index()].push(id);
         }
-        let has_both_sides = self.function.insts().any(|(_, row)| row.before.is_some())
-            && self.function.insts().any(|(_, row)| row.after.is_some());
+        let has_both_sides = self.function.insts().any(|(_, row)| !row.is_inserted())
+            && self.function.insts().any(|(_, row)| !row.is_deleted());
         let members = self
             .function
             .block_ids()

@@ -110,7 +110,7 @@ fn text_width(characters: usize) -> f32 {
 
 /// A remark's first line stands in for a side that has no text. A row with both sides has room only for a short one.
 pub(super) fn shown_remark(row: &Inst) -> Option<&str> {
-    let has_gap = row.before.is_none() || row.after.is_none();
+    let has_gap = row.is_inserted() || row.is_deleted();
     let remark =
         row.remark.as_deref().filter(|remark| has_gap || (!remark.contains('\n') && wrap(remark).len() == 1))?;
     remark.lines().next()
@@ -180,7 +180,7 @@ impl Viewer {
             for (column, side) in [(1, &row.before), (2, &row.after)] {
                 let text = side.as_deref().or(shown_remark(row).filter(|_| has_both_sides)).unwrap_or_default();
                 let mut wrapped = wrap(text);
-                if column == 2 && row.before.is_some() && side.is_some() {
+                if column == 2 && !row.is_inserted() && side.is_some() {
                     wrapped.extend(shown_remark(row).map(Into::into));
                 }
                 widths[column] = wrapped.iter().map(|line| line.chars().count()).fold(widths[column], usize::max);

@@ -1,4 +1,4 @@
-//! The rules that one listing must obey on its own. Sites are those of [`super::instructions::listing`].
+//! The rules that one listing must obey on its own. Sites are those of [`super::insts::listing`].
 
 use super::region::{Era, Node, Region, Register};
 use regscope_core::ir::{BlockId, Site};
