@@ -20,7 +20,7 @@ mod prefixes;
 mod ra;
 mod readers;
 #[cfg(feature = "regalloc2")]
-mod regalloc2_door;
+mod regalloc2_api;
 mod regalloc2_log;
 mod rules;
 mod run;

@@ -63,8 +63,9 @@ fn narrowed(function: &Function) -> Function {
         if run.len < WIDE { vec![run] } else { used.iter().copied().filter(|&part| run.contains(part)).collect() }
     };
     let mut function = function.clone();
-    let rows = function.blocks.iter_mut().flat_map(|block| &mut block.insts).flat_map(|row| &mut row.effects);
-    for effect in rows.chain(function.edges.iter_mut().flat_map(|edge| &mut edge.effects)).chain(&mut function.entry) {
+    let effects = function.blocks.iter_mut().flat_map(|block| &mut block.insts).flat_map(|inst| &mut inst.effects);
+    for effect in effects.chain(function.edges.iter_mut().flat_map(|edge| &mut edge.effects)).chain(&mut function.entry)
+    {
         match effect {
             Effect::Copy(Side::Before, copies) => {
                 copies.iter_mut().flat_map(|copy| [&mut copy.to, &mut copy.from]).for_each(narrow)
@@ -111,10 +112,10 @@ fn outcome(function: &Function, edited: &Function) -> Outcome {
     if program(edited) == program(function) { Outcome::RunsAlike } else { Outcome::OtherProgram }
 }
 
-/// Why an operand of this row has no bearing on value flow.
-fn excuse(format: &str, row: &Inst, (before, after): &(String, String)) -> Option<&'static str> {
+/// Why an operand of this instruction has no bearing on value flow.
+fn excuse(format: &str, inst: &Inst, (before, after): &(String, String)) -> Option<&'static str> {
     let operand = before.rsplit(", ").next().unwrap();
-    Some(match (format, &*row.operation) {
+    Some(match (format, &*inst.operation) {
         ("llvm", _) if before.contains(" :: ") => "in a memory operand, which only describes the access",
         ("llvm", _) if operand.contains("implicit") => "an implicit operand, which the listing before allocation gives",
         ("llvm", "KILL" | "IMPLICIT_DEF") => "in an instruction that makes no code",
@@ -128,7 +129,7 @@ fn excuse(format: &str, row: &Inst, (before, after): &(String, String)) -> Optio
         }
         ("fex", "FillRegister") if before.contains("= ") => "the register that a filled value once had",
         ("php-ir", "PHI") if before.contains("= ") => "an input of a PHI, whose code is the DESSA lines",
-        ("php-ir", _) if row.remark.is_some() => "in a shared fused node, whose registers the live ranges give",
+        ("php-ir", _) if inst.remark.is_some() => "in a shared fused node, whose registers the live ranges give",
         _ => return None,
     })
 }
@@ -146,10 +147,10 @@ fn mentions<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = (usize, &'
 }
 
 /// Drops a move, or gives an operand another location.
-fn relocations<'a>(row: &Inst, text: &'a str, names: &'a Names, random: &mut Rng) -> Vec<Change<'a>> {
-    let mut changes = Vec::from_iter(row.before.is_none().then(|| (0, text.trim_end(), "")));
+fn relocations<'a>(inst: &Inst, text: &'a str, names: &'a Names, random: &mut Rng) -> Vec<Change<'a>> {
+    let mut changes = Vec::from_iter(inst.is_inserted().then(|| (0, text.trim_end(), "")));
     for (name, kind) in names {
-        let others: Vec<_> = names.iter().filter(|(other, own)| *other != name && *own == kind).collect();
+        let others: Vec<_> = names.iter().filter(|(other, other_kind)| *other != name && *other_kind == kind).collect();
         changes
             .extend(mentions(text, name).filter_map(|(at, old)| Some((at, old, random.choice(&others)?.0.as_str()))));
     }
@@ -157,11 +158,11 @@ fn relocations<'a>(row: &Inst, text: &'a str, names: &'a Names, random: &mut Rng
 }
 
 /// Deletes an operand's location or any one word of a move, or lets another program's output run into the line.
-fn erasures<'a>(row: &Inst, text: &'a str, names: &'a Names, _: &mut Rng) -> Vec<Change<'a>> {
+fn erasures<'a>(inst: &Inst, text: &'a str, names: &'a Names, _: &mut Rng) -> Vec<Change<'a>> {
     let words = text
         .split(|c| !is_word(c))
         .chain(text.split([' ', ',', '\n']))
-        .filter(|word| !word.is_empty() && row.before.is_none());
+        .filter(|word| !word.is_empty() && inst.is_inserted());
     let gone: BTreeSet<_> =
         names.keys().map(String::as_str).chain(words).flat_map(|word| mentions(text, word)).collect();
     gone.into_iter().map(|(at, old)| (at, old, "")).chain([(0, "", "50% done")]).collect()
@@ -169,7 +170,7 @@ fn erasures<'a>(row: &Inst, text: &'a str, names: &'a Names, _: &mut Rng) -> Vec
 
 type Changes = for<'a> fn(&Inst, &'a str, &'a Names, &mut Rng) -> Vec<Change<'a>>;
 
-/// Each edit, with its row and the text of the line up to its end and after that.
+/// Each edit, with its instruction and the text of the line up to its end and after that.
 fn edits<'a>(
     unit: &Unit,
     function: &'a Function,
@@ -177,16 +178,16 @@ fn edits<'a>(
     random: &mut Rng,
 ) -> Vec<(&'a Inst, (String, String), Draft)> {
     let (draft, names, mut edits) = (Draft::of(unit), locations(function), Vec::new());
-    for (_, row) in function.insts().filter(|(_, row)| row.after.is_some()) {
+    for (_, inst) in function.insts().filter(|(_, inst)| !inst.is_deleted()) {
         let earlier: BTreeSet<_> =
-            unit.spans.iter().map(|part| part.first_line.file).filter(|&file| file < row.line.file).collect();
-        let line = SourceLine { file: earlier.len(), number: row.line.number };
+            unit.spans.iter().map(|span| span.first_line.file).filter(|&file| file < inst.line.file).collect();
+        let line = SourceLine { file: earlier.len(), number: inst.line.number };
         let text = draft.line(line).unwrap();
-        for (start, old, new) in changes(row, text, &names, random) {
+        for (start, old, new) in changes(inst, text, &names, random) {
             let mut edited = draft.clone();
             edited.relocate(&Operand { line, start, name: old.into() }, new);
             let (before, after) = text.split_at(start + old.len());
-            edits.push((row, (before.into(), after.into()), edited));
+            edits.push((inst, (before.into(), after.into()), edited));
         }
     }
     edits
@@ -208,13 +209,15 @@ fn assert_none_overlooked(
                 continue;
             }
             let edits = edits(&unit, &function, changes, &mut random);
-            for (row, text, draft) in random.choose_multiple(edits, per_function) {
+            for (inst, text, draft) in random.choose_multiple(edits, per_function) {
                 let label = match draft.read().and_then(|unit| unit.lower()).ok().filter(regscope_core::is_valid) {
                     None => "rejected",
-                    Some(edited) => excuse(format.name, row, &text, outcome(&function, &edited)).unwrap_or_else(|| {
-                        overlooked.insert((format.name, row.operation.clone()), text.clone());
-                        "overlooked"
-                    }),
+                    Some(edited) => {
+                        excuse(format.name, inst, &text, outcome(&function, &edited)).unwrap_or_else(|| {
+                            overlooked.insert((format.name, inst.operation.clone()), text.clone());
+                            "overlooked"
+                        })
+                    }
                 };
                 *counts.entry(label).or_default() += 1;
             }
@@ -231,8 +234,8 @@ fn assert_none_overlooked(
 #[test]
 #[ignore = "needs a corpus"]
 fn no_edit_of_a_location_or_a_move_is_overlooked() {
-    assert_none_overlooked(relocations, &[], |format, row, text, outcome| match outcome {
-        Outcome::Unchanged => excuse(format, row, text),
+    assert_none_overlooked(relocations, &[], |format, inst, text, outcome| match outcome {
+        Outcome::Unchanged => excuse(format, inst, text),
         Outcome::RunsAlike => Some("harmless when it is run"),
         Outcome::OtherProgram => None,
     });
@@ -242,9 +245,9 @@ fn no_edit_of_a_location_or_a_move_is_overlooked() {
 #[test]
 #[ignore = "needs a corpus"]
 fn no_lost_instruction_is_overlooked() {
-    let losses: Changes = |row, text, _, _| Vec::from_iter(row.before_line.map(|_| (0, text.trim_end(), "")));
-    assert_none_overlooked(losses, &["regalloc2", "php-ir", "ra"], |format, row, _, outcome| {
-        match (format, &*row.operation) {
+    let losses: Changes = |inst, text, _, _| Vec::from_iter(inst.before_line.map(|_| (0, text.trim_end(), "")));
+    assert_none_overlooked(losses, &["regalloc2", "php-ir", "ra"], |format, inst, _, outcome| {
+        match (format, &*inst.operation) {
             ("fex", "GuestOpcode") => Some("a marker, which makes no code"),
             ("llvm", "KILL" | "IMPLICIT_DEF") if outcome == Outcome::Unchanged => Some("a marker, which makes no code"),
             ("llvm", "COPY") if outcome == Outcome::Unchanged => Some("a copy of a place to itself"),
@@ -255,7 +258,7 @@ fn no_lost_instruction_is_overlooked() {
                         Effect::Write(_) | Effect::Compute(..) | Effect::Copy(Side::Before, _) | Effect::Undefine(_)
                     )
                 };
-                (outcome != Outcome::Unchanged && row.effects.iter().any(is_result)).then_some("dead when it is run")
+                (outcome != Outcome::Unchanged && inst.effects.iter().any(is_result)).then_some("dead when it is run")
             }
         }
     });

@@ -130,7 +130,7 @@ fn opcodes_follow_cold_blocks_and_are_left_out_in_doubt() {
             .lower()
             .unwrap()
             .insts()
-            .map(|(_, row)| row.operation.to_string())
+            .map(|(_, inst)| inst.operation.to_string())
             .collect::<Vec<_>>()
             .join(" ")
     };

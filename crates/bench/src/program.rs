@@ -102,10 +102,11 @@ impl Program {
     fn branch(&mut self, distances: &[isize], passed: &[usize]) {
         let condition = (distances.len() > 1).then(|| Operand::reg_use(self.any()));
         self.code.push((Kind::Branch, condition.into_iter().collect()));
-        let (own, end) = (self.blocks.len() - 1, self.code.len());
-        let block = &mut self.blocks[own];
+        let (current, end) = (self.blocks.len() - 1, self.code.len());
+        let block = &mut self.blocks[current];
         block.end = end;
-        block.successors = distances.iter().map(|&distance| Block::new(own.wrapping_add_signed(distance))).collect();
+        block.successors =
+            distances.iter().map(|&distance| Block::new(current.wrapping_add_signed(distance))).collect();
         block.arguments = passed.iter().map(|&index| self.live[index]).collect();
         self.blocks.push(BasicBlock { first: end, ..BasicBlock::default() });
     }
@@ -113,8 +114,8 @@ impl Program {
     fn receive(&mut self, changed: &[usize]) {
         let parameters = changed.iter().map(|_| self.fresh()).collect_vec();
         changed.iter().zip(&parameters).for_each(|(&index, &parameter)| self.live[index] = parameter);
-        let own = self.blocks.len() - 1;
-        self.blocks[own].parameters = parameters;
+        let current = self.blocks.len() - 1;
+        self.blocks[current].parameters = parameters;
     }
 
     fn diamond(&mut self, changed: &[usize]) {

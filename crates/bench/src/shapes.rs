@@ -64,7 +64,7 @@ fn exits(count: usize) -> String {
 
 fn irreducible(count: usize) -> String {
     let knot = |n: usize| {
-        let side = |own, other| block(&format!("{own}{n}"), &format!("{other}{n}, top{}", n + 1));
+        let side = |name, other| block(&format!("{name}{n}"), &format!("{other}{n}, top{}", n + 1));
         block(&format!("top{n}"), &format!("left{n}, right{n}")) + &side("left", "right") + &side("right", "left")
     };
     format!("jump -> top0\n{}top{count}:\n{RETURN}", (0..count).map(knot).join(""))

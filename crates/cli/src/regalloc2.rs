@@ -132,8 +132,9 @@ fn outline(function: &impl Function, env: &MachineEnv) -> Program<'static> {
     };
     let by_class = env.preferred_regs_by_class.into_iter().chain(env.non_preferred_regs_by_class).flatten();
     let mut allocatable = RegisterSet::default();
-    for own in by_class.chain(env.scratch_by_class.into_iter().flatten()).chain(env.fixed_stack_slots.iter().copied()) {
-        allocatable.insert(register(own));
+    for preg in by_class.chain(env.scratch_by_class.into_iter().flatten()).chain(env.fixed_stack_slots.iter().copied())
+    {
+        allocatable.insert(register(preg));
     }
     let machine = Machine {
         reserved: allocatable.complement(),

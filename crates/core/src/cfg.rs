@@ -36,7 +36,8 @@ impl Cfg {
         }
         let mut seen = vec![false; count];
         for root in (0..count).map(BlockId::new) {
-            if !std::mem::replace(&mut seen[root.index()], true) {
+            if !seen[root.index()] {
+                seen[root.index()] = true;
                 cfg.search(root, &mut seen);
             }
             if root.index() == 0 {
@@ -57,7 +58,8 @@ impl Cfg {
             };
             stack.push((block, next));
             let (_, target) = self.ends[self.outgoing(block)[next].index()];
-            if !std::mem::replace(&mut seen[target.index()], true) {
+            if !seen[target.index()] {
+                seen[target.index()] = true;
                 stack.push((target, self.outgoing(target).len()));
             }
         }

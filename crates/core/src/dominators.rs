@@ -43,7 +43,8 @@ fn parents(cfg: &Cfg, reachable: &[BlockId]) -> Vec<usize> {
     let Some(entry) = reachable.len().checked_sub(1) else { return parents };
     parents[entry] = entry;
     let mut has_changed = true;
-    while std::mem::take(&mut has_changed) {
+    while has_changed {
+        has_changed = false;
         for position in (0..entry).rev() {
             let known = cfg.predecessors(reachable[position]).map(|block| cfg.position(block) as usize);
             let common = |mut left: usize, mut right: usize| {
@@ -54,7 +55,10 @@ fn parents(cfg: &Cfg, reachable: &[BlockId]) -> Vec<usize> {
             };
             let parent = known.filter(|&other| other <= entry && parents[other] != UNKNOWN).reduce(common);
             let parent = parent.expect("a block's parent in the search comes before it");
-            has_changed |= std::mem::replace(&mut parents[position], parent) != parent;
+            if parents[position] != parent {
+                parents[position] = parent;
+                has_changed = true;
+            }
         }
     }
     parents

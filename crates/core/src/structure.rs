@@ -182,9 +182,10 @@ impl Comparison<'_> {
         for (site, new) in self.after.instructions() {
             match self.originals.get(&*new.key) {
                 Some(old) if old.shape != new.shape || old.targets.len() != new.targets.len() => {
-                    let diagnostic = match old.text == new.text {
-                        true => phrase![" has other targets or attributes than before allocation"],
-                        false => phrase![" was ", Fragment::code(&old.text), " before allocation"],
+                    let diagnostic = if old.text == new.text {
+                        phrase![" has other targets or attributes than before allocation"]
+                    } else {
+                        phrase![" was ", Fragment::code(&old.text), " before allocation"]
                     };
                     self.report(rule::CHANGED, site, new, diagnostic);
                 }

@@ -104,7 +104,9 @@ impl Runner<'_> {
     fn write(&mut self, to: Bytes, content: Content) {
         self.store(to, content);
         let (side, shown) = (usize::from(!self.function.spaces.is_value(to)), self.shown(to));
-        self.moment().results[side].extend((to.start == 0 || side == 1).then_some(shown));
+        if to.start == 0 || side == 1 {
+            self.moment().results[side].push(shown);
+        }
     }
 
     fn invent(&self, seed: impl std::hash::Hash) -> i128 {
@@ -165,7 +167,8 @@ impl Runner<'_> {
             Effect::Scramble(pairs) => {
                 for pair in pairs.iter() {
                     let junk = content(self.invent((self.moments.len(), pair)), pair.size());
-                    [pair.value, pair.location].into_iter().for_each(|side| self.store(side, junk.clone()));
+                    self.store(pair.value, junk.clone());
+                    self.store(pair.location, junk);
                 }
             }
             Effect::Clobber(_) | Effect::Undefine(_) => {

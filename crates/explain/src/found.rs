@@ -21,17 +21,22 @@ pub(crate) fn found(function: &Function, cfg: &Cfg, read: ProgPoint, wanted: Equ
         }
         _ => None,
     };
-    let own = origins(function, cfg, read, wanted.location);
-    if function.effects(read.site).iter().filter_map(other_half).any(|half| origins(function, cfg, read, half) != own) {
+    let arriving = origins(function, cfg, read, wanted.location);
+    if function
+        .effects(read.site)
+        .iter()
+        .filter_map(other_half)
+        .any(|half| origins(function, cfg, read, half) != arriving)
+    {
         return Found::BrokenPair;
     }
     let is_slot = !function.spaces.is_register(wanted.location);
-    match own.iter().exactly_one() {
+    match arriving.iter().exactly_one() {
         Ok(Origin::Nothing) => Found::Uninitialised,
         Ok(Origin::Junk) => Found::Junk,
         Ok(_) => Found::AnotherValue,
         // A register always holds something, but a slot that one path never fills is that path's fault.
-        Err(_) if own.is_empty() || (is_slot && own.contains(&Origin::Nothing)) => Found::Uninitialised,
+        Err(_) if arriving.is_empty() || (is_slot && arriving.contains(&Origin::Nothing)) => Found::Uninitialised,
         Err(_) => Found::VariesByPath,
     }
 }

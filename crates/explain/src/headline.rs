@@ -29,12 +29,12 @@ pub(crate) fn headline(names: Names, broken: Conflict, alias: Option<Fragment>) 
             } else {
                 names.value(written)
             };
-            let expected = match is_same {
-                _ if names.terms.get(needed.location).is_some() => {
-                    phrase![", but ", location, " is used in place of ", value]
-                }
-                true => phrase![", but is expected in ", location],
-                false => phrase![", but ", value, " is expected in ", location],
+            let expected = if names.terms.get(needed.location).is_some() {
+                phrase![", but ", location, " is used in place of ", value]
+            } else if is_same {
+                phrase![", but is expected in ", location]
+            } else {
+                phrase![", but ", value, " is expected in ", location]
             };
             (rule::MISPLACED, phrase![subject, verb, names.location(written), expected])
         }

@@ -138,7 +138,8 @@ impl Lineages {
         self.of(function, solution, block).at_start.get(&equation).cloned().unwrap_or_default()
     }
 
-    /// Routes from a break, or from a definition that its junk meets, to hops of some kind, through the fewest blocks first.
+    /// Routes from a break, or from a definition that its junk meets, to hops of some kind, through the fewest blocks
+    /// first.
     pub fn routes(
         &mut self,
         function: &Function,

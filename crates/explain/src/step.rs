@@ -131,9 +131,10 @@ impl StepExplainer<'_> {
                 let exits = &function.block(block).exits;
                 clauses.insert(
                     0,
-                    match exits.is_empty() {
-                        true => ("Nothing follows", phrase!["control goes no further, so nothing is needed"]),
-                        false => ("Successors are united", self.union(exits.iter().copied())),
+                    if exits.is_empty() {
+                        ("Nothing follows", phrase!["control goes no further, so nothing is needed"])
+                    } else {
+                        ("Successors are united", self.union(exits.iter().copied()))
                     },
                 );
                 phrase!["At the end of ", Fragment::code(&function.block(block).name), ", "]

@@ -118,9 +118,12 @@ impl Explainer<'_> {
     /// What the effect at `time` does to a location.
     fn deed(&self, time: Time, place: Bytes) -> Phrase {
         let (names, subject, location) = (self.names, self.subject(time), self.location(place));
-        let written = |pair: &Equation| match self.is_precoloured(pair.value) {
-            true => phrase![subject.clone(), " writes ", self.location(pair.location)],
-            false => phrase![subject.clone(), " writes ", names.value(*pair), " to ", names.location(*pair)],
+        let written = |pair: &Equation| {
+            if self.is_precoloured(pair.value) {
+                phrase![subject.clone(), " writes ", self.location(pair.location)]
+            } else {
+                phrase![subject.clone(), " writes ", names.value(*pair), " to ", names.location(*pair)]
+            }
         };
         let deed = match self.witness.run.effect(names.function, time) {
             Effect::Write(pairs) => pairs.iter().find(|pair| pair.location.overlaps(place)).map(written),
@@ -208,7 +211,9 @@ impl Explainer<'_> {
             let is_earlier =
                 |&&(start, edge): &&(Time, EdgeId)| start <= time && site != Site::Edge(edge) && site != Site::Entry;
             let taken = edges.peeking_take_while(is_earlier).map(|&(_, edge)| edge).collect_vec();
-            story.extend((!taken.is_empty()).then(|| self.travel(&taken)));
+            if !taken.is_empty() {
+                story.push(self.travel(&taken));
+            }
             story.push(TraceStep { site, text: phrase![text, "."], is_travel: false });
         }
         story

@@ -67,7 +67,9 @@ fn changes(
         solution.replay(function, block, |successor| trace.known(successor, visit), &mut presence);
         let now = presence.1;
         let is_new = |boundary: usize| now[boundary] && !earlier[boundary];
-        changes.extend(is_new(count).then(|| trace.number(visit, Action::Join)));
+        if is_new(count) {
+            changes.push(trace.number(visit, Action::Join));
+        }
         let insts = (0..count).filter(|&inst| now[inst] != now[inst + 1] && (is_new(inst) || is_new(inst + 1)));
         changes.extend(insts.map(|inst| trace.number(visit, Action::Inst(inst as u32))));
         earlier = now;

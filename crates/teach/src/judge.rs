@@ -106,17 +106,17 @@ fn allocation(case: &Unit, answer: &Unit, most_spills: Option<usize>) -> Result<
         .filter(|part| !starts_with(part, "function") && !starts_with(part, "before"))
         .map(|part| part.text())
         .collect();
-    let own = answer
+    let written = answer
         .spans
         .iter()
         .find(|part| starts_with(part, "function"))
         .ok_or_else(|| InputError::new("Your text has no `function` yet."))?
         .text();
-    if own.contains('!') {
+    if written.contains('!') {
         return Ok(wrong(["Lines with `!` could claim anything, so they do not count.".into()]));
     }
     let function =
-        Draft::of_ra("answer", format!("{declarations}\nbefore {}\n{own}", Sketch::of(case)?)).read()?.lower()?;
+        Draft::of_ra("answer", format!("{declarations}\nbefore {}\n{written}", Sketch::of(case)?)).read()?.lower()?;
     let Analysis { report, solution, .. } = analyse(&function);
     if report.verdict != Verdict::Valid {
         let line = |finding: &regscope_core::Finding| {

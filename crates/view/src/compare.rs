@@ -79,11 +79,11 @@ fn allocation(function: &Function) -> FxHashMap<Site, Vec<String>> {
     let owner = |site| function.inst_index(site).map_or(Site::Entry, |row| Site::Inst(function.block_of(site), row));
     let edges = (0..function.edges.len()).map(|edge| Site::Edge(EdgeId::new(edge)));
     for site in [Site::Entry].into_iter().chain(function.insts().map(|(site, _)| site)).chain(edges) {
-        let own = function.effects(site).iter().flat_map(|effect| steps(function, effect));
+        let site_steps = function.effects(site).iter().flat_map(|effect| steps(function, effect));
         let list = all.entry(owner(site)).or_default();
         match site {
-            Site::Edge(edge) => list.extend(own.map(|step| format!("{step} on {}", function.edge_label(edge)))),
-            _ => list.extend(own),
+            Site::Edge(edge) => list.extend(site_steps.map(|step| format!("{step} on {}", function.edge_label(edge)))),
+            _ => list.extend(site_steps),
         }
     }
     for finding in function.findings.iter().filter(|finding| finding.rule.verdict.is_failure()) {
@@ -93,10 +93,11 @@ fn allocation(function: &Function) -> FxHashMap<Site, Vec<String>> {
 }
 
 /// A row's text, and after it the steps that the other side lacks, or has in another order.
-fn with_steps(text: &str, own: &[String], other: &[String]) -> Text {
-    let (counts, other_counts) = (own.iter().counts(), other.iter().counts());
+fn with_steps(text: &str, steps: &[String], other: &[String]) -> Text {
+    let (counts, other_counts) = (steps.iter().counts(), other.iter().counts());
     let is_reordered = counts == other_counts;
-    let extra = own.iter().filter(|step| is_reordered || counts.get(step) > other_counts.get(step)).unique().join(", ");
+    let extra =
+        steps.iter().filter(|step| is_reordered || counts.get(step) > other_counts.get(step)).unique().join(", ");
     let mut pieces = marked(text, text);
     if !extra.is_empty() {
         pieces.push(Piece { text: format!("  ({extra})"), is_code: true, pick: None, is_lit: true });
@@ -151,10 +152,10 @@ pub fn compare(units: [&Unit; 2]) -> Result<Comparison, InputError> {
         let rows = [left.map(|site| row(0, site)), right.map(|site| row(1, site))];
         let texts = rows.map(|row| row.and_then(|row| row.after.as_deref()).unwrap_or_default());
         let originals = rows.iter().flatten().filter_map(|row| row.before.as_deref()).dedup().collect_vec();
-        let [own, other] =
+        let [left_steps, right_steps] =
             [(0, left), (1, right)].map(|(side, site)| site.map_or(&[][..], |site| &allocations[side][&site]));
-        let sides = if texts[0] == texts[1] && own != other {
-            [with_steps(texts[0], own, other), with_steps(texts[1], other, own)]
+        let sides = if texts[0] == texts[1] && left_steps != right_steps {
+            [with_steps(texts[0], left_steps, right_steps), with_steps(texts[1], right_steps, left_steps)]
         } else {
             [marked(texts[0], texts[1]), marked(texts[1], texts[0])]
         };
@@ -165,19 +166,19 @@ pub fn compare(units: [&Unit; 2]) -> Result<Comparison, InputError> {
                 .or(right.map(|site| functions[1].label(site)))
                 .unwrap_or_default(),
             pick: left.map(|site| Selection::of(&functions[0], site)),
-            differs: texts[0] != texts[1] || own != other || originals.len() > 1,
+            differs: texts[0] != texts[1] || left_steps != right_steps || originals.len() > 1,
             original: originals.join("  |  "),
             sides,
         }
     };
-    let [own, other] = allocations.each_ref().map(|allocation| &allocation[&Site::Entry]);
-    let entry = (own != other).then(|| ComparedRow {
+    let [left_steps, right_steps] = allocations.each_ref().map(|allocation| &allocation[&Site::Entry]);
+    let entry = (left_steps != right_steps).then(|| ComparedRow {
         skipped: 0,
         label: functions[0].label(Site::Entry),
         pick: None,
         differs: true,
         original: "parameters arrive".into(),
-        sides: [with_steps("", own, other), with_steps("", other, own)],
+        sides: [with_steps("", left_steps, right_steps), with_steps("", right_steps, left_steps)],
     });
     let all = entry.into_iter().chain(pairs.iter().map(compared)).collect_vec();
     let verdicts = functions.each_ref().map(verdict);

@@ -25,7 +25,7 @@ pub struct Repair {
 }
 
 pub fn repairs(unit: &Unit, function: &Function, flow: &Flow) -> Vec<Repair> {
-    let own = Editor::new(unit.clone(), function.clone());
+    let editor = Editor::new(unit.clone(), function.clone());
     // `.ra` text always has a stack with room to spare.
     let mut function = function.clone();
     if function.spaces.iter().all(|(_, space)| space.storage != StorageKind::Frame) {
@@ -40,7 +40,7 @@ pub fn repairs(unit: &Unit, function: &Function, flow: &Flow) -> Vec<Repair> {
     let tries = (MAX_ROWS_CHECKED / families.len() / (1 + function.insts().count())).max(2);
     let attempt = |guess: regscope_explain::repair::Guess| {
         let only_adds = guess.changes.iter().all(|change| matches!(change, Change::Insert { .. }));
-        let native = own.apply(function, &guess.changes);
+        let native = editor.apply(function, &guess.changes);
         let is_converted = native.is_none() && only_adds;
         let (draft, lines) = if is_converted { converted.as_ref()?.apply(function, &guess.changes) } else { native }?;
         let mended = draft.read().and_then(|unit| unit.lower()).ok()?;
@@ -64,8 +64,8 @@ pub fn plant(unit: &Unit, seed: u64) -> Option<Draft> {
         // A 64-bit index gives the same choice in the page as anywhere else.
         let mut pick = |count: usize| random.u64(..count.max(1) as u64) as usize;
         let &(site, row) = rows.get(pick(rows.len()))?;
-        let (own, new) = (places(row), all[pick(all.len())]);
-        let (old, kind) = (own[pick(own.len())], |place: Bytes| function.spaces[place.space].storage);
+        let (used, new) = (places(row), all[pick(all.len())]);
+        let (old, kind) = (used[pick(used.len())], |place: Bytes| function.spaces[place.space].storage);
         let change = match pick(3) {
             0 if row.is_inserted() => Change::Delete(site),
             _ if kind(old) != kind(new) => return None,
@@ -114,9 +114,12 @@ impl Editor {
         for (line, _, new) in edits.iter().sorted_by_key(|(line, ..)| std::cmp::Reverse(line.number)) {
             draft.replace_line(*line, new);
         }
-        let shown = |(_, old, new): &(SourceLine, &str, String)| match new.contains(old) {
-            true => (String::new(), new.replacen(old, "", 1).trim().to_owned()),
-            false => (old.trim().to_owned(), new.trim().to_owned()),
+        let shown = |(_, old, new): &(SourceLine, &str, String)| {
+            if new.contains(old) {
+                (String::new(), new.replacen(old, "", 1).trim().to_owned())
+            } else {
+                (old.trim().to_owned(), new.trim().to_owned())
+            }
         };
         edits.iter().map(|(line, ..)| line.number).all_unique().then(|| (draft, edits.iter().map(shown).collect()))
     }
@@ -147,17 +150,17 @@ impl Editor {
                 && effect.targets().any(|target| target.overlaps(old))
         };
         let is_input = row.effects.iter().flat_map(Effect::inputs).any(|input| input.overlaps(old));
-        let own =
+        let of_old =
             self.glossary.mentions(text, false).into_iter().positions(|(_, bytes)| bytes.overlaps(old)).collect_vec();
         // Every dump names a result ahead of its inputs, and what it clobbers after them.
         let results = usize::from(row.effects.iter().any(is_result));
         let is_clobbered =
             results == 0 && row.effects.iter().flat_map(Effect::targets).any(|target| target.overlaps(old));
         let chosen = match mentions {
-            Mentions::Result if is_input => own.get(..1)?,
-            Mentions::Inputs if is_clobbered => own.get(..1)?,
-            Mentions::Inputs => own.get(results..)?,
-            _ => &own[..],
+            Mentions::Result if is_input => of_old.get(..1)?,
+            Mentions::Inputs if is_clobbered => of_old.get(..1)?,
+            Mentions::Inputs => of_old.get(results..)?,
+            _ => &of_old[..],
         };
         Some((line, text, self.renamed(text, |index, _| chosen.contains(&index).then_some((old, new)))))
     }

@@ -31,8 +31,9 @@ fn stages(text: &str) -> [(Duration, usize); 3] {
     };
     let unit = read().units.remove(0);
     let function = unit.lower().expect("the shape is readable");
-    let check =
-        || assert_eq!(regscope::FunctionReport::check(&read().units[0]).map(|own| own.verdict), Ok(Verdict::Valid));
+    let check = || {
+        assert_eq!(regscope::FunctionReport::check(&read().units[0]).map(|report| report.verdict), Ok(Verdict::Valid))
+    };
     let trace = || {
         let mut solution = analyse(&function).solution;
         let trace = Trace::new(&function, &solution);

@@ -43,7 +43,8 @@ struct Status {
     confirmed: Option<Option<ProgPoint>>,
 }
 
-/// A break is a fault once its value is known to be defined on some path; until then an undefine or a copy may excuse it.
+/// A break is a fault once its value is known to be defined on some path; until then an undefine or a copy may excuse
+/// it.
 #[derive(Debug, Default)]
 pub struct Conflicts {
     all: IndexMap<Conflict, Status, FxBuildHasher>,

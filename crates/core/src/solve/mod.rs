@@ -137,7 +137,8 @@ impl Solution {
 
             for &edge in if grown > 0 { cfg.incoming(block) } else { &[] } {
                 let from = function.edge(edge).from;
-                if !std::mem::replace(&mut queued[from.index()], true) {
+                if !queued[from.index()] {
+                    queued[from.index()] = true;
                     let iteration = iteration + u32::from(cfg.position(from) <= position);
                     worklist.push(Reverse((iteration, cfg.position(from), Some(visit))));
                 }
@@ -194,7 +195,9 @@ impl Solution {
         arrivals.clear();
         let inflow = |edge: EdgeId, inflow: &mut Vec<Equation>| {
             let start = starts.ids(function.edge(edge).to);
-            for &id in &start[std::mem::replace(&mut propagated[edge.index()], start.len() as u32) as usize..] {
+            let first_new = propagated[edge.index()] as usize;
+            propagated[edge.index()] = start.len() as u32;
+            for &id in &start[first_new..] {
                 // What the block does not touch goes straight to its start.
                 if passes_by_number && starts.buckets(id).iter().all(|&bucket| changed[bucket as usize] != *visits) {
                     arrivals.push(id);
@@ -220,10 +223,10 @@ impl Solution {
         &self.sweeper.conflicts
     }
 
-    /// How many breaks were not followed to their end, because one like them was, and turned out to be a fault.
+    /// How many conflicts were not followed to their end, because one like them was, and turned out to be a fault.
     pub fn unfollowed_faults(&self) -> usize {
-        let is_lost = |&(&own, &like): &(&ConflictId, &ConflictId)| {
-            !self.conflicts().is_fault(own) && self.conflicts().is_fault(like)
+        let is_lost = |&(&skipped, &like): &(&ConflictId, &ConflictId)| {
+            !self.conflicts().is_fault(skipped) && self.conflicts().is_fault(like)
         };
         self.starts.unfollowed.iter().filter(is_lost).count()
     }

@@ -70,7 +70,7 @@ impl Writers {
     pub fn of_insts(block: &Block, buckets: &Buckets) -> Self {
         let mut writers = Self::default();
         for (inst, effect) in
-            block.insts.iter().zip(0..).flat_map(|(inst, index)| inst.effects.iter().map(move |own| (index, own)))
+            block.insts.iter().zip(0..).flat_map(|(inst, index)| inst.effects.iter().map(move |effect| (index, effect)))
         {
             effect.for_each_target(|run| buckets.each(run, |bucket| writers.add(bucket, inst)));
             if matches!(effect, Effect::Leave(_)) {
@@ -93,14 +93,18 @@ impl Writers {
     fn lists<'a>(&'a self, equation: &Equation, buckets: &Buckets, terms: &Terms, mut visit: impl FnMut(&'a [u32])) {
         let leaves: [&[Bytes]; 2] = [terms.leaves(&equation.value), terms.leaves(&equation.location)];
         for &leaf in leaves.into_iter().flatten() {
-            buckets.each(leaf, |bucket| self.0.get(&bucket).into_iter().for_each(|list| visit(list)));
+            buckets.each(leaf, |bucket| {
+                if let Some(list) = self.0.get(&bucket) {
+                    visit(list);
+                }
+            });
         }
     }
 
-    /// The nearest instruction above `instruction` that may change the set.
+    /// The nearest instruction above `inst` that may change the set.
     pub fn previous_inst(&self, inst: usize, set: &WorkingSet, buckets: &Buckets, terms: &Terms) -> Option<usize> {
         let above = |insts: &[u32]| {
-            insts[..insts.partition_point(|&own| (own as usize) < inst)].last().map(|&own| own as usize)
+            insts[..insts.partition_point(|&writer| (writer as usize) < inst)].last().map(|&writer| writer as usize)
         };
         let mut nearest = self.0.get(&Self::LEAVE).and_then(|insts| above(insts));
         set.iter()

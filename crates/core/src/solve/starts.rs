@@ -97,7 +97,12 @@ impl Starts {
             for &id in start {
                 self.footprints[id as usize].round = self.round;
             }
-            ids.retain(|&id| std::mem::replace(&mut self.footprints[id as usize].round, self.round) != self.round);
+            ids.retain(|&id| {
+                let footprint = &mut self.footprints[id as usize];
+                let is_new = footprint.round != self.round;
+                footprint.round = self.round;
+                is_new
+            });
             if !ids.is_empty() && self.shortcuts.keep_members(offered, start.len()) {
                 self.members.insert(block, start.iter().chain(&*ids).copied().collect());
             }

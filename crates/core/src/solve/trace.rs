@@ -74,9 +74,10 @@ impl Trace {
         let Some(&Visit { block, .. }) = self.visits.get(visit) else {
             return Step { visit, block: BlockId(0), action: Action::Entry };
         };
-        let action = match number == self.first_step(visit) {
-            true => Action::Join,
-            false => Action::Inst((self.first_step(visit + 1) - 1 - number) as u32),
+        let action = if number == self.first_step(visit) {
+            Action::Join
+        } else {
+            Action::Inst((self.first_step(visit + 1) - 1 - number) as u32)
         };
         Step { visit, block, action }
     }

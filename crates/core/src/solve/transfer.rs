@@ -144,16 +144,16 @@ impl<O: Observer> Transfer<'_, O> {
     /// The location is lost. That is harmless if the value turns out to be undefined, or to be a copy of the one that
     /// is recreated there, so the equation flows on until that is known.
     fn spoil(&mut self, stroke: Stroke, tag: Tag, equation: Equation, cause: Cause) {
-        let twin = match stroke {
+        let namesake = match stroke {
             Stroke::Remat(&[pair]) if self.excuses.is_copied(pair.value) => Some(pair),
             _ => None,
         };
-        if twin.is_none() && !self.excuses.has_undefine {
+        if namesake.is_none() && !self.excuses.has_undefine {
             return self.fail(tag, equation, cause);
         }
         let id = self.record(tag, equation, cause);
         let mut copies = self.redefinitions(stroke);
-        if let Some(pair) = twin {
+        if let Some(pair) = namesake {
             copies.push(Assignment::new(pair.location, recreated(self.terms, id, pair.value)));
         } else {
             let junk = self.terms.intern(Term::Junk(id));

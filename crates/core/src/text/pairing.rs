@@ -70,7 +70,8 @@ pub fn pair<T>(dumps: &[Dump<T>], lower: impl Fn(Pair) -> Option<Function>) -> V
     pairs
 }
 
-/// The first with the fewest faults of structure and form. Value flow has no say, so that no fault in it is paired away.
+/// The first with the fewest faults of structure and form. Value flow has no say, so that no fault in it is paired
+/// away.
 fn best_fit(offers: &[usize], lower: impl Fn(usize) -> Option<Function>) -> usize {
     let (mut best, mut fewest) = (offers[0], (true, usize::MAX));
     if offers.len() == 1 {

@@ -171,7 +171,7 @@ impl Machine {
 
     pub fn run(&mut self, state: &mut State, effect: &Effect, at: ProgPoint, time: usize) {
         let mut made = |is_junk| self.intern(Token::Made { at, time, is_junk });
-        let own = |token, bytes: Bytes| [Piece { token, offset: addresses(bytes).start, len: bytes.len }];
+        let filled_with = |token, bytes: Bytes| [Piece { token, offset: addresses(bytes).start, len: bytes.len }];
         let pairs = match effect {
             Effect::Write(pairs) => &pairs[..],
             Effect::Scramble(pairs) => pairs,
@@ -182,15 +182,17 @@ impl Machine {
             Effect::Write(_) | Effect::Scramble(_) => {
                 let token = made(matches!(effect, Effect::Scramble(_)));
                 for pair in pairs {
-                    [pair.value, pair.location].into_iter().for_each(|side| state.write(side, &own(token, pair.value)));
+                    for side in [pair.value, pair.location] {
+                        state.write(side, &filled_with(token, pair.value));
+                    }
                 }
                 // Two results in one place leave neither.
                 for pair in pairs.iter().rev().skip(1) {
                     let mut inset = 0;
                     for piece in state.read(pair.location) {
                         let part = pair.slice(inset, piece.len);
-                        if [piece] != own(token, part.value) {
-                            state.write(part.location, &own(made(true), part.location));
+                        if [piece] != filled_with(token, part.value) {
+                            state.write(part.location, &filled_with(made(true), part.location));
                         }
                         inset += piece.len;
                     }
@@ -198,7 +200,7 @@ impl Machine {
             }
             Effect::Clobber(locations) => {
                 let token = made(true);
-                locations.iter().for_each(|&location| state.write(location, &own(token, location)));
+                locations.iter().for_each(|&location| state.write(location, &filled_with(token, location)));
             }
             Effect::Copy(_, copies) => {
                 let contents: SmallVec<[_; 2]> = copies.iter().map(|copy| state.read(copy.from)).collect();

@@ -51,9 +51,10 @@ impl Forward {
         while is_stale.contains(&true) {
             sweeps += 1;
             for &block in cfg.postorder().iter().rev() {
-                if !std::mem::take(&mut is_stale[block.index()]) {
+                if !is_stale[block.index()] {
                     continue;
                 }
+                is_stale[block.index()] = false;
                 // The first to arrive gives a merged token its offsets, so it must not come round a loop.
                 let edges = cfg.incoming(block).iter().sorted_by_key(|&&edge| cfg.is_back_edge(edge));
                 let arrivals = edges.filter_map(|edge| forward.arrivals[edge.index()].as_ref());

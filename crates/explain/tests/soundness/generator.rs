@@ -94,13 +94,13 @@ impl Generator {
     /// Each value is given that of another of its size, as a block parameter is.
     fn edge(&mut self, (from, inst): (usize, Option<u32>), homes: &Homes, to: usize, start: &Homes) -> EdgeId {
         let values = &self.values;
-        let mut source = |own: usize| {
+        let mut source = |index: usize| {
             let other = self.random.usize(..values.len());
-            if values[other].len == values[own].len { other } else { own }
+            if values[other].len == values[index].len { other } else { index }
         };
         let sources = (0..values.len()).map(&mut source).collect_vec();
         let copies = |to: &[Bytes], from: &[Bytes]| {
-            to.iter().zip(&sources).map(|(&to, &own)| Assignment { to, from: from[own] }).collect()
+            to.iter().zip(&sources).map(|(&to, &index)| Assignment { to, from: from[index] }).collect()
         };
         let effects =
             vec![Effect::Copy(Side::Before, copies(values, values)), Effect::Copy(Side::After, copies(start, homes))];
@@ -110,19 +110,19 @@ impl Generator {
 
     /// The constant is read, or is copied to a value whose place then gets it afresh.
     fn recreation(&mut self, held: Equation, free: Bytes) -> Vec<Effect> {
-        let (own, in_place) = (Equation::new(self.constant, free), Equation::new(self.constant, held.location));
+        let (elsewhere, in_place) = (Equation::new(self.constant, free), Equation::new(self.constant, held.location));
         let copy = Effect::Copy(Side::Before, [Assignment::new(held.value, self.constant)].into());
         match self.random.u8(..4) {
-            0 => vec![Effect::Remat(own), Effect::Read(own)],
+            0 => vec![Effect::Remat(elsewhere), Effect::Read(elsewhere)],
             1 => vec![Effect::Remat(in_place), copy],
             2 => vec![copy, Effect::Remat(in_place)],
-            _ => vec![copy, Effect::Remat(in_place), Effect::Write([own].into())],
+            _ => vec![copy, Effect::Remat(in_place), Effect::Write([elsewhere].into())],
         }
     }
 
     fn instruction(&mut self, homes: &mut Homes) -> Vec<Effect> {
-        let [own, other] = [(); 2].map(|()| self.random.usize(..homes.len()));
-        let (value, old) = (self.values[own], homes[own]);
+        let [chosen, other] = [(); 2].map(|()| self.random.usize(..homes.len()));
+        let (value, old) = (self.values[chosen], homes[chosen]);
         let (input, new) =
             (Equation { value: self.values[other], location: homes[other] }, self.free(value.len, homes));
         let (start, byte) = (self.random.u32(..value.len), Equation { value, location: old });
@@ -154,7 +154,7 @@ impl Generator {
                 )
             }
         };
-        homes[own] = home;
+        homes[chosen] = home;
         effects
     }
 }

@@ -66,7 +66,7 @@ impl<'a> Machine<'a> {
             inst.effects
                 .iter()
                 .zip(0..)
-                .map(move |(own, effect)| (ProgPoint { site: Site::Inst(id, index), effect }, own))
+                .map(move |(effect, number)| (ProgPoint { site: Site::Inst(id, index), effect: number }, effect))
         });
         for (point, effect) in points {
             if let Some((_, equation)) = self.watched.filter(|(watched, _)| *watched == point) {
@@ -96,10 +96,12 @@ impl<'a> Machine<'a> {
                 if self.alike.contains(&(left, right)) {
                     return true;
                 }
-                let [(name, inputs), (other_name, others)] = [left, right].map(|own| self.applications[own].clone());
+                let [(name, inputs), (other_name, others)] = [left, right].map(|term| self.applications[term].clone());
                 let is_alike = (name, inputs.len()) == (other_name, others.len())
                     && inputs.into_iter().zip(others).all(|(wanted, found)| self.satisfies(wanted, found));
-                self.alike.extend(is_alike.then_some((left, right)));
+                if is_alike {
+                    self.alike.insert((left, right));
+                }
                 is_alike
             }
             _ => wanted == Token::Anything || wanted == found,
@@ -131,24 +133,25 @@ impl<'a> Machine<'a> {
                 stores.extend(written);
             }
             Effect::Clobber(runs) => {
-                stores.extend(runs.iter().flat_map(|&run| addresses(run)).map(|own| (own, fresh(own))))
+                stores.extend(runs.iter().flat_map(|&run| addresses(run)).map(|address| (address, fresh(address))))
             }
             Effect::Undefine(runs) => {
-                stores.extend(runs.iter().flat_map(|&run| addresses(run)).map(|own| (own, Token::Anything)))
+                stores.extend(runs.iter().flat_map(|&run| addresses(run)).map(|address| (address, Token::Anything)))
             }
             Effect::Copy(_, copies) => {
                 let bytes = copies.iter().rev().flat_map(|copy| addresses(copy.to).zip(addresses(copy.from)));
                 stores.extend(bytes.map(|(to, from)| (to, self.load(from))));
             }
             Effect::Remat(pair) => {
-                stores.extend(addresses(pair.location).zip(addresses(pair.value).map(|own| self.load(own))))
+                stores.extend(addresses(pair.location).zip(addresses(pair.value).map(|address| self.load(address))))
             }
             Effect::Compute(target, expression) => match &**expression {
                 Expression::Constant(number) => {
                     stores.extend(addresses(*target).zip(number.to_le_bytes().map(Token::Number)))
                 }
                 Expression::Apply { name, inputs } => {
-                    let inputs = inputs.iter().flat_map(|&run| addresses(run)).map(|own| self.load(own)).collect();
+                    let inputs =
+                        inputs.iter().flat_map(|&run| addresses(run)).map(|address| self.load(address)).collect();
                     self.applications.push((name, inputs));
                     stores.extend(
                         addresses(*target).zip((0..).map(|byte| Token::Applied(self.applications.len() - 1, byte))),

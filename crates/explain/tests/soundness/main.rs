@@ -1,4 +1,5 @@
-//! Holds the solver's verdicts against execution. `cargo xtask soundness` makes a long run; `docs/trust.md` has the method.
+//! Holds the solver's verdicts against execution. `cargo xtask soundness` makes a long run; `docs/trust.md` has the
+//! method.
 
 mod generator;
 mod interpreter;
@@ -31,19 +32,23 @@ fn setting(name: &str, usual: u64) -> u64 {
 /// The verdict, or how it disagrees with execution or with the forward analysis.
 fn judge(function: &Function) -> Result<&'static str, String> {
     let analysis = analyse(function);
-    let own = analysis.report.verdict;
-    if verdict(function) != own {
+    let reported = analysis.report.verdict;
+    if verdict(function) != reported {
         return Err("the verdict differs without stories".into());
     }
-    for seed in
-        0..if own == Verdict::Valid && !function.edges.is_empty() { PATHS } else { u64::from(own == Verdict::Valid) }
-    {
+    for seed in 0..if reported == Verdict::Valid && !function.edges.is_empty() {
+        PATHS
+    } else {
+        u64::from(reported == Verdict::Valid)
+    } {
         let (mut random, mut taken) = (fastrand::Rng::with_seed(seed), Vec::new());
         let machine = Machine::run(function, None, |edge| {
             let Edge { from, inst, .. } = function.edge(edge);
             let is_last = inst.is_none() && function.block(*from).exits.last() == Some(&edge);
             let takes = taken.len() < MAX_EDGES && (random.bool() || is_last);
-            taken.extend(takes.then_some(edge));
+            if takes {
+                taken.push(edge);
+            }
             takes
         });
         if machine.has_misread {
@@ -66,11 +71,11 @@ fn judge(function: &Function) -> Result<&'static str, String> {
     let is_exact = !function.all_effects().any(|effect| matches!(effect, Effect::Compute(..) | Effect::Undefine(_)));
     let has_doubts =
         Forward::new(function, &analysis.cfg).map(|mut forward| !forward.doubtful_reads(function).is_empty());
-    match (own, has_doubts) {
+    match (reported, has_doubts) {
         (Verdict::Invalid, Some(false)) => Err("the forward analysis finds nothing".into()),
         (Verdict::Valid, Some(true)) if is_exact => Err("the forward analysis has doubts".into()),
         (Verdict::Valid | Verdict::Invalid, None) => Ok(UNSETTLED),
-        _ => Ok(own.as_str()),
+        _ => Ok(reported.as_str()),
     }
 }
 
@@ -116,8 +121,8 @@ fn generated_programs_run_as_their_verdicts_say() {
     tally("generated", cases);
 }
 
-/// What went wrong on seed 138,407, whose program is too large for a short run. `v` is defined only after two trips, and
-/// each trip spoils one input of `f`.
+/// What went wrong on seed 138,407, whose program is too large for a short run.
+/// `v` is defined only after two trips, and each trip spoils one input of `f`.
 #[test]
 fn a_story_takes_every_trip_when_one_effect_spoils_a_term_twice() {
     let text = "registers int r0 r1 r2
@@ -141,7 +146,9 @@ fn alphabet() -> (Function, Vec<Effect>) {
         ["x", "y"].map(|name| add(name, Side::Before, StorageKind::Virtual)),
         ["a", "b"].map(|name| add(name, Side::After, StorageKind::Register)),
     );
-    function.entry.push(Effect::Write([0, 1].map(|own| Equation::new(values[own], places[own])).into_iter().collect()));
+    function
+        .entry
+        .push(Effect::Write([0, 1].map(|index| Equation::new(values[index], places[index])).into_iter().collect()));
     let pairs = iproduct!(values, places).map(|(value, location)| Equation { value, location });
     let mut effects =
         pairs.flat_map(|pair| [Effect::Read(pair), Effect::Write([pair].into()), Effect::Remat(pair)]).collect_vec();
@@ -213,8 +220,8 @@ fn reduced_cases_are_minimal() {
         };
         let (wanted, reduced) =
             (faults(&function).into_iter().find(Option::is_some).unwrap(), reduce(&function, &first));
-        let own = faults(&reduced);
-        assert!(own.contains(&wanted), "seed {seed}");
+        let remaining = faults(&reduced);
+        assert!(remaining.contains(&wanted), "seed {seed}");
         let cfg = Cfg::new(&reduced);
         assert!(reduced.block_ids().all(|block| cfg.is_reachable(block)), "seed {seed}\n{}", show(&reduced));
         for (site, inst) in reduced.insts() {
@@ -225,7 +232,7 @@ fn reduced_cases_are_minimal() {
                 let mut smaller = reduced.clone();
                 smaller.blocks[block.index()].insts[index as usize].effects.remove(effect);
                 let left = faults(&smaller);
-                assert!(left.len() > own.len() || !left.contains(&wanted), "seed {seed}\n{}", show(&reduced));
+                assert!(left.len() > remaining.len() || !left.contains(&wanted), "seed {seed}\n{}", show(&reduced));
             }
         }
         count += 1;

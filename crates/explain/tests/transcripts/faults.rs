@@ -16,7 +16,7 @@ pub fn in_brief(function: &Function) -> Vec<String> {
     let report = analyse(function).report;
     assert_eq!((verdict(function), is_valid(function)), (report.verdict, report.findings.is_empty()));
     let lines = |finding: &Finding| {
-        let story = finding.flow.iter().flat_map(|flow| &flow.story).map(|beat| format!("  {}", beat.text));
+        let story = finding.flow.iter().flat_map(|flow| &flow.story).map(|step| format!("  {}", step.text));
         [heading(function, finding)].into_iter().chain(story).collect_vec()
     };
     report.findings.iter().flat_map(lines).collect()
@@ -26,20 +26,25 @@ pub fn stories(function: &Function) -> Vec<String> {
     let analysis = analyse(function);
     let names = Names { function, terms: analysis.solution.terms() };
     let list = |stretches: &[Stretch]| {
-        let stretch = |own: &Stretch| {
-            format!("{} {}{:?}", names.equation(own.equation), function.block(own.block).name, own.boundaries)
+        let stretch = |stretch: &Stretch| {
+            format!(
+                "{} {}{:?}",
+                names.equation(stretch.equation),
+                function.block(stretch.block).name,
+                stretch.boundaries
+            )
         };
-        stretches.iter().filter(|own| !own.boundaries.is_empty()).map(stretch).join(", ")
+        stretches.iter().filter(|stretch| !stretch.boundaries.is_empty()).map(stretch).join(", ")
     };
     let mut lines = Vec::new();
     for finding in &analysis.report.findings {
         lines.push(heading(function, finding));
         let Some(flow) = &finding.flow else { continue };
-        for span in flow.story.iter().flat_map(|beat| &beat.text.0) {
+        for span in flow.story.iter().flat_map(|step| &step.text.0) {
             let leads_nowhere = matches!(*span, Fragment::Place(Site::Inst(block, inst), _) if function.block(block).insts.len() <= inst as usize);
             assert!(!leads_nowhere, "{span:?}");
         }
-        lines.extend(flow.story.iter().map(|beat| format!("  [{}] {}", function.label(beat.site), beat.text)));
+        lines.extend(flow.story.iter().map(|step| format!("  [{}] {}", function.label(step.site), step.text)));
         lines.extend(flow.diagnosis.iter().map(|cause| format!("  {}: {}", cause.name, cause.text)));
         lines.push(format!("  harm at {}; found: {}", function.label(flow.harm), flow.found.as_str()));
         lines.push(format!("  needed: {}; held: {}", list(&flow.stretches), list(&flow.whereabouts)));
@@ -76,7 +81,7 @@ pub fn reduction(function: &Function) -> Vec<String> {
 pub fn run(function: &Function) -> Vec<String> {
     let list = |numbers: &[(String, Option<i128>)]| {
         let number = |number: Option<i128>| number.map_or("junk".into(), |number| number.to_string());
-        numbers.iter().map(|(name, own)| format!("{name}={}", number(*own))).join(" ")
+        numbers.iter().map(|(name, value)| format!("{name}={}", number(*value))).join(" ")
     };
     let moments = execute(function, &first_flow(function)).into_iter().map(|moment| {
         let misreads = moment.misreads.iter().map(|sides| format!(" | misreads {}", list(sides))).join("");

@@ -45,7 +45,8 @@ fn spaces_keep_their_first_names() {
     assert_eq!(spaces[register].parts.len(), 2);
 }
 
-/// Blocks are parted by `|`. A word is a key: `j` starts that of a jump, `r` of what may be removed, and `>N` is a target.
+/// Blocks are parted by `|`. A word is a key: `j` starts that of a jump, `r` of what may be removed, and `>N` is a
+/// target.
 fn listing(text: &str) -> Listing {
     let instruction = |word: &str| {
         let (key, target) = word.split_once('>').map_or((word, None), |(key, to)| (key, to.parse().ok()));

@@ -19,15 +19,16 @@ pub fn all(function: &Function) -> Vec<String> {
             lines.push(format!("iteration {}, waiting: [{waiting}]", trace.visits()[step.visit].iteration));
         }
         let told = account(function, &mut solution, &trace, step);
-        let changes = [("+", &told.added), ("-", &told.removed), ("!", &told.broken)]
-            .map(|(sign, equations)| equations.iter().map(|&own| format!(" {sign}{}", name(&solution, own))).join(""));
+        let changes = [("+", &told.added), ("-", &told.removed), ("!", &told.broken)].map(|(sign, equations)| {
+            equations.iter().map(|&equation| format!(" {sign}{}", name(&solution, equation))).join("")
+        });
         lines.push(format!("  {number}. {}: {}{}", told.title, told.sentence, changes.concat()));
         added.extend(told.added);
     }
     let faults = solution.conflicts().faults().map(|id| trace.step_of_conflict(function, &solution, id)).collect_vec();
     lines.push(format!("faults at steps {faults:?}"));
     for equation in added.into_iter().unique() {
-        let why = why(function, &mut solution, &trace, |_, own| own == equation);
+        let why = why(function, &mut solution, &trace, |_, candidate| candidate == equation);
         let reads =
             why.reads.iter().map(|&(site, read)| format!("{} at {}", name(&solution, read), function.label(site)));
         lines.push(format!(

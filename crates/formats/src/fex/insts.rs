@@ -14,9 +14,9 @@ pub const WIDTH: u32 = 8;
 pub fn listing(region: &Region) -> Function {
     let stage = if region.era() == Era::Unallocated { Stage::Unallocated } else { Stage::Opaque };
     let mut function = Function { stage, ..graph(region) };
-    for (block, own) in function.blocks.iter_mut().zip(&region.blocks) {
+    for (block, listed) in function.blocks.iter_mut().zip(&region.blocks) {
         let sides = |node| if stage == Stage::Unallocated { (Some(node), None) } else { (None, Some(node)) };
-        block.insts = own.nodes.iter().map(sides).map(|(before, after)| inst(region, before, after)).collect();
+        block.insts = listed.nodes.iter().map(sides).map(|(before, after)| inst(region, before, after)).collect();
     }
     function
 }

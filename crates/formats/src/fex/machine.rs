@@ -1,5 +1,6 @@
 //! The rules on an allocated listing's registers that the equations cannot see: which exist, their classes, and how
-//! much of a value each spill, fill and copy carries. Describes `IR.json` and the Arm64 emitter of FEX-2405 to FEX-2608.
+//! much of a value each spill, fill and copy carries. Describes `IR.json` and the Arm64 emitter of FEX-2405 to
+//! FEX-2608.
 
 use super::guest::{self, Guest};
 use super::region::{Argument, Class, Era, Node, Region, Register};
@@ -62,16 +63,16 @@ fn missing_registers(before: Option<&Region>, after: &Region) -> Vec<Diagnostic>
     let has = |test: fn(&Node) -> bool| nodes().any(test);
     let is_64_bits = after.address > u32::MAX.into()
         || has(|node| node.opcode == "LoadRegister" && node.class_word() == Some(false) && node.size == 8)
-        || has(|node| node.all_registers().any(|own| own.class == Class::GprFixed && own.number >= 10));
+        || has(|node| node.all_registers().any(|register| register.class == Class::GprFixed && register.number >= 10));
     let has_return_stack = has(|node| {
         node.opcode == "ExitFunction"
             && node.arguments.len() >= 4
-            && !node.arguments.iter().any(|own| matches!(own, Argument::Word(word) if word.contains(":Tmp:")))
+            && !node.arguments.iter().any(|argument| matches!(argument, Argument::Word(word) if word.contains(":Tmp:")))
     });
     let has_offsets = has(|node| guest::is_load(node) && node.numbers().count() == 2);
     let has_flag_registers = has(|node| {
         (node.opcode == "CondJump" && node.arguments.len() >= 7)
-            || node.all_registers().any(|own| own.class == Class::GprFixed && own.number >= 16)
+            || node.all_registers().any(|register| register.class == Class::GprFixed && register.number >= 16)
     });
     let integers = match after.era() {
         _ if !is_64_bits => 15,
@@ -166,7 +167,7 @@ fn narrow_moves(before: Option<&Region>, after: &Region, guest: Guest) -> Vec<Di
         for load in before
             .and_then(|before| before.blocks.get(index))
             .iter()
-            .flat_map(|own| &own.nodes)
+            .flat_map(|block| &block.nodes)
             .filter(|node| guest::is_load(node))
         {
             let Some(register) = guest.register(load) else { continue };
@@ -248,8 +249,9 @@ fn stolen_guest_registers(nodes: &[Node], guest: Guest) -> Vec<Diagnostic> {
         if (guest::is_load(node) || guest::is_store(node)) && accessed.is_none() {
             return Vec::new();
         }
-        if let Some(register) =
-            node.register.filter(|own| own.is_fixed() && accessed != Some(*own) && node.opcode != "FillRegister")
+        if let Some(register) = node
+            .register
+            .filter(|result| result.is_fixed() && accessed != Some(*result) && node.opcode != "FillRegister")
             && is_stored_next.get(&register) != Some(&true)
         {
             let message = phrase![

@@ -71,8 +71,8 @@ fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
         before.filter(|&before| !is_named || dumps[before].extra.is_cut)
     };
     let unit = |pair: pairing::Pair| {
-        let own = needed(pair).into_iter().chain(pair.1).map(|index| &dumps[index]).collect_vec();
-        Unit::new(&own[0].name, &FORMAT, own.iter().map(|dump| dump.span.clone()).collect())
+        let listings = needed(pair).into_iter().chain(pair.1).map(|index| &dumps[index]).collect_vec();
+        Unit::new(&listings[0].name, &FORMAT, listings.iter().map(|dump| dump.span.clone()).collect())
     };
     let pairs = pairing::pair(&dumps, |pair| unit(pair).lower().ok());
     let afters = pairs.iter().filter_map(|&(before, after)| before.zip(after)).into_group_map();
@@ -151,25 +151,27 @@ fn lower(unit: &Unit) -> Result<Function, InputError> {
     }
     let before = regions.first().filter(|_| regions.len() > 1);
     let early = before.map(verify::check).unwrap_or_default();
-    let (early_is_sound, own) = (early.is_empty(), verify::check(last));
+    let (early_is_sound, late) = (early.is_empty(), verify::check(last));
     let mut function = match (before, last.era()) {
-        (_, Era::Named) if own.is_empty() => named::lower(last),
-        (Some(before), _) if early_is_sound && own.is_empty() => paired::lower(before, last),
+        (_, Era::Named) if late.is_empty() => named::lower(last),
+        (Some(before), _) if early_is_sound && late.is_empty() => paired::lower(before, last),
         (Some(before), _) if !early_is_sound => insts::listing(before),
         _ => insts::listing(last),
     };
     match (before, last.era()) {
         (Some(_), _) if !early_is_sound => function.findings.extend(early),
         (Some(_), _) => {
-            function.findings.extend(own.into_iter().map(|own| Finding { rule: own.rule.clone().in_output(), ..own }));
+            function
+                .findings
+                .extend(late.into_iter().map(|finding| Finding { rule: finding.rule.clone().in_output(), ..finding }));
         }
         (None, Era::Bare) => {
             let message = "IR-post alone names no values, so only that registers and slots are written before they are read was checked";
             let help = format!("dump IR-pre too, with `{COMMAND}`");
             function.findings.push(Finding::new(rule::MISSING_LISTING, last.line, message).with_help(help));
-            function.findings.extend(own.into_iter().chain(verify::unwritten_reads(last)));
+            function.findings.extend(late.into_iter().chain(verify::unwritten_reads(last)));
         }
-        (None, _) => function.findings.extend(own),
+        (None, _) => function.findings.extend(late),
     }
     if early_is_sound && last.era() != Era::Unallocated {
         let sites: FxHashMap<_, _> = function.insts().map(|(site, inst)| (inst.line, site)).collect();

@@ -194,7 +194,7 @@ impl<'a> Region<'a> {
             block.nodes.last().is_some_and(|last| {
                 last.opcode == "EndBlock"
                     && (open_line != Some(last.line)
-                        || last.arguments.first().and_then(|own| own.node()) == Some(block.id))
+                        || last.arguments.first().and_then(|argument| argument.node()) == Some(block.id))
             })
         };
         let is_in_line = open_line == Some(last) && region.nodes().last().is_none_or(|node| node.line != last);

@@ -205,7 +205,8 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// Whether more instructions name bare locations than name registers. A few instructions print registers even afterwards.
+    /// Whether more instructions name bare locations than name registers.
+    /// A few instructions print registers even afterwards.
     fn shows_locations(&self) -> bool {
         let vote = |(_, text): (Line, &str)| {
             let words = || text.split("&quot;").step_by(2).flat_map(|code| code.split(' '));

@@ -107,12 +107,14 @@ fn tie(target: Target, operation: &Operation, instruction: &Instruction) -> Opti
     if results == 0 || count == results {
         return None;
     }
-    let stamp = |index: usize| instruction.operands[index].variable.filter(|own| !own.is_pinned).map(|own| own.stamp);
+    let stamp = |index: usize| {
+        instruction.operands[index].variable.filter(|variable| !variable.is_pinned).map(|variable| variable.stamp)
+    };
     // Some forms depend on the version or on AVX. Selection then asks for one by giving both operands one register.
     let if_asked = |result: usize| {
         (results..count.min(results + 2))
-            .find(|&own| stamp(own).is_some() && stamp(own) == stamp(result))
-            .map(|own| (result, own))
+            .find(|&argument| stamp(argument).is_some() && stamp(argument) == stamp(result))
+            .map(|argument| (result, argument))
     };
     let if_first_asked = || if_asked(0).filter(|&(_, argument)| argument == results);
     let is_float = instruction.operands[results].variable.is_some_and(|variable| variable.is_float);

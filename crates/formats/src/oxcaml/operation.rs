@@ -78,7 +78,8 @@ const PLAIN: &[&str] = &[
 ];
 
 impl Operation {
-    /// `located` gives the operands' locations, and `typed` their registers if it has them. `None` if it is not understood.
+    /// `located` gives the operands' locations, and `typed` their registers if it has them.
+    /// `None` if it is not understood.
     pub fn recognise(located: &Instruction, typed: Option<&Instruction>) -> Option<Self> {
         let body = located.body();
         let first = body.split([' ', '[']).next().unwrap_or_default();

@@ -85,8 +85,9 @@ impl<'a> Storage<'a> {
 
     /// The places for arguments met so far that belong to whoever is called next.
     pub fn outgoing(&self) -> impl Iterator<Item = Bytes> {
-        let own = self.locations.iter().filter(|(location, _)| matches!(location, Location::Passing("arg" | "ds", _)));
-        own.map(|(_, &space)| self.spaces.whole(space))
+        let outgoing =
+            self.locations.iter().filter(|(location, _)| matches!(location, Location::Passing("arg" | "ds", _)));
+        outgoing.map(|(_, &space)| self.spaces.whole(space))
     }
 
     /// Each pinned register that `wanted` accepts, in its own location.

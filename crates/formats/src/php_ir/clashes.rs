@@ -55,27 +55,27 @@ impl<'a> Emitter<'a> {
         {
             lacking.push(node.name());
         }
-        for own in uses.list.iter().filter(|own| own.mention.register.is_none() && !own.is_shared) {
-            let needs_one = match listing.find(own.mention.name) {
+        for input in uses.list.iter().filter(|input| input.mention.register.is_none() && !input.is_shared) {
+            let needs_one = match listing.find(input.mention.name) {
                 Some(Referent::Constant(index)) => {
-                    let (constant, operands) = (&listing.constants[index], &own.user.operands);
-                    let is_repeated = own.operand == 2 && operands[0].name == own.mention.name;
+                    let (constant, operands) = (&listing.constants[index], &input.user.operands);
+                    let is_repeated = input.operand == 2 && operands[0].name == input.mention.name;
                     !is_repeated
                         && needs::constant_needs_register(
                             target,
-                            own.user,
-                            own.operand,
+                            input.user,
+                            input.operand,
                             constant.kind.size,
                             constant.integer(),
                         )
                 }
                 _ => {
-                    own.mention.group.is_some()
-                        && Needs::of(target, listing, own.user).in_register.contains(&own.operand)
+                    input.mention.group.is_some()
+                        && Needs::of(target, listing, input.user).in_register.contains(&input.operand)
                 }
             };
             if needs_one {
-                lacking.push(own.mention.name);
+                lacking.push(input.mention.name);
             }
         }
         for name in lacking {
@@ -119,17 +119,21 @@ impl<'a> Emitter<'a> {
             }
         };
         let (timing, temporaries) = (Needs::of(target, self.storage.listing, node).timing, self.temporaries_of(node));
-        for own in &uses.list {
-            let name = own.mention.name;
-            if self.storage.is_constant(&own.mention) && own.mention.is_spilled {
-                let listed = temporaries.iter().find(|temporary| self.stands_for(temporary, own));
-                add(Role::Constant(name), own.mention.register, listed.map_or(LOAD..DEFINE, |own| own.steps.clone()));
-            } else if !self.is_taken_first(node, own, timing) {
-                add(Role::Input(name), own.mention.register, LOAD..USE);
+        for input in &uses.list {
+            let name = input.mention.name;
+            if self.storage.is_constant(&input.mention) && input.mention.is_spilled {
+                let listed = temporaries.iter().find(|temporary| self.stands_for(temporary, input));
+                add(
+                    Role::Constant(name),
+                    input.mention.register,
+                    listed.map_or(LOAD..DEFINE, |temporary| temporary.steps.clone()),
+                );
+            } else if !self.is_taken_first(node, input, timing) {
+                add(Role::Input(name), input.mention.register, LOAD..USE);
             }
         }
         for temporary in
-            temporaries.iter().filter(|temporary| !uses.list.iter().any(|own| self.stands_for(temporary, own)))
+            temporaries.iter().filter(|temporary| !uses.list.iter().any(|input| self.stands_for(temporary, input)))
         {
             add(Role::Temporary, Some(temporary.register), temporary.steps.clone());
         }

@@ -90,7 +90,7 @@ impl<'a> Emitter<'a> {
 
         let source = inputs.last().copied().flatten().filter(|_| inputs.len() == 1);
         let shares_group =
-            node.result.group.is_some() && node.operands.first().is_some_and(|own| own.group == node.result.group);
+            node.result.group.is_some() && node.operands.first().is_some_and(|first| first.group == node.result.group);
         match (node.opcode, source) {
             ("RSTORE", _) => {
                 if let Some(number) = self.numbered_register(node, 2) {
@@ -116,11 +116,11 @@ impl<'a> Emitter<'a> {
     /// Whether the result's register is that one.
     pub fn has_accumulator(&self, node: &Node, uses: &Uses) -> bool {
         Needs::of(self.storage.target, self.storage.listing, node).timing == Timing::ReusesFirst
-            && uses.list.iter().any(|own| own.at > 0)
+            && uses.list.iter().any(|input| input.at > 0)
     }
 
     fn fetch_in_place(&mut self, node: &Node, uses: &[Use], accumulator: u8) -> Vec<Option<Equation>> {
-        let (first, rest) = uses.split_at(uses.partition_point(|own| own.at == 0));
+        let (first, rest) = uses.split_at(uses.partition_point(|input| input.at == 0));
         let source = self.fetch(first).last().copied().flatten();
         let register = self.storage.register(accumulator, WORD);
         let held = match (source, first) {
@@ -135,7 +135,7 @@ impl<'a> Emitter<'a> {
             }
         };
         let before_loads = self.effects.len();
-        let inputs: Vec<_> = rest.iter().map(|own| self.load(&own.mention)).collect();
+        let inputs: Vec<_> = rest.iter().map(|input| self.load(&input.mention)).collect();
         let has_loads = self.effects.len() > before_loads;
         if matches!(node.rule_name(), "DIV_INT" | "MOD_INT") {
             self.destroy([RDX]);
@@ -146,8 +146,8 @@ impl<'a> Emitter<'a> {
 
     /// The arguments are put in their registers before the code looks for the callee.
     fn fetch_for_call(&mut self, node: &Node, uses: &[Use]) -> Vec<Option<Equation>> {
-        let (callee, arguments) = uses.split_at(uses.partition_point(|own| own.at == 1));
-        if callee.iter().all(|own| own.mention.register.is_none()) {
+        let (callee, arguments) = uses.split_at(uses.partition_point(|input| input.at == 1));
+        if callee.iter().all(|input| input.mention.register.is_none()) {
             return self.fetch(uses);
         }
         let inputs = self.fetch(arguments);
@@ -158,7 +158,7 @@ impl<'a> Emitter<'a> {
                 let class = usize::from(listing.type_of(argument).is_some_and(|kind| kind.is_float()));
                 let position = if convention.is_positional { seen[0] + seen[1] } else { seen[class] };
                 seen[class] += 1;
-                if callee.iter().all(|own| own.mention.name != argument.name) {
+                if callee.iter().all(|input| input.mention.name != argument.name) {
                     taken.extend(convention.parameters[class].get(position));
                 }
             }
@@ -174,7 +174,7 @@ impl<'a> Emitter<'a> {
 
     /// Loads what is spilled or constant, and then reads all of them. Gives each one's equation, if it has one.
     fn fetch(&mut self, uses: &[Use]) -> Vec<Option<Equation>> {
-        let equations: Vec<_> = uses.iter().map(|own| self.load(&own.mention)).collect();
+        let equations: Vec<_> = uses.iter().map(|input| self.load(&input.mention)).collect();
         self.effects.extend(equations.iter().flatten().copied().map(Effect::Read));
         equations
     }
@@ -185,7 +185,7 @@ impl<'a> Emitter<'a> {
         let is_memory = |node: &Node| node.is_skipped() && matches!(node.rule_name(), "LOAD" | "VLOAD");
         let updates_memory = |node: &Node| {
             node.is_skipped()
-                && node.data_inputs().any(|(_, own)| self.storage.listing.node(own).is_some_and(is_memory))
+                && node.data_inputs().any(|(_, input)| self.storage.listing.node(input).is_some_and(is_memory))
         };
         if source.is_some_and(|source| is_memory(source) || updates_memory(source)) {
             return None;
@@ -194,12 +194,12 @@ impl<'a> Emitter<'a> {
             let number = mention.register.and_then(|name| self.number(name))?;
             match source.filter(|source| source.opcode == "RLOAD").and_then(|source| self.numbered_register(source, 1))
             {
-                Some(own) if own != number => {
+                Some(loaded) if loaded != number => {
                     let place = |number| Fragment::Location(self.storage.target.spell(number, WORD));
                     let message = phrase![
                         Fragment::Value(mention.name.into()),
                         " is ",
-                        place(own),
+                        place(loaded),
                         ", but is read from ",
                         place(number)
                     ];
@@ -266,7 +266,7 @@ impl<'a> Emitter<'a> {
     /// Those that stand in for an operand have been loaded already.
     fn temporaries(&mut self, node: &Node, uses: &[Use]) {
         for temporary in self.temporaries_of(node) {
-            if uses.iter().any(|own| self.stands_for(temporary, own)) {
+            if uses.iter().any(|input| self.stands_for(temporary, input)) {
                 continue;
             }
             let Some(number) = self.number(temporary.register) else { continue };

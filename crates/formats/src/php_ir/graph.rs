@@ -77,18 +77,18 @@ impl Graph {
         let omitted_inputs =
             |heading: &Heading| heading.predecessors.iter().positions(|name| !listed.contains_key(name)).collect_vec();
         let leads_to: FxHashMap<&str, (BlockId, usize)> = headings()
-            .flat_map(|(block, own)| {
-                omitted_inputs(own).into_iter().map(move |input| (own.predecessors[input], (block, input)))
+            .flat_map(|(block, heading)| {
+                omitted_inputs(heading).into_iter().map(move |input| (heading.predecessors[input], (block, input)))
             })
             .collect();
         let mut links = Vec::new();
-        for (from, own) in headings() {
-            let mut jumps = own.jumps.iter().filter_map(|name| listed.get(name).copied()).collect_vec();
+        for (from, source) in headings() {
+            let mut jumps = source.jumps.iter().filter_map(|name| listed.get(name).copied()).collect_vec();
             if jumps.is_empty() {
                 jumps.push(BlockId(from.0 + 1));
             }
             let mut has_long_way = false;
-            for name in &own.successors {
+            for name in &source.successors {
                 let bridged = leads_to.get(name);
                 links.extend(bridged.map(|&(to, input)| Link { from, to, inputs: vec![input] }));
                 match listed.get(name).or(bridged.map(|(to, _)| to)) {

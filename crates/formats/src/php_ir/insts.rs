@@ -30,7 +30,8 @@ fn inst(node: &Node, is_allocated: bool) -> Inst {
         !is_allocated || is_data || !(operand.name.starts_with("l_") || operand.name == "null")
     };
     let text = |result: String, operand: &dyn Fn(&Mention) -> String| {
-        let operands = node.operands.iter().enumerate().filter(is_shown).map(|(_, own)| operand(own)).join(", ");
+        let operands =
+            node.operands.iter().enumerate().filter(is_shown).map(|(_, mention)| operand(mention)).join(", ");
         let result = if is_allocated && node.kind == Type::VOID { String::new() } else { result + " = " };
         if operands.is_empty() {
             format!("{result}{}", node.opcode)

@@ -78,11 +78,13 @@ impl Needs {
     pub fn of(target: Target, listing: &Listing, node: &Node) -> Self {
         let (rule, table) = (node.rule_name(), if target.is_x86() { X86 } else { AARCH64 });
         let listed = table.iter().find(|(_, rules)| rules.contains(&rule)).map(|&(needs, _)| needs).unwrap_or_default();
-        let operand = |at: usize| node.operands.get(at).and_then(|own| listing.node(own));
+        let operand = |at: usize| node.operands.get(at).and_then(|mention| listing.node(mention));
         let in_register = |in_register| Self { in_register, ..listed };
         // An x86 instruction has at most one operand in memory.
         match (target.is_x86(), rule) {
-            (true, "BINOP_INT" | "SHIFT") if node.is_fused() && operand(0).is_some_and(|own| own.opcode != "RLOAD") => {
+            (true, "BINOP_INT" | "SHIFT")
+                if node.is_fused() && operand(0).is_some_and(|source| source.opcode != "RLOAD") =>
+            {
                 in_register(&[2])
             }
             (true, "CMP_INT" | "TEST_INT") if operand(0).is_some_and(Node::is_fused) => in_register(&[2]),

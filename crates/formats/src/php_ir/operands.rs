@@ -52,22 +52,23 @@ pub struct Operands<'a> {
 impl<'a> Operands<'a> {
     pub fn new(listing: &'a Listing<'a>, graph: &Graph, ranges: Option<&'a Ranges<'a>>) -> Self {
         // An operand with no register proves nothing, since a node that has no code shows none.
-        let in_slots = listing.nodes.iter().map(|node| &node.result).filter(|own| own.register.is_none());
-        let spills = listing.nodes.iter().flat_map(Node::mentions).filter(|own| own.is_spilled).chain(in_slots);
+        let in_slots = listing.nodes.iter().map(|node| &node.result).filter(|result| result.register.is_none());
+        let spills = listing.nodes.iter().flat_map(Node::mentions).filter(|mention| mention.is_spilled).chain(in_slots);
         let with_slots = ranges.into_iter().flat_map(|ranges| ranges.slots.keys().copied());
         let spilled_groups: FxHashSet<_> = spills.filter_map(|mention| mention.group).chain(with_slots).collect();
         let mut shared = vec![false; listing.nodes.len()];
         let mut reloaded_unseen = FxHashSet::default();
         for (index, node) in listing.nodes.iter().enumerate().rev().filter(|(_, node)| node.is_fused()) {
             let reads_it = |&&user: &&usize| {
-                listing.nodes[user].data_inputs().any(|(_, own)| listing.index_of(own) == Some(index))
+                listing.nodes[user].data_inputs().any(|(_, input)| listing.index_of(input) == Some(index))
             };
             let mut users = graph.users[index].iter().filter(reads_it);
             shared[index] = users.next().is_some_and(|&first| shared[first] || users.any(|&other| other != first));
             if shared[index] && ranges.is_none() {
-                let spilled =
-                    node.data_inputs().filter(|(_, own)| own.group.is_some_and(|group| spilled_groups.contains(group)));
-                reloaded_unseen.extend(spilled.map(|(_, own)| own.name));
+                let spilled = node
+                    .data_inputs()
+                    .filter(|(_, input)| input.group.is_some_and(|group| spilled_groups.contains(group)));
+                reloaded_unseen.extend(spilled.map(|(_, input)| input.name));
             }
         }
         Self { listing, ranges, shared, spilled_groups, reloaded_unseen }
@@ -101,7 +102,7 @@ impl<'a> Operands<'a> {
         let node = &self.listing.nodes[index];
         // It tests the flags that its operand set, and that operand's code is emitted elsewhere.
         if node.opcode == "OVERFLOW"
-            && node.operands.first().and_then(|own| self.listing.node(own)).is_some_and(Node::is_fused)
+            && node.operands.first().and_then(|input| self.listing.node(input)).is_some_and(Node::is_fused)
         {
             return;
         }
@@ -112,12 +113,13 @@ impl<'a> Operands<'a> {
         }
         for (at, mention) in node.data_inputs() {
             let position = node.number().map(|number| (number, at + 1));
-            let mention = match self.shared[index] {
-                true => self.in_shared_node(root, *mention, position, uses),
-                false => self.allowing_for_reloads(*mention),
+            let mention = if self.shared[index] {
+                self.in_shared_node(root, *mention, position, uses)
+            } else {
+                self.allowing_for_reloads(*mention)
             };
-            let own = Use { mention, at: operand.at, user: node, operand: at + 1, is_shared: self.shared[index] };
-            self.gather(root, own, uses, budget);
+            let inner = Use { mention, at: operand.at, user: node, operand: at + 1, is_shared: self.shared[index] };
+            self.gather(root, inner, uses, budget);
         }
     }
 
@@ -134,8 +136,13 @@ impl<'a> Operands<'a> {
             return mention;
         }
         let register = self.ranges.zip(root.number()).zip(position).and_then(|((ranges, root), (node, operand))| {
-            let temporary = || ranges.temporaries.get(&root)?.iter().find(|own| own.operand == (node, operand));
-            ranges.fused_uses.get(&(root, node, operand)).copied().or_else(|| temporary().map(|own| Some(own.register)))
+            let temporary =
+                || ranges.temporaries.get(&root)?.iter().find(|temporary| temporary.operand == (node, operand));
+            ranges
+                .fused_uses
+                .get(&(root, node, operand))
+                .copied()
+                .or_else(|| temporary().map(|temporary| Some(temporary.register)))
         });
         uses.assumes_reload |= is_spilled && register.is_some();
         uses.unknown = uses.unknown.or(register.is_none().then_some(mention.name));

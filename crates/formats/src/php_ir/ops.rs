@@ -100,7 +100,7 @@ impl Type {
             (4, &["int32_t", "uint32_t", "float"]),
             (8, &["int64_t", "uint64_t", "uintptr_t", "double"]),
         ];
-        TYPES.iter().find_map(|&(size, names)| Some(Self { name: names.iter().find(|own| **own == name)?, size }))
+        TYPES.iter().find_map(|&(size, names)| Some(Self { name: names.iter().find(|known| **known == name)?, size }))
     }
 
     pub fn is_float(self) -> bool {

@@ -1,7 +1,7 @@
 //! Finds the listings in a file.
 //!
-//! A unit's spans are its header and its stage, where it has them, its listing, and perhaps its live ranges. If the dump
-//! is cut, the last of them has no closing brace.
+//! A unit's spans are its header and its stage, where it has them, its listing, and perhaps its live ranges.
+//! If the dump is cut, the last of them has no closing brace.
 
 use super::tokens::closes;
 use crate::cut::{self, Mixing};
@@ -174,7 +174,8 @@ impl Splitter {
         }
     }
 
-    /// If two dumps are mixed, the latest header may be either's. One that waits for its listing still names a function.
+    /// If two dumps are mixed, the latest header may be either's.
+    /// One that waits for its listing still names a function.
     fn forget_title(&mut self) {
         if !self.is_promised {
             self.title = None;

@@ -56,7 +56,9 @@ impl Checker<'_> {
         let is_missing = |&at: &usize| {
             let is_optional =
                 matches!((node.opcode, at), ("RETURN", 1) | ("BEGIN", 0) | ("SNAPSHOT", 1..) | ("ASM", 1..));
-            !is_optional && op.input(at) != Input::Guard && node.operands.get(at).is_none_or(|own| own.name == "null")
+            !is_optional
+                && op.input(at) != Input::Guard
+                && node.operands.get(at).is_none_or(|operand| operand.name == "null")
         };
         for at in (0..node.input_count().min(node.operands.len() + 1)).filter(is_missing) {
             let message = phrase![format!("operand {} of ", at + 1), Fragment::code(node.opcode), " is missing"];
@@ -83,7 +85,7 @@ impl Checker<'_> {
         let source = &self.listing.nodes[source_index];
         source.op?;
         let is_forward = match (source.number(), node.number()) {
-            (Some(source), Some(own)) if self.listing.is_abridged => source >= own,
+            (Some(source), Some(user)) if self.listing.is_abridged => source >= user,
             _ => source_index >= index,
         };
         let in_loop_header = |node: &Node| {

@@ -157,9 +157,9 @@ impl<'a> Printer<'a> {
                 let broken = broken.map(|constraint| {
                     Finding::new(rule::CONSTRAINT, inst.line, constraint.diagnostic(&function.spaces))
                 });
-                let own = findings.get(&Some((id, index))).into_iter().flatten().map(|finding| directive(finding));
+                let stated = findings.get(&Some((id, index))).into_iter().flatten().map(|finding| directive(finding));
                 self.lines
-                    .extend(own.chain(broken.map(|finding| directive(&finding))).map(|line| format!("    {line}")));
+                    .extend(stated.chain(broken.map(|finding| directive(&finding))).map(|line| format!("    {line}")));
                 number += 1;
             }
             if block.insts.is_empty() && !block.exits.is_empty() {
@@ -180,9 +180,12 @@ impl<'a> Printer<'a> {
                     && places.len() == 1
                     && (names[0].to.len == places[0].to.len || is_whole(names[0].to)) =>
             {
-                let side = |name: Bytes, place: Bytes| match name.len == place.len && !is_whole(name) {
-                    true => format!("{}@{}", self.bytes(name), self.bytes(place)),
-                    false => format!("{}@{}", quote(&self.function.spaces[name.space].name), self.bytes(place)),
+                let side = |name: Bytes, place: Bytes| {
+                    if name.len == place.len && !is_whole(name) {
+                        format!("{}@{}", self.bytes(name), self.bytes(place))
+                    } else {
+                        format!("{}@{}", quote(&self.function.spaces[name.space].name), self.bytes(place))
+                    }
                 };
                 (format!("{} = copy {}", side(names[0].to, places[0].to), side(names[0].from, places[0].from)), false)
             }

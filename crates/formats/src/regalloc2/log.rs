@@ -142,10 +142,10 @@ impl Reader<'_> {
 
     /// Someone who edits the log may use the real names.
     fn register(&self, text: &str) -> Option<Register> {
-        let own = classed(text, 'p')
+        let numbered = classed(text, 'p')
             .filter(|&(number, _)| number < 64)
             .map(|(number, class)| Register { class, number: number as u8 });
-        own.or_else(|| self.program.machine.target?.register(text))
+        numbered.or_else(|| self.program.machine.target?.register(text))
     }
 
     fn location(&self, text: &str) -> Option<Location> {

@@ -77,7 +77,7 @@ fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
     let mut units = Vec::new();
     for file in files {
         match functions(file, errors) {
-            Ok(own) => units.extend(own),
+            Ok(found) => units.extend(found),
             Err(error) => errors.push(error),
         }
     }

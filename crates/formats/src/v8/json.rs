@@ -362,7 +362,8 @@ fn calls(ranges: &FixedRanges) -> Vec<usize> {
     crowded(&ranges.fixed_live_ranges).into_iter().filter(|index| floats.contains(index)).collect()
 }
 
-/// For each instruction, the slots in the last safepoint up to its end. Only node prints the table, and only for JavaScript.
+/// For each instruction, the slots in the last safepoint up to its end.
+/// Only node prints the table, and only for JavaScript.
 fn safepoints(phases: &[Phase]) -> Option<FxHashMap<usize, String>> {
     let listing: String =
         serde_json::from_str(phases.iter().find(|phase| phase.name == "disassembly")?.data?.get()).ok()?;

@@ -153,8 +153,13 @@ impl<'a> Lowering<'a> {
         }
         // A move between vector registers may copy more than its destination's representation has.
         let floats = registers.iter().filter(|(place, _)| matches!(place, Place::Float(_))).map(|(_, &space)| space);
-        let widest =
-            after.instructions.iter().flat_map(Instruction::locations).map(|own| own.size()).max().unwrap_or(8);
+        let widest = after
+            .instructions
+            .iter()
+            .flat_map(Instruction::locations)
+            .map(|location| location.size())
+            .max()
+            .unwrap_or(8);
         for space in floats {
             function.spaces[space].size = widest;
         }
@@ -172,7 +177,7 @@ impl<'a> Lowering<'a> {
             reserved: Reserved::new(before, after, target, definitions.has_compressed_pointers),
             narrow_constants: loads
                 .chain(reads)
-                .filter(|(_, own)| own.value_size() == 4)
+                .filter(|(_, location)| location.value_size() == 4)
                 .map(|(vreg, _)| vreg)
                 .collect(),
             target,

@@ -55,8 +55,8 @@ fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
             match rewritten {
                 Ok((text, line)) => {
                     let source = Arc::new(Source { name: file.source.name.clone(), text });
-                    let own = compilations(&Span::whole(&source, file.first_line.file as usize), errors);
-                    units.extend(own.into_iter().map(|unit| Unit { rewritten_from: Some(line), ..unit }));
+                    let found = compilations(&Span::whole(&source, file.first_line.file as usize), errors);
+                    units.extend(found.into_iter().map(|unit| Unit { rewritten_from: Some(line), ..unit }));
                 }
                 Err(error) => errors.push(error),
             }

@@ -39,7 +39,8 @@ impl<'a> Reserved<'a> {
         let message = match (location.place, self.target.role(location.place)) {
             (Place::Slot(index), _) => {
                 let lowest = index - (location.size() / 8) as i32 + 1;
-                let asks = |operand| matches!(operand, Operand::Unallocated(_, Policy::FixedSlot(own)) if own == index);
+                let asks =
+                    |operand| matches!(operand, Operand::Unallocated(_, Policy::FixedSlot(slot)) if slot == index);
                 if lowest >= self.first_spill_slot || instruction.operands().any(asks) {
                     return None;
                 }
@@ -62,15 +63,16 @@ fn fixed_slots(after: &Sequence) -> i32 {
     let entry = &after.instructions[after.blocks[0].code.clone()];
     let parameters = entry.iter().filter(|instruction| instruction.opcode == "ArchNop");
     let parameters = parameters.flat_map(|instruction| &instruction.outputs).filter_map(|output| output.location());
-    let has_context =
-        parameters.clone().any(|own| matches!(own.name, "rsi" | "x27" | "cp") && own.representation == "t");
-    let has_arguments = parameters.clone().any(|own| matches!(own.place, Place::Slot(..0)));
+    let has_context = parameters
+        .clone()
+        .any(|parameter| matches!(parameter.name, "rsi" | "x27" | "cp") && parameter.representation == "t");
+    let has_arguments = parameters.clone().any(|parameter| matches!(parameter.place, Place::Slot(..0)));
     let has = |test: fn(&Instruction) -> bool| after.instructions.iter().any(test);
     if entry.iter().any(|instruction| second_home(instruction, true).is_some()) {
         WASM_SLOTS
-    } else if has(|own| own.safepoint.is_some())
+    } else if has(|instruction| instruction.safepoint.is_some())
         || (has_context && has_arguments)
-        || has(|own| own.opcode == "ArchDeoptimize" || own.flags.contains("deoptimize"))
+        || has(|instruction| instruction.opcode == "ArchDeoptimize" || instruction.flags.contains("deoptimize"))
     {
         JAVASCRIPT_SLOTS
     } else {

@@ -300,7 +300,9 @@ impl<'a> Sequence<'a> {
                     code: start..start,
                     ..Block::default()
                 });
-                std::mem::take(&mut is_closed) && number.parse() == Ok(sequence.blocks.len() - 1)
+                let follows_whole_block = is_closed;
+                is_closed = false;
+                follows_whole_block && number.parse() == Ok(sequence.blocks.len() - 1)
             } else if sequence.blocks.is_empty() {
                 let constant = text.strip_prefix("CST#").and_then(|text| text.split_once(": v")?.1.split_once(" = "));
                 sequence.constants.extend(constant.and_then(|(vreg, value)| Some((vreg.parse().ok()?, value))));

@@ -84,7 +84,7 @@ pub(super) fn late_inputs(instruction: &Instruction) -> Vec<usize> {
     let (opcode, inputs) = (instruction.opcode, &instruction.inputs);
     let is_tied = |index: usize| {
         let reuses =
-            |output: &Operand| matches!(output, Operand::Unallocated(_, Policy::SameAsInput(own)) if *own == index);
+            |output: &Operand| matches!(output, Operand::Unallocated(_, Policy::SameAsInput(input)) if *input == index);
         matches!(inputs[index], Operand::Unallocated(_, Policy::FixedRegister(_)))
             || instruction.outputs.iter().any(reuses)
     };
@@ -97,8 +97,8 @@ pub(super) fn late_inputs(instruction: &Instruction) -> Vec<usize> {
         // The frame state comes last, starts with its number, and asks for no register.
         let needs_register =
             |input: &Operand| matches!(input, Operand::Unallocated(_, Policy::Register | Policy::FixedRegister(_)));
-        let own = inputs.iter().rposition(needs_register).map_or(0, |last| last + 1);
-        (own..inputs.len()).find(|&index| matches!(inputs[index], Operand::Immediate(_))).unwrap_or(inputs.len())
+        let first_free = inputs.iter().rposition(needs_register).map_or(0, |last| last + 1);
+        (first_free..inputs.len()).find(|&index| matches!(inputs[index], Operand::Immediate(_))).unwrap_or(inputs.len())
     } else {
         inputs.len()
     };

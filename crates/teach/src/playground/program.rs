@@ -104,7 +104,7 @@ impl Program {
             for (to, target) in
                 program.successors[index].clone().into_iter().map(Block::index).zip(&sketch.blocks[index].successors)
             {
-                let own = sketch.blocks[to]
+                let passed = sketch.blocks[to]
                     .parameters
                     .iter()
                     .map(String::as_str)
@@ -112,7 +112,7 @@ impl Program {
                 let mut inside: Names = live[to]
                     .iter()
                     .map(|&value| (value, value))
-                    .chain(own)
+                    .chain(passed)
                     .map(|(name, source)| (name, names[source]))
                     .collect();
                 let is_join = program.predecessors[to].len() > 1;

@@ -138,7 +138,8 @@ fn uses_unallocatable(function: &Func, output: &Output) -> bool {
         instructions.flat_map(|inst| function.inst_operands(inst).iter().zip(output.inst_allocs(inst)))
     };
     let is_reserved = |place: Allocation| {
-        operands().any(|(operand, _)| operand.as_fixed_nonallocatable().is_some_and(|own| place.as_reg() == Some(own)))
+        operands()
+            .any(|(operand, _)| operand.as_fixed_nonallocatable().is_some_and(|fixed| place.as_reg() == Some(fixed)))
     };
     operands().any(|(operand, &place)| operand.as_fixed_nonallocatable().is_none() && is_reserved(place))
         || output.edits.iter().any(|(_, Edit::Move { to, .. })| is_reserved(*to))
