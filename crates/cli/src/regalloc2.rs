@@ -16,7 +16,7 @@
 use crate::FunctionReport;
 use regalloc2::{
     Allocation, Block, Edit, Function, InstOrEdit, MachineEnv, OperandConstraint, OperandKind, OperandPos, Output,
-    PReg, RegClass,
+    PReg, PRegSet, RegClass,
 };
 use regscope_formats::regalloc2::program::{
     self, Action, Constraint, Item, Location, Machine, Program, Register, RegisterSet, Successor,
@@ -61,6 +61,7 @@ fn location(allocation: Allocation) -> Location {
     allocation.as_reg().map_or(slot, |held| Location::Register(register(held)))
 }
 
+#[inline]
 fn operand((operand, allocation): (&regalloc2::Operand, &Allocation)) -> program::Operand {
     program::Operand {
         vreg: operand.as_fixed_nonallocatable().is_none().then(|| operand.vreg().vreg() as u32),
@@ -79,33 +80,45 @@ fn operand((operand, allocation): (&regalloc2::Operand, &Allocation)) -> program
     }
 }
 
+#[inline]
+fn instruction(function: &impl Function, output: &Output, inst: regalloc2::Inst) -> Action<'static> {
+    let opcode = if function.is_branch(inst) {
+        "br"
+    } else if function.is_ret(inst) {
+        "ret"
+    } else {
+        "op"
+    };
+    let mut operands = program::Operands::new();
+    for pair in function.inst_operands(inst).iter().zip(output.inst_allocs(inst)) {
+        operands.push(operand(pair));
+    }
+    let clobbered = function.inst_clobbers(inst);
+    let clobbers =
+        if clobbered == PRegSet::empty() { Vec::new() } else { clobbered.into_iter().map(register).collect() };
+    Action::Instruction { opcode, is_terminator: opcode != "op", operands, clobbers }
+}
+
 fn block(function: &impl Function, output: &Output, block: Block) -> program::Block<'static> {
     let code = function.block_insns(block);
     let mut next = code.first().index();
-    let items = output.block_insts_and_edits(function, block).map(|item| match item {
-        InstOrEdit::Edit(&Edit::Move { from, to }) => Item {
-            line: Default::default(),
-            index: next,
-            action: Action::Move { is_after: false, from: location(from), to: location(to) },
-        },
-        InstOrEdit::Inst(inst) => {
-            next = inst.index() + 1;
-            let opcode = if function.is_branch(inst) {
-                "br"
-            } else if function.is_ret(inst) {
-                "ret"
-            } else {
-                "op"
-            };
-            let operands = function.inst_operands(inst).iter().zip(output.inst_allocs(inst)).map(operand).collect();
-            let clobbers = function.inst_clobbers(inst).into_iter().map(register).collect();
-            Item {
-                line: Default::default(),
-                index: inst.index(),
-                action: Action::Instruction { opcode, is_terminator: opcode != "op", operands, clobbers },
+    let mut items = Vec::with_capacity(2 * code.len());
+    for item in output.block_insts_and_edits(function, block) {
+        match item {
+            InstOrEdit::Edit(&Edit::Move { from, to }) => {
+                let action = Action::Move { is_after: false, from: location(from), to: location(to) };
+                items.push(Item { line: Default::default(), index: next, action });
+            }
+            InstOrEdit::Inst(inst) => {
+                next = inst.index() + 1;
+                items.push(Item {
+                    line: Default::default(),
+                    index: inst.index(),
+                    action: instruction(function, output, inst),
+                });
             }
         }
-    });
+    }
     let successors = function.block_succs(block).iter().enumerate().map(|(index, &to)| {
         let passed =
             if function.is_branch(code.last()) { function.branch_blockparams(block, code.last(), index) } else { &[] };
@@ -116,9 +129,7 @@ fn block(function: &impl Function, output: &Output, block: Block) -> program::Bl
             .map(|(parameter, argument)| (parameter.vreg() as u32, argument.vreg() as u32));
         Successor { block: to.index(), arguments: pairs.collect() }
     });
-    let mut listed = Vec::with_capacity(2 * code.len());
-    listed.extend(items);
-    program::Block { line: Default::default(), items: listed, successors: successors.collect() }
+    program::Block { line: Default::default(), items, successors: successors.collect() }
 }
 
 /// A program with no blocks.

@@ -35,13 +35,20 @@ impl Buckets {
         (self.is_frame.len() + (first & (self.for_frames - 1)) as usize, (last - first + 1).min(self.for_frames))
     }
 
-    #[inline]
-    pub fn each(&self, run: Bytes, mut visit: impl FnMut(Bucket)) {
-        let (mut bucket, count) = self.span(run);
-        visit(bucket);
-        for _ in 1..count {
-            bucket = if bucket + 1 == self.count() { self.is_frame.len() } else { bucket + 1 };
+    #[inline(always)]
+    pub fn each(&self, run: Bytes, visit: impl FnMut(Bucket)) {
+        self.each_of(self.span(run), visit);
+    }
+
+    #[inline(always)]
+    pub fn each_of(&self, (mut bucket, mut count): (Bucket, u32), mut visit: impl FnMut(Bucket)) {
+        loop {
             visit(bucket);
+            count -= 1;
+            if count == 0 {
+                return;
+            }
+            bucket = if bucket + 1 == self.count() { self.is_frame.len() } else { bucket + 1 };
         }
     }
 }

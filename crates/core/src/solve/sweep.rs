@@ -126,9 +126,10 @@ impl<'a, O: Observer, F: FnMut(EdgeId, &mut Vec<Equation>)> Sweep<'a, O, F> {
     fn unite(&mut self, edge: EdgeId) {
         let (effects, mut inflow) = (&self.function.edge(edge).effects, std::mem::take(&mut self.sweeper.inflow));
         (self.inflow)(edge, &mut inflow);
-        // An edge's effects apply to its own equations alone, so those get a set to themselves.
+        // An edge's effects apply to its own equations alone, so those get a set to themselves if this one is in use.
         let is_site = !effects.is_empty() || matches!(self.demand, Demand::Only(at, _) if at.site == Site::Edge(edge));
-        if is_site {
+        let is_apart = is_site && self.sweeper.set.extent() > 0;
+        if is_apart {
             std::mem::swap(&mut self.sweeper.set, &mut self.sweeper.edge_set);
         }
         for equation in inflow.drain(..) {
@@ -138,6 +139,8 @@ impl<'a, O: Observer, F: FnMut(EdgeId, &mut Vec<Equation>)> Sweep<'a, O, F> {
         self.sweeper.inflow = inflow;
         if is_site {
             self.site(Site::Edge(edge), effects);
+        }
+        if is_apart {
             let Sweeper { set, edge_set, terms, .. } = &mut *self.sweeper;
             std::mem::swap(set, edge_set);
             edge_set.iter().for_each(|tagged| set.insert(tagged, terms));

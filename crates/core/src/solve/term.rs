@@ -54,6 +54,7 @@ impl Terms {
         self.entry(bytes).map(|(term, _)| term)
     }
 
+    #[inline]
     pub fn is_plain(&self, equation: Equation) -> bool {
         equation.value.space.0 < self.first && equation.location.space.0 < self.first
     }
@@ -69,9 +70,14 @@ impl Terms {
 
     #[inline]
     pub(super) fn depends(&self, equation: Equation, run: Bytes) -> bool {
-        let through_term = |side: &Bytes| self.leaves(side).iter().any(|leaf| leaf.overlaps(run));
-        (equation.value.overlaps(run) || equation.location.overlaps(run))
-            || (!self.is_plain(equation) && (through_term(&equation.value) || through_term(&equation.location)))
+        equation.value.overlaps(run)
+            || equation.location.overlaps(run)
+            || (!self.is_plain(equation) && self.depends_through_term(equation, run))
+    }
+
+    #[cold]
+    fn depends_through_term(&self, equation: Equation, run: Bytes) -> bool {
+        self.leaves(&equation.value).iter().chain(self.leaves(&equation.location)).any(|leaf| leaf.overlaps(run))
     }
 
     pub(super) fn intern(&mut self, term: Term) -> SpaceId {

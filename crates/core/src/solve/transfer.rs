@@ -98,19 +98,35 @@ impl<O: Observer> Transfer<'_, O> {
         self.taken.clear();
     }
 
+    #[inline(always)]
     fn strike(&mut self, stroke: Stroke) {
-        stroke.locations().for_each(|location| self.set.take(location, self.terms, self.taken));
-        stroke.definitions().iter().for_each(|pair| self.set.take(pair.value, self.terms, self.taken));
+        if let Stroke::Clobber(locations) = stroke {
+            for &location in locations {
+                self.set.take(location, self.terms, self.taken);
+            }
+        }
+        for pair in stroke.pairs() {
+            self.set.take(pair.location, self.terms, self.taken);
+        }
+        for pair in stroke.definitions() {
+            self.set.take(pair.value, self.terms, self.taken);
+        }
         self.for_each_taken(|this, Tagged { equation, tag }| {
             if stroke.pairs() == [equation] {
-                return this.observer.settled(tag, this.at, equation);
-            }
-            let value_cuts = stroke.pairs().iter().flat_map(|pair| cuts(equation.value, pair.value));
-            let location_cuts = stroke.locations().flat_map(|location| cuts(equation.location, location));
-            for (offset, len) in pieces(equation.size(), value_cuts.chain(location_cuts)) {
-                this.strike_piece(stroke, tag, equation.slice(offset, len));
+                this.observer.settled(tag, this.at, equation);
+            } else {
+                this.strike_in_pieces(stroke, tag, equation);
             }
         });
+    }
+
+    #[inline(never)]
+    fn strike_in_pieces(&mut self, stroke: Stroke, tag: Tag, equation: Equation) {
+        let value_cuts = stroke.pairs().iter().flat_map(|pair| cuts(equation.value, pair.value));
+        let location_cuts = stroke.locations().flat_map(|location| cuts(equation.location, location));
+        for (offset, len) in pieces(equation.size(), value_cuts.chain(location_cuts)) {
+            self.strike_piece(stroke, tag, equation.slice(offset, len));
+        }
     }
 
     /// The stroke covers each side of `piece` wholly or not at all.
@@ -197,6 +213,7 @@ impl<O: Observer> Transfer<'_, O> {
     }
 
     /// As [`Self::substitute`], at a cost that does not multiply the copies by the equations.
+    #[inline(never)]
     fn substitute_many(&mut self, copies: &[Assignment]) {
         let writers = self.wide_copies.remove(&self.at).unwrap_or_else(|| Writers::of_copies(copies, self.buckets));
         let touching = |this: &Self, held: Tagged| writers.copies(copies, &held.equation, this.buckets, this.terms);
@@ -221,7 +238,7 @@ impl<O: Observer> Transfer<'_, O> {
         self.for_each_taken(|this, tagged| this.rewrite(tagged, copies));
     }
 
-    #[inline]
+    #[inline(always)]
     fn rewrite(&mut self, old: Tagged, copies: &[Assignment]) {
         // Nearly always, each side is copied whole or not at all, and no term is in sight.
         let whole = |side: Bytes| match copies.iter().find(|copy| copy.to.overlaps(side)) {
@@ -240,6 +257,7 @@ impl<O: Observer> Transfer<'_, O> {
         }
     }
 
+    #[inline(never)]
     fn rewrite_in_pieces(&mut self, old: Tagged, copies: &[Assignment]) {
         let mut done = FxHashMap::default();
         let values = replace(self.terms, old.equation.value, copies, &mut done);

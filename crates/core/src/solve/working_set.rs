@@ -57,56 +57,70 @@ impl WorkingSet {
         if !terms.is_plain(new.equation) {
             return self.insert_with_terms(new, terms);
         }
-        let Equation { value, location } = new.equation;
-        if !self.holds(new, value, location) {
+        let (value, location) = (self.buckets.span(new.equation.value), self.buckets.span(new.equation.location));
+        if !self.holds(new, value.0, location.0) {
             self.slots.push(Some(new));
             self.mention(value);
             self.mention(location);
         }
     }
 
+    #[cold]
     fn insert_with_terms(&mut self, new: Tagged, terms: &Terms) {
         let leaves = || terms.leaves(&new.equation.value).iter().chain(terms.leaves(&new.equation.location)).copied();
-        if !leaves().next().zip(leaves().next_back()).is_some_and(|(first, last)| self.holds(new, first, last)) {
+        let ends = leaves().next().zip(leaves().next_back());
+        if !ends.is_some_and(|(first, last)| self.holds(new, self.buckets.span(first).0, self.buckets.span(last).0)) {
             self.slots.push(Some(new));
-            leaves().for_each(|leaf| self.mention(leaf));
+            leaves().for_each(|leaf| self.mention(self.buckets.span(leaf)));
         }
     }
 
-    /// It would be in the lists of both runs, so the search ends with the shorter.
-    #[inline]
-    fn holds(&self, wanted: Tagged, one: Bytes, other: Bytes) -> bool {
-        let [mut one, mut other] = [one, other].map(|run| self.heads[self.buckets.span(run).0]);
+    /// It would be in the lists of both buckets, so the search ends with the shorter.
+    #[inline(always)]
+    fn holds(&self, wanted: Tagged, one: Bucket, other: Bucket) -> bool {
+        let (mut one, mut other) = (self.heads[one], self.heads[other]);
         while one != 0 && other != 0 {
-            let links = [self.links[one as usize], self.links[other as usize]];
-            if links.iter().any(|link| self.slots[link.slot as usize] == Some(wanted)) {
+            let (left, right) = (self.links[one as usize], self.links[other as usize]);
+            if self.slots[left.slot as usize] == Some(wanted) || self.slots[right.slot as usize] == Some(wanted) {
                 return true;
             }
-            (one, other) = (links[0].next, links[1].next);
+            (one, other) = (left.next, right.next);
         }
         false
     }
 
-    /// Lists the newest slot under a run.
-    #[inline]
-    fn mention(&mut self, run: Bytes) {
+    /// Lists the newest slot under the buckets of a run.
+    #[inline(always)]
+    fn mention(&mut self, span: (Bucket, u32)) {
         let slot = self.slots.len() as u32 - 1;
-        self.buckets.each(run, |bucket| {
+        self.buckets.each_of(span, |bucket| {
             let next = std::mem::replace(&mut self.heads[bucket], self.links.len() as u32);
             self.links.push(Link { slot, next, bucket: bucket as u32 });
         });
     }
 
     /// Moves every equation that depends on a byte of `bytes` to `taken`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take(&mut self, bytes: Bytes, terms: &Terms, taken: &mut Vec<Tagged>) {
+        let span = self.buckets.span(bytes);
+        if span.1 > 1 || self.heads[span.0] != 0 {
+            self.search(span, bytes, terms, taken);
+        }
+    }
+
+    fn search(&mut self, span: (Bucket, u32), bytes: Bytes, terms: &Terms, taken: &mut Vec<Tagged>) {
         let Self { buckets, slots, heads, links } = self;
-        let search = |bucket: Bucket| {
+        buckets.each_of(span, |bucket| {
             let (first, mut previous, mut current) = (taken.len(), 0, heads[bucket]);
             while current != 0 {
                 let link = links[current as usize];
                 let slot = &mut slots[link.slot as usize];
-                taken.extend(slot.take_if(|held| terms.depends(held.equation, bytes)));
+                if let Some(held) = *slot
+                    && terms.depends(held.equation, bytes)
+                {
+                    taken.push(held);
+                    *slot = None;
+                }
                 match (slot.is_some(), previous) {
                     (true, _) => previous = current,
                     (false, 0) => heads[bucket] = link.next,
@@ -117,7 +131,6 @@ impl WorkingSet {
             if taken.len() > first + 1 {
                 taken[first..].reverse();
             }
-        };
-        buckets.each(bytes, search);
+        });
     }
 }

@@ -89,7 +89,7 @@ struct Lowering<'a> {
     values: FxHashMap<u32, SpaceId>,
     /// The last list of clobbers, which most calls repeat.
     clobbered: (Vec<Register>, Arc<[Bytes]>),
-    registers: [[Option<SpaceId>; 64]; 3],
+    registers: [[Option<Bytes>; 64]; 3],
     /// The registers that some operand's constraint names. A compiler may ask for one that it otherwise reserves.
     demanded: RegisterSet,
     /// Each write to a reserved register.
@@ -128,6 +128,7 @@ impl Lowering<'_> {
         }
     }
 
+    #[cold]
     fn complain(&mut self, rule: Rule, message: String) {
         if rule == rule::UNALLOCATED || rule == rule::POLICY {
             self.builder.function.stage = Stage::Opaque;
@@ -135,14 +136,20 @@ impl Lowering<'_> {
         self.builder.report(rule, message);
     }
 
+    #[inline]
     fn note_write(&mut self, location: Location) {
         if let Location::Register(register) = location
             && self.machine.reserved.contains(register)
         {
-            let message = format!("{} is not one of the allocatable registers", self.name(location));
-            let finding = Finding::new(rule::RESERVED, self.builder.line(), message).at(self.builder.site());
-            self.trespasses.push((register, finding));
+            self.note_trespass(register);
         }
+    }
+
+    #[cold]
+    fn note_trespass(&mut self, register: Register) {
+        let message = format!("{} is not one of the allocatable registers", register.name(self.machine.target));
+        let finding = Finding::new(rule::RESERVED, self.builder.line(), message).at(self.builder.site());
+        self.trespasses.push((register, finding));
     }
 
     fn width(&self, class: Class) -> u32 {
@@ -178,34 +185,45 @@ impl Lowering<'_> {
         }
     }
 
+    #[inline]
     fn register(&mut self, register: Register) -> Bytes {
-        let (class, number, size) =
-            (usize::from(register.class), usize::from(register.number), self.width(register.class) * SLOT_BYTES);
-        let space = self.registers[class][number].unwrap_or_else(|| {
-            let kind =
-                if self.is_stack(Location::Register(register)) { StorageKind::Slot } else { StorageKind::Register };
-            let space = self.builder.function.spaces.add_location(register.name(self.machine.target), kind, size);
-            self.builder.function.spaces[space].spelling = self.machine.target.map(|_| register.name(None));
-            space
-        });
-        self.registers[class][number] = Some(space);
-        Bytes::new(space, 0, size)
+        match self.registers[usize::from(register.class)][usize::from(register.number)] {
+            Some(bytes) => bytes,
+            None => self.add_register(register),
+        }
+    }
+
+    #[cold]
+    fn add_register(&mut self, register: Register) -> Bytes {
+        let size = self.width(register.class) * SLOT_BYTES;
+        let kind = if self.is_stack(Location::Register(register)) { StorageKind::Slot } else { StorageKind::Register };
+        let spaces = &mut self.builder.function.spaces;
+        let space = spaces.add_location(register.name(self.machine.target), kind, size);
+        spaces[space].spelling = self.machine.target.map(|_| register.name(None));
+        let bytes = Bytes::new(space, 0, size);
+        self.registers[usize::from(register.class)][usize::from(register.number)] = Some(bytes);
+        bytes
+    }
+
+    #[inline(always)]
+    fn bytes(&mut self, location: Location, class: Class) -> Option<Bytes> {
+        match location {
+            Location::Register(register) => Some(self.register(register)),
+            Location::Slot(slot) => Some(self.slot(slot, class)),
+            Location::None => None,
+        }
     }
 
     /// A slot is as wide as the class of what it holds.
-    fn bytes(&mut self, location: Location, class: Class) -> Option<Bytes> {
-        let (slot, width) = match location {
-            Location::Register(register) => return Some(self.register(register)),
-            Location::Slot(slot) => (slot, self.width(class)),
-            Location::None => return None,
-        };
+    fn slot(&mut self, slot: u32, class: Class) -> Bytes {
+        let width = self.width(class);
         let first = if self.machine.names_wide_slots_by_last { slot.saturating_sub(width - 1) } else { slot };
         let bytes = Bytes::new(self.stack, first * SLOT_BYTES, width * SLOT_BYTES);
         if self.with_text {
-            let name = self.name(location);
+            let name = self.name(Location::Slot(slot));
             self.builder.function.spaces.name_part(bytes, &name);
         }
-        Some(bytes)
+        bytes
     }
 
     /// `count` says which of several moves in a row it is.
@@ -272,8 +290,10 @@ impl Lowering<'_> {
     fn effects(&mut self, item: &Item, effects: &mut Vec<Effect>) {
         let (operands, clobbers) = match item.action {
             Action::Move { from, to, .. } => {
-                return effects
-                    .extend(self.copy(from, to).map(|copy| Effect::Copy(Side::After, SmallVec::from_buf([copy]))));
+                if let Some(copy) = self.copy(from, to) {
+                    effects.push(Effect::Copy(Side::After, SmallVec::from_buf([copy])));
+                }
+                return;
             }
             Action::Instruction { ref operands, ref clobbers, .. } => (operands, clobbers),
         };
@@ -295,8 +315,10 @@ impl Lowering<'_> {
             if self.with_text {
                 self.builder.function.spaces[pair.value.space].size = self.width(operand.class) * SLOT_BYTES;
             }
-            let mut defs = early_defs.iter().chain(&late_defs).filter(|_| operand.is_def);
-            if let Some(other) = defs.find(|other: &&Equation| other.location.overlaps(location)) {
+            if operand.is_def
+                && let Some(other) =
+                    early_defs.iter().chain(&late_defs).find(|other: &&Equation| other.location.overlaps(location))
+            {
                 let other = &self.builder.function.spaces[other.value.space].name;
                 self.complain(
                     rule::CONSTRAINT,

@@ -35,9 +35,11 @@ pub struct Operand {
     pub location: Location,
 }
 
+pub type Operands = SmallVec<[Operand; 4]>;
+
 #[derive(Clone, Debug)]
 pub enum Action<'a> {
-    Instruction { opcode: &'a str, is_terminator: bool, operands: SmallVec<[Operand; 4]>, clobbers: Vec<Register> },
+    Instruction { opcode: &'a str, is_terminator: bool, operands: Operands, clobbers: Vec<Register> },
     Move { is_after: bool, from: Location, to: Location },
 }
 
