@@ -1,6 +1,7 @@
 //! Runs the benchmarks, and prints their tables. `docs/performance.md` has the method.
 
 mod strain;
+mod stream;
 
 use crate::survey::programs::{self, Set};
 use crate::survey::{self, llvm};
@@ -22,6 +23,8 @@ pub enum Part {
     Scaling,
     /// The commands on inputs that are hard for them
     Strain,
+    /// A log of 1 GB, from a file and from a pipe
+    Stream,
     /// The page, in Chromium
     Page,
 }
@@ -29,13 +32,16 @@ pub enum Part {
 pub fn run(shell: &Shell, only: Option<Part>) -> Result<()> {
     let program =
         |name: &str| cmd!(shell, "cargo run --quiet --locked --release --package regscope-bench --bin {name}").quiet();
-    for part in only.map_or(vec![Part::Peer, Part::Llvm, Part::Scaling, Part::Strain, Part::Page], |only| vec![only]) {
+    for part in only
+        .map_or(vec![Part::Peer, Part::Llvm, Part::Scaling, Part::Strain, Part::Stream, Part::Page], |only| vec![only])
+    {
         println!();
         match part {
             Part::Peer => program("peer").run()?,
             Part::Llvm => beside_llc(shell)?,
             Part::Scaling => program("scaling").run()?,
             Part::Strain => strain::run(shell)?,
+            Part::Stream => stream::run(shell)?,
             Part::Page => {
                 crate::page::build(shell, "page")?;
                 tools::for_browser_tests(shell)?;

@@ -70,7 +70,7 @@ impl Bench<'_> {
 }
 
 /// Each branch may make a call, and more values are live than the registers that a call keeps.
-fn branches(count: usize) -> String {
+pub(super) fn branches(count: usize) -> String {
     const VALUES: usize = 12;
     let loads = (0..VALUES).map(|value| format!("%v{value} = load volatile i64, ptr %p\n")).join("");
     let branch = |n: usize| {

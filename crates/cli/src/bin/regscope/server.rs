@@ -110,6 +110,6 @@ fn short_names(files: &[File]) -> Vec<String> {
 
 fn part_of_page(path: &str) -> Option<Response> {
     let path = if path.is_empty() { "index.html" } else { path };
-    let file = Page::get(&Page::iter().find(|own| own == path)?)?;
+    let file = Page::get(&Page::iter().find(|name| name == path)?)?;
     Some(reply(file.metadata.mimetype(), file.data))
 }
