@@ -59,6 +59,8 @@ pub struct Splitter {
     /// How much text may pile up behind a function that stays open, in a log whose others are whole.
     patience: usize,
     is_past_limit: bool,
+    /// Whether the rest must be read whole, so that no more cuts are tried.
+    is_indivisible: bool,
     /// The length of the held text at which it is next read.
     next_reading: usize,
     /// The number of the first line that is held, and the prefix there.
@@ -91,6 +93,7 @@ impl Splitter {
             piece_bytes: Self::PIECE_BYTES,
             patience: Self::PATIENCE,
             is_past_limit: size.is_some_and(|size| size > MAX_INPUT_BYTES as u64),
+            is_indivisible: false,
             next_reading: Self::PIECE_BYTES,
             first_line: 1,
             prefix: Prefix::NONE,
@@ -178,6 +181,9 @@ impl Splitter {
         let held = self.decoder.len();
         let is_impatient = held >= self.patience;
         let must_cut = held > MAX_INPUT_BYTES || (self.is_past_limit && is_impatient);
+        if self.is_indivisible {
+            return if must_cut { Err(self.refusal()) } else { Ok(None) };
+        }
         let lines = self.decoder.whole_lines();
         let (stripped, prefixes) = prefix::strip_piece(lines, &self.prefix);
         let text = stripped.unwrap_or_else(|| lines.into());
@@ -217,6 +223,7 @@ impl Splitter {
         };
         let end_line = line_at(end);
         if end_line <= self.given_line {
+            self.is_indivisible = is_impatient && clusters.get(count).is_some_and(|next| next.is_indivisible);
             let is_hopeless = clusters.get(count).is_none_or(|next| next.is_indivisible);
             return if held > MAX_INPUT_BYTES || (must_cut && is_hopeless) { Err(self.refusal()) } else { Ok(None) };
         }
