@@ -66,6 +66,17 @@ fn a_cut_in_a_log_is_named() {
 }
 
 #[test]
+fn a_heading_that_other_output_follows_is_a_cut() {
+    let log = dump(SPILL);
+    let cut = format!("{log}{}\nmake: *** [all] Killed\n", log.lines().next().unwrap());
+    for rest in [String::new(), named(&log, "g")] {
+        let errors = check(&(cut.clone() + &rest)).errors;
+        assert!(errors[0].message.contains("cut off"), "{errors:?}");
+        assert_eq!(errors[0].line, Some(log.lines().count() as u32 + 1));
+    }
+}
+
+#[test]
 fn a_cut_in_either_mir_file_is_named() {
     let [before, after] =
         mir_pair().map(|file| doubled(&file).replacen("--- |\n", "--- |\n  ; ModuleID = 'a.ll'\n", 1));

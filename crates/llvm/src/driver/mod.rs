@@ -7,7 +7,7 @@ use super::mir::{self, Attributes, MachineFunction};
 use super::pipeline::{self, Context, Damage, Dump, Transition};
 use super::target::{self, FunctionInfo, Subtarget};
 use super::validate::{self, Alignment, Assume, Lowered, Text};
-use super::verify::{self, Fault, not_understood};
+use super::verify::{self, Fault};
 use history::Verified;
 use itertools::Itertools;
 use regscope_core::ir::{Block, BlockId, Function, Site, Stage};
@@ -160,8 +160,8 @@ impl<'a> Job<'a> {
             _ => "its target is unknown".into(),
         };
         let finding = match listing.blocks[0].instructions.first() {
-            Some(first) => not_understood(first.line, first.name, &reason).at(Site::Inst(BlockId(0), 0)),
-            None => not_understood(listing.line, self.name, &reason),
+            Some(first) => Finding::not_understood(first.line, first.name, &reason).at(Site::Inst(BlockId(0), 0)),
+            None => Finding::not_understood(listing.line, self.name, &reason),
         };
         let mut function = self.shown(dump, listing, Stage::Opaque)?;
         function.target = None;

@@ -101,6 +101,9 @@ pub(super) fn listed(file: &Span, errors: &mut Vec<InputError>) -> Vec<pairing::
     if let Some(line) = scan.cut_head {
         errors.push(file.error(line, "the start of this listing is cut off"));
     }
+    if let Some(line) = scan.bare_heading.filter(|_| scan.stray_end.is_none()) {
+        errors.push(file.error(line, "the log is cut off at the heading of a listing"));
+    }
     if let Some(line) = scan.stray_end {
         errors.push(file.error(line, "two compiles wrote to this log at once").with_help(MIXED_HELP));
     }

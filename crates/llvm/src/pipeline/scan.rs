@@ -7,6 +7,8 @@ use regscope_core::ir::Line;
 use regscope_core::text::Span;
 use std::ops::Range;
 
+const MACHINE_HEADING: &str = "# *** IR Dump ";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Ending {
     Whole,
@@ -31,6 +33,8 @@ pub(super) struct Scan {
     pub cut_head: Option<Line>,
     /// A heading, or part of one, with nothing after it.
     pub cut_tail: Option<Line>,
+    /// The first heading that other output follows in place of its listing.
+    pub bare_heading: Option<Line>,
     /// The first end of a listing that is not that of the listing above it.
     pub stray_end: Option<Line>,
 }
@@ -51,6 +55,9 @@ pub(super) fn scan(file: &Span) -> Scan {
         let limit = starts.peek().copied().unwrap_or(text.len());
         let (name, _) = split_title(&text[start + LOG_START.len()..line_end(text, start)]);
         let first = first_byte(text, done, start);
+        if let Some(heading) = machine_heading(text, done..first) {
+            scan.bare_heading.get_or_insert(lines.line_at(heading));
+        }
         let first_line = lines.line_at(first);
         let end = find_end(start..limit);
         let is_its_end =
@@ -77,8 +84,15 @@ pub(super) fn scan(file: &Span) -> Scan {
     let tail = text[done..].trim_ascii_end();
     if starts_a_listing(tail.lines().next_back().unwrap_or("")) {
         scan.cut_tail = Some(lines.line_at(done + tail.len() - 1));
+    } else if let Some(heading) = machine_heading(text, done..text.len()) {
+        scan.cut_tail = Some(lines.line_at(heading));
     }
     scan
+}
+
+/// A heading of IR has no `#`, and no listing either.
+fn machine_heading(text: &str, range: Range<usize>) -> Option<usize> {
+    text[range.clone()].find(MACHINE_HEADING).map(|at| range.start + at)
 }
 
 fn line_end(text: &str, index: usize) -> usize {
@@ -99,7 +113,7 @@ fn first_byte(text: &str, done: usize, start: usize) -> usize {
 fn starts_a_listing(line: &str) -> bool {
     let stands_alone = [" omitted because ", " filtered out "].iter().any(|words| line.contains(words));
     let is_start_of = |whole: &str| !line.is_empty() && whole.starts_with(line);
-    let starts = [LOG_START, "# *** IR Dump ", "; *** IR Dump ", LOG_HEADING];
+    let starts = [LOG_START, MACHINE_HEADING, "; *** IR Dump ", LOG_HEADING];
     (line.contains(LOG_HEADING) && !stands_alone) || starts.into_iter().any(is_start_of)
 }
 

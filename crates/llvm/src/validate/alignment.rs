@@ -5,7 +5,7 @@ use super::frame::Frame;
 use super::unpaired;
 use crate::mir::{MachineFunction, edges};
 use crate::target::{FunctionInfo, Subtarget};
-use crate::verify::{Fault, not_understood};
+use crate::verify::{Fault};
 use itertools::Itertools;
 use regscope_core::ir::{BlockId, Side, Site};
 use regscope_core::{Finding, rule};
@@ -73,7 +73,7 @@ pub(crate) fn difference(before: &MachineFunction, after: &MachineFunction) -> O
             return differs(new.line, &format!("the successors of {}", new.name));
         }
         if new.is_funclet {
-            return Some(not_understood(new.line, new.name, "Windows funclets are not covered"));
+            return Some(Finding::not_understood(new.line, new.name, "Windows funclets are not covered"));
         }
     }
     differs(after.line, "their number of blocks").filter(|_| before.blocks.len() != after.blocks.len())

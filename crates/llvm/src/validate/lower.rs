@@ -12,7 +12,6 @@ use crate::mir::{Instruction, MachineFunction, Register};
 use crate::render;
 use crate::table::{Flag, Kind};
 use crate::target::Subtarget;
-use crate::verify::not_understood;
 use compact_str::CompactString;
 use itertools::Itertools;
 use regscope_core::ir::{Block, BlockId, Effect, Equation, Function, Inst, ProgPoint, Side, Site, Stage};
@@ -115,7 +114,7 @@ impl<'a> Lowering<'a, '_> {
         let shown = step.after.or(step.before).expect("a step has a side");
         let Instruction { line, name, .. } = *shown.instruction;
         if let Err(reason) = self.emit(site, step) {
-            self.lowered.function.findings.push(not_understood(line, name, &reason).at(site));
+            self.lowered.function.findings.push(Finding::not_understood(line, name, &reason).at(site));
         }
         if !self.emitter.diagnostics.is_empty() {
             let broken = self.emitter.diagnostics.drain(..).unique();
@@ -125,7 +124,7 @@ impl<'a> Lowering<'a, '_> {
                 .extend(broken.map(|text| Finding::new(rule::CONSTRAINT, line, text).at(site)));
         }
         if let Some(reason) = self.emitter.mask_doubt.take() {
-            self.lowered.mask_doubts.push(not_understood(line, name, &reason).at(site));
+            self.lowered.mask_doubts.push(Finding::not_understood(line, name, &reason).at(site));
         }
 
         let mut inst = Inst {
@@ -208,7 +207,7 @@ impl<'a> Lowering<'a, '_> {
         if !item.is_pure() {
             return Err(reason.into());
         }
-        self.lowered.strays.push(not_understood(instruction.line, instruction.name, reason).at(site));
+        self.lowered.strays.push(Finding::not_understood(instruction.line, instruction.name, reason).at(site));
         self.emitter.stray(side, instruction)
     }
 

@@ -16,7 +16,7 @@ use super::table::{RegClass, Table};
 use super::target::Subtarget;
 use itertools::Itertools;
 use regscope_core::ir::{BlockId, Line, Site};
-use regscope_core::{Cfg, Finding, Fragment, Rule, phrase, rule};
+use regscope_core::{Cfg, Finding, Rule, rule};
 use rustc_hash::FxHashMap;
 
 pub(super) struct Fault {
@@ -32,10 +32,6 @@ impl Fault {
         let site = self.index.map(|index| Site::Inst(BlockId::new(self.block), index as u32));
         Finding { site, ..self.finding }
     }
-}
-
-pub(super) fn not_understood(line: Line, opcode: &str, reason: &str) -> Finding {
-    Finding::new(rule::NOT_UNDERSTOOD, line, phrase![Fragment::code(opcode), format!(" is not understood: {reason}")])
 }
 
 /// A block, and an instruction in it.
@@ -110,7 +106,7 @@ pub(super) fn unknowns(subtarget: Subtarget, listing: &MachineFunction) -> Vec<F
             _ => return None,
         };
         let site = Site::Inst(BlockId::new(at.0), at.1 as u32);
-        Some(not_understood(instruction.line, instruction.name, &reason).at(site))
+        Some(Finding::not_understood(instruction.line, instruction.name, &reason).at(site))
     });
     findings.extend(unknown.unique_by(|finding| finding.message.to_string()));
     findings

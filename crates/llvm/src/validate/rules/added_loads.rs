@@ -4,7 +4,6 @@ use crate::mir::{Instruction, MachineFunction, Operand};
 use crate::table::{Flag, Kind};
 use crate::validate::align::Item;
 use crate::validate::frame::Frame;
-use crate::verify::not_understood;
 use regscope_core::{Finding, rule};
 use rustc_hash::FxHashMap;
 
@@ -51,7 +50,7 @@ impl<'a> AddedLoads<'a> {
                 let message = "the program before allocation does not load this here: it may fault, or have changed";
                 Finding::new(rule::ADDED, load.line, message)
             }
-            _ => not_understood(load.line, load.name, "it loads from memory, and nothing before allocation matches it"),
+            _ => Finding::not_understood(load.line, load.name, "it loads from memory, and nothing before allocation matches it"),
         })
     }
 }
