@@ -301,10 +301,10 @@ fn a_comparison_says_when_the_names_differ() {
     let case = |names: &[&str]| {
         case_of(&[&names.iter().map(|name| format!("function {name}()\nentry:\nreturn\n")).collect::<String>()])
     };
-    let (own, one, several) = (&case(&["f"]).units[0], case(&["fold"]), case(&["fold", "g"]));
-    let comparison = compare([own, regscope_view::rival(own, &one.units).unwrap()]).unwrap();
+    let (unit, one, several) = (&case(&["f"]).units[0], case(&["fold"]), case(&["fold", "g"]));
+    let comparison = compare([unit, regscope_view::baseline(unit, &one.units).unwrap()]).unwrap();
     assert!(comparison.summary.starts_with("These functions have different names, f and fold."));
-    assert!(regscope_view::rival(own, &several.units).unwrap_err().message.ends_with("no function named f"));
+    assert!(regscope_view::baseline(unit, &several.units).unwrap_err().message.ends_with("no function named f"));
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn names(units: &[Unit]) -> Vec<String> {
 }
 
 fn comparison(unit: &Unit, others: &[Unit], errors: &[InputError]) -> Reply {
-    let baseline = regscope_view::rival(unit, others).map_err(|missing| errors.first().cloned().unwrap_or(missing));
+    let baseline = regscope_view::baseline(unit, others).map_err(|missing| errors.first().cloned().unwrap_or(missing));
     let compared = baseline.and_then(|baseline| compare([unit, baseline]));
     compared.map_or_else(Reply::Failed, |comparison| Reply::Compared(Box::new(comparison)))
 }

@@ -126,9 +126,9 @@ fn summary(names: [&str; 2], verdicts: [Verdict; 2], rows: &[ComparedRow]) -> St
 }
 
 /// The function to compare with: one of the same name, or else the only one.
-pub fn rival<'a>(unit: &Unit, others: &'a [Unit]) -> Result<&'a Unit, InputError> {
-    let rival = others.iter().find(|other| other.name == unit.name).or(others.first().filter(|_| others.len() == 1));
-    rival.ok_or_else(|| InputError::new(format!("the other files have no function named {}", unit.name)))
+pub fn baseline<'a>(unit: &Unit, others: &'a [Unit]) -> Result<&'a Unit, InputError> {
+    let baseline = others.iter().find(|other| other.name == unit.name).or(others.first().filter(|_| others.len() == 1));
+    baseline.ok_or_else(|| InputError::new(format!("the other files have no function named {}", unit.name)))
 }
 
 pub fn compare(units: [&Unit; 2]) -> Result<Comparison, InputError> {

@@ -18,7 +18,7 @@ pub mod svg;
 mod timeline;
 mod viewer;
 
-pub use compare::{compare, rival};
+pub use compare::{baseline, compare};
 pub use draft::Draft;
 pub use repair::plant;
 pub use timeline::{Stride, Timeline, TimelineVisit};

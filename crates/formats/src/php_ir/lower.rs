@@ -74,11 +74,11 @@ struct Lowering<'a> {
 impl<'a> Lowering<'a> {
     fn block(&mut self, block: BlockId) {
         // The instruction after which the registers hold what an RLOAD takes from them.
-        let mut anchor = 0;
+        let mut last_writer = 0;
         for (inst, node) in self.graph.nodes(self.listing, block).enumerate() {
             match node.opcode {
                 "PARAM" => self.parameter(node),
-                "RLOAD" if !node.is_skipped() => self.register_load(node, block, anchor),
+                "RLOAD" if !node.is_skipped() => self.register_load(node, block, last_writer),
                 _ => self.emitter.node(node),
             }
             if node.rule.is_none() && node.mentions().any(|mention| mention.register.is_some()) {
@@ -87,7 +87,7 @@ impl<'a> Lowering<'a> {
                     .push((rule::NOT_UNDERSTOOD, phrase!["this node has no RULE, which says what its code does"]));
             }
             if matches!(node.opcode, "CALL" | "RSTORE" | "PARAM") {
-                anchor = inst;
+                last_writer = inst;
             }
             self.finish(block, inst);
             if !node.moves.is_empty() {
@@ -148,13 +148,13 @@ impl<'a> Lowering<'a> {
         self.emitter.take(node, arrival);
     }
 
-    fn register_load(&mut self, node: &Node, block: BlockId, anchor: usize) {
+    fn register_load(&mut self, node: &Node, block: BlockId, last_writer: usize) {
         let Some(number) = self.emitter.numbered_register(node, 1) else { return };
         let storage = &mut self.emitter.storage;
         let precoloured = storage.names.value(&storage.target.spell(number, WORD), WORD);
         let arrival = Equation::new(precoloured, storage.register(number, WORD));
         let (write, effects) =
-            (Effect::Write(smallvec![arrival]), &mut self.function.blocks[block.index()].insts[anchor].effects);
+            (Effect::Write(smallvec![arrival]), &mut self.function.blocks[block.index()].insts[last_writer].effects);
         if !effects.contains(&write) {
             effects.push(write);
         }

@@ -5,7 +5,7 @@ use super::frame::Frame;
 use super::unpaired;
 use crate::mir::{MachineFunction, edges};
 use crate::target::{FunctionInfo, Subtarget};
-use crate::verify::{Fault};
+use crate::verify::Fault;
 use itertools::Itertools;
 use regscope_core::ir::{BlockId, Side, Site};
 use regscope_core::{Finding, rule};

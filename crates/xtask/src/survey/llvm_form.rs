@@ -55,8 +55,10 @@ pub fn run(shell: &Shell, set: Set, files: usize, edits: usize) -> Result<()> {
         Job { number, program, source, clang, llc, regscope: &regscope, stem, edits }
     });
     let mut counts = Counts::new();
-    for own in jobs.collect_vec().par_iter().progress().map(Job::run).collect::<Result<Vec<_>>>()? {
-        own.into_iter().for_each(|(what, count)| *counts.entry(what).or_default() += count);
+    for tally in jobs.collect_vec().par_iter().progress().map(Job::run).collect::<Result<Vec<_>>>()? {
+        for (what, count) in tally {
+            *counts.entry(what).or_default() += count;
+        }
     }
     println!("\n| What | Count |\n|---|---|");
     counts.iter().for_each(|(what, count)| println!("| {what} | {count} |"));

@@ -39,14 +39,14 @@ fn kind(word: &str) -> Option<&'static str> {
 fn edit_line(line: &str, others: &[&str], random: &mut Rng) -> Option<String> {
     let mut words = line.trim().split(' ').map(String::from).collect_vec();
     let at = random.usize(..words.len());
-    let (own, comma) = words[at].strip_suffix(',').map_or((words[at].clone(), ""), |word| (word.into(), ","));
+    let (original, comma) = words[at].strip_suffix(',').map_or((words[at].clone(), ""), |word| (word.into(), ","));
     let mut another = |fits: &dyn Fn(&str) -> bool| {
         let words = others.iter().flat_map(|line| line.split([' ', ','])).filter(|word| fits(word));
         random.choice(words.collect_vec()).map(String::from)
     };
     let is_register = |word: &str| matches!(kind(word), Some("virtual" | "physical"));
     let (alike, any, typed) = (
-        another(&|word| kind(word) == kind(&own)),
+        another(&|word| kind(word) == kind(&original)),
         another(&is_register),
         another(&|word| is_register(word) && word.contains(':')),
     );
@@ -54,15 +54,18 @@ fn edit_line(line: &str, others: &[&str], random: &mut Rng) -> Option<String> {
         0 => return Some(String::new()),
         1 => return Some(format!("{line}\n{line}")),
         2 => return random.choice(others).map(|other| format!("{other}\n{line}")),
-        3..=5 => words[at] = kind(&own).and(alike)? + comma,
-        6 if is_register(&own) => words.insert(at, random.choice(FLAGS)?.into()),
-        7 if FLAGS.contains(&&*own) || !comma.is_empty() => drop(words.remove(at)),
+        3..=5 => words[at] = kind(&original).and(alike)? + comma,
+        6 if is_register(&original) => words.insert(at, random.choice(FLAGS)?.into()),
+        7 if FLAGS.contains(&&*original) || !comma.is_empty() => drop(words.remove(at)),
         8 if !comma.is_empty() => words.insert(at + 1, any? + ","),
-        9 if is_register(&own) => words[at] = format!("7{comma}"),
-        10 if kind(&own) == Some("number") => words[at] = any? + comma,
+        9 if is_register(&original) => words[at] = format!("7{comma}"),
+        10 if kind(&original) == Some("number") => words[at] = any? + comma,
         11 => {
-            words[at] =
-                format!("{}:{}{comma}", own.split_once(':').filter(|_| is_register(&own))?.0, typed?.split_once(':')?.1)
+            words[at] = format!(
+                "{}:{}{comma}",
+                original.split_once(':').filter(|_| is_register(&original))?.0,
+                typed?.split_once(':')?.1
+            )
         }
         _ => return None,
     }

@@ -99,9 +99,9 @@ pub fn fetch(shell: &Shell, set: Set) -> Result<Vec<(&'static Program, PathBuf)>
             Language::Cpp => (".cpp", 1),
             Language::Rust => ("/lib.rs", RUST_REPEATS),
         };
-        let own = files.into_iter().filter(|file| file.to_string_lossy().ends_with(ending));
-        let own = own.filter(|file| file.metadata().is_ok_and(|about| about.len() <= MAX_SOURCE_BYTES));
-        sources.extend(own.flat_map(|file| std::iter::repeat_n((program, file), repeats)));
+        let chosen = files.into_iter().filter(|file| file.to_string_lossy().ends_with(ending));
+        let chosen = chosen.filter(|file| file.metadata().is_ok_and(|about| about.len() <= MAX_SOURCE_BYTES));
+        sources.extend(chosen.flat_map(|file| std::iter::repeat_n((program, file), repeats)));
     }
     Ok(sources)
 }

@@ -76,12 +76,14 @@ impl Favourite {
             return;
         }
         let mut batch = Case { units, ..Case::default() };
-        let rival = most_interesting(&mut batch);
+        let candidate = most_interesting(&mut batch);
         self.errors.append(&mut batch.errors);
         if self.unit.is_none() {
-            self.unit = rival;
-        } else if let Some(higher) = rival.as_ref().and_then(interest).filter(|&rival| Some(rival) > self.interest) {
-            (self.unit, self.interest) = (rival, Some(higher));
+            self.unit = candidate;
+        } else if let Some(higher) =
+            candidate.as_ref().and_then(interest).filter(|&candidate| Some(candidate) > self.interest)
+        {
+            (self.unit, self.interest) = (candidate, Some(higher));
         }
     }
 }

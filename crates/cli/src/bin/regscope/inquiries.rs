@@ -90,10 +90,10 @@ pub fn compare(input: &Input, files: Vec<PathBuf>) -> Finished {
         if let Some(notice) = others.notice() {
             terminal::note(&notice);
         }
-        let rival = regscope_view::rival(unit, &others.units);
+        let baseline = regscope_view::baseline(unit, &others.units);
         let comparison = regscope_view::compare([
             unit,
-            rival.map_err(|missing| others.errors.first().cloned().unwrap_or(missing))?,
+            baseline.map_err(|missing| others.errors.first().cloned().unwrap_or(missing))?,
         ])?;
         let mut text =
             vec![format!("- {}", comparison.titles[0]), format!("+ {}", comparison.titles[1]), comparison.summary];

@@ -50,7 +50,11 @@ impl<'a> AddedLoads<'a> {
                 let message = "the program before allocation does not load this here: it may fault, or have changed";
                 Finding::new(rule::ADDED, load.line, message)
             }
-            _ => Finding::not_understood(load.line, load.name, "it loads from memory, and nothing before allocation matches it"),
+            _ => Finding::not_understood(
+                load.line,
+                load.name,
+                "it loads from memory, and nothing before allocation matches it",
+            ),
         })
     }
 }
