@@ -16,7 +16,7 @@ pub enum Question {
     Read(String),
     Unpack(String),
     Pack(FileHandle),
-    Judge(Kind, Draft, Box<Answer>),
+    Judge(Kind, Box<Draft>, Box<Answer>),
     Allocate(String, usize),
 }
 

@@ -87,7 +87,7 @@ impl App {
                     Kind::Predict { .. } => Answer::Equations(typed.unwrap_or_default()),
                     _ => Answer::Function(edited),
                 };
-                Question::Judge(kind.clone(), case, Box::new(answer))
+                Question::Judge(kind.clone(), Box::new(case), Box::new(answer))
             }),
             Learn::Allocate(registers) => self.ask(|_, case, typed, _| {
                 Question::Allocate(typed.unwrap_or_else(|| case.files[0].runs[0].1.clone()), registers)
