@@ -235,3 +235,43 @@ fn the_forward_analysis_doubts_every_faulty_function() {
         assert_ne!(forward.doubtful_reads(&function), [], "{}", unit.name);
     }
 }
+
+#[test]
+#[ignore = "needs a corpus"]
+fn real_miscompiles_of_llvms_allocator_are_caught_and_their_twins_proved() {
+    const CASES: [&str; 8] =
+        ["lane_pick", "lane_spill", "half_spill", "early_out", "flags_back", "mode_switch", "pad_sum.ra", "zero_pair"];
+    let rows = functions("llvm-bugs", &["valid", "invalid"]);
+    for case in CASES {
+        for (row, unit) in some(rows.iter().filter(|(row, _)| row[0].starts_with(case)), case) {
+            let verdict = FunctionReport::check(unit).unwrap().verdict;
+            let is_right = if row[3] == "valid" { verdict == regscope::Verdict::Valid } else { verdict.is_failure() };
+            assert!(is_right, "{} is {verdict}", row[0]);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a corpus"]
+fn damaged_dumps_are_judged_or_named() {
+    for (files, exit_code, words) in [
+        ("real-bug-cut.log", 3, &["pad_arg", "cut off"][..]),
+        ("llvm-cut-after-heading.log", 3, &["cut off"]),
+        ("php-cut.txt", 3, &["truncated"]),
+        ("cut.before.mir cut-functions.after.mir", 3, &["listing of rotate3", "listing of diamond", "listing of run"]),
+        ("cut.before.mir cut-in-line.after.mir", 3, &["cut off"]),
+        ("php-glued.txt", 1, &["1 invalid"]),
+        ("fex-glued.txt", 1, &["1 invalid"]),
+        ("two-compilers.log", 1, &["4 valid", "1 invalid"]),
+        ("timestamps.log", 0, &["4 valid"]),
+        ("interleaved.log", 2, &["two compiles wrote to this log at once"]),
+        ("unknown-lost.log", 3, &["NEWFENCE"]),
+        ("armv7.log", 3, &["its target is unknown"]),
+    ] {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_regscope"));
+        let output = command.current_dir(folder("damaged")).arg("check").args(files.split(' ')).output().unwrap();
+        let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(output.status.code(), Some(exit_code), "{files}: {said}");
+        assert!(words.iter().all(|words| said.contains(words)), "{files}: {said}");
+    }
+}
