@@ -122,3 +122,10 @@ fn version_1_links_still_open() {
         assert_eq!((function.name.as_str(), function.findings[0].rule.as_str()), (name, rule));
     }
 }
+
+#[test]
+fn two_inputs_of_one_name_are_inconclusive_in_a_log_and_in_its_link() {
+    let function = llvm_function("f", "$rdi");
+    let input = &function[..function.find("# *** IR Dump After").unwrap()];
+    assert_eq!(assert_links_agree(&[&(input.replace("NOT64r", "NEG64r") + &function)]), 1);
+}

@@ -42,7 +42,7 @@ impl<'a> Compile<'a> {
             self.before = Some(dump);
         } else if dump.is_allocators_input() && self.during.is_none() {
             // Some targets run the allocator twice, and the first round leaves most functions as they were.
-            if self.before.is_some_and(|first| body(first) != body(dump)) {
+            if self.before.is_some_and(|first| body(first) != body(dump) && !lacks_listing_between(first, dump)) {
                 self.mark_mixed(dump.span.first_line, "the allocator is given two different functions of this name");
             }
         }
@@ -94,6 +94,14 @@ impl<'a> Compile<'a> {
 /// Less the title, whose properties change with no change to the code.
 fn body<'a>(dump: Dump<'a>) -> &'a str {
     dump.code().split_once('\n').map_or("", |(_, body)| body)
+}
+
+/// A link leaves blank lines for a listing that the next repeats, such as the output of the allocator's first round.
+/// Where its log was mixed, the link says so itself.
+fn lacks_listing_between(first: Dump, second: Dump) -> bool {
+    const SHORTEST_LISTING: &str = "\n\n\n\n\n\n";
+    let between = second.span.source.text.get(first.span.bytes.end..second.span.bytes.start);
+    between.is_some_and(|text| text.contains(SHORTEST_LISTING))
 }
 
 pub(super) fn listed(file: &Span, errors: &mut Vec<InputError>) -> Vec<pairing::Dump<Listed>> {
