@@ -38,7 +38,7 @@ pub async fn first_batch(files: Vec<FileHandle>, options: Options) -> Batch {
         return whole(files, &options).await;
     }
     if let Err(error) = file.check_size() {
-        return Batch { case: failed(error), ..Batch::default() };
+        return Batch { case: Case::failed(error), ..Batch::default() };
     }
     let splitter = Splitter::new(&file.0.name(), &options, Some(file.size()));
     let reader = Reader { file: file.clone(), options, splitter, offset: 0, slice: Vec::new(), used: 0, text_bytes: 0 };
@@ -100,9 +100,9 @@ impl Reader {
             Ok(None) => match self.splitter.finish() {
                 Ok(Rest::LastBatch(case)) => (case, None),
                 Ok(Rest::Whole(source)) => return together(vec![Ok(source)], &self.options).await,
-                Err(error) => (failed(error), None),
+                Err(error) => (Case::failed(error), None),
             },
-            Err(error) => (failed(error), None),
+            Err(error) => (Case::failed(error), None),
         };
         fetch_tables(&case).await;
         Batch { case, bookmark: None, reader }
@@ -131,8 +131,4 @@ impl Reader {
             self.used = 0;
         }
     }
-}
-
-fn failed(error: InputError) -> Case {
-    Case { errors: vec![error], ..Case::default() }
 }

@@ -4,7 +4,6 @@ use crate::input::detect;
 use crate::{Excerpt, FORMATS, Format, InputError, Source, Span, is_active};
 use itertools::Itertools;
 use regscope_core::ir::{Function, Line};
-use regscope_core::text::pairing::{Dump, Pair};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -50,9 +49,8 @@ impl Format {
     }
 
     /// The function that it makes of two listings alone.
-    pub(crate) fn read_alone<T>(&self, dumps: &[Dump<T>], (before, after): Pair) -> Option<Function> {
-        let spans = before.into_iter().chain(after).map(|dump| dumps[dump].span.clone()).collect_vec();
-        (self.split)(&spans, &mut Vec::new()).into_iter().exactly_one().ok()?.lower().ok()
+    pub(crate) fn lower_alone(&self, listings: &[Span]) -> Option<Function> {
+        (self.split)(listings, &mut Vec::new()).into_iter().exactly_one().ok()?.lower_without_text().ok()
     }
 
     pub(crate) fn no_function(&self, file: &str) -> InputError {
@@ -76,6 +74,10 @@ impl Format {
 }
 
 impl Case {
+    pub fn failed(error: InputError) -> Self {
+        Self { errors: vec![error], ..Self::default() }
+    }
+
     pub fn read(sources: Vec<Source>, options: &Options) -> Self {
         let mut case = Self::default();
         case.add(sources, options);

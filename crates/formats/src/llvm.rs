@@ -1,8 +1,6 @@
 //! LLVM's logs and MIR files. The crate `regscope-llvm` reads them.
 
 use crate::{Format, InputError, Pieces, Progress, Span, Unit};
-use itertools::Itertools;
-use regscope_core::ir::Function;
 use regscope_llvm::{Found, Job, TARGETS, Text};
 
 pub(crate) static FORMAT: Format = Format {
@@ -24,7 +22,7 @@ fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
         let unit = Unit::new(&name, &FORMAT, [module, listings].concat());
         Unit { history, hint, context, target: target.map(Into::into), ..unit }
     };
-    regscope_llvm::split(files, lower_alone, errors).into_iter().map(unit).collect()
+    regscope_llvm::split(files, |listings| FORMAT.lower_alone(listings), errors).into_iter().map(unit).collect()
 }
 
 fn progress(unit: &Unit) -> Progress {
@@ -42,10 +40,6 @@ fn carry_over(earlier: &Unit, units: &mut [Unit]) {
         unit.target = unit.context.follow(&above, &unit.spans).map(Into::into);
         above.clone_from(&unit.context);
     }
-}
-
-fn lower_alone(listings: &[Span]) -> Option<Function> {
-    split(listings, &mut Vec::new()).into_iter().exactly_one().ok()?.lower_without_text().ok()
 }
 
 fn job(unit: &Unit) -> Job<'_> {

@@ -74,3 +74,8 @@ impl Span {
         InputError::new(message).in_file(&self.source.name).at_line(line.number)
     }
 }
+
+/// Many times faster than a search line by line, which it can spare.
+pub fn has(text: &str, mark: &str) -> bool {
+    memchr::memmem::find(text.as_bytes(), mark.as_bytes()).is_some()
+}

@@ -20,6 +20,10 @@ pub struct Dump<T> {
 /// Indexes into the dumps. At least one is present.
 pub type Pair = (Option<usize>, Option<usize>);
 
+pub fn spans<T>(dumps: &[Dump<T>], (before, after): Pair) -> Vec<Span> {
+    before.into_iter().chain(after).map(|dump| dumps[dump].span.clone()).collect()
+}
+
 /// One file's listings of one name before allocation, in order.
 #[derive(Default)]
 struct Befores {

@@ -9,11 +9,11 @@ mod region;
 mod verify;
 
 use crate::cut::{self, Mixing};
-use crate::input::detect::has;
 use crate::{Format, InputError, Pieces, Progress, Span, Unit};
 use itertools::Itertools;
 use region::{COMMAND, Era, Region};
 use regscope_core::ir::{Function, Stage};
+use regscope_core::text::has;
 use regscope_core::text::pairing::{self, Dump};
 use regscope_core::{Finding, rule};
 use rustc_hash::FxHashMap;

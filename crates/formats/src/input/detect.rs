@@ -30,8 +30,3 @@ pub(crate) fn is_surely_ra(text: &str) -> bool {
     };
     has_line("registers ") && has_line("function ")
 }
-
-/// Many times faster than a search line by line, which it can spare.
-pub(crate) fn has(text: &str, mark: &str) -> bool {
-    memmem::find(text.as_bytes(), mark.as_bytes()).is_some()
-}

@@ -11,10 +11,10 @@ mod outline;
 mod storage;
 mod target;
 
-use crate::input::detect::has;
 use crate::{Format, InputError, Span, Unit};
 use dot::{COMMAND, Graph, Kind};
 use itertools::Itertools;
+use regscope_core::text::has;
 use regscope_core::text::pairing::{self, Dump};
 
 pub(crate) static FORMAT: Format = Format {
@@ -69,7 +69,7 @@ fn split(files: &[Span], errors: &mut Vec<InputError>) -> Vec<Unit> {
             }
         }
     }
-    let pairs = pairing::pair(&dumps, |pair| FORMAT.read_alone(&dumps, pair));
+    let pairs = pairing::pair(&dumps, |pair| FORMAT.lower_alone(&pairing::spans(&dumps, pair)));
     let hint = pairing::mismatch_hint(&dumps, &pairs);
     // A pair shows all that the annot.dot of the same run does, and an annot.dot all that a lone after.dot does.
     let paired = pairs.iter().filter_map(|&(before, after)| before.and(after)).map(|after| dumps[after].extra).counts();

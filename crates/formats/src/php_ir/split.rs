@@ -5,11 +5,12 @@
 
 use super::tokens::closes;
 use crate::cut::{self, Mixing};
-use crate::input::detect::has;
 use crate::{Format, InputError, Span, Unit};
+use regscope_core::text::has;
 
 /// How PHP's names for compiled code start.
 const PHP_NAMES: [&str; 2] = ["JIT$", "TRACE-"];
+const HEADER_STARTS: [&str; 6] = ["func ", "static func ", "extern func ", "# (", PHP_NAMES[0], PHP_NAMES[1]];
 const RANGES: &str = "{ # LIVE-RANGES";
 
 pub fn opens_ranges(line: &str) -> bool {
@@ -81,18 +82,11 @@ pub fn split(format: &'static Format, files: &[Span], errors: &mut Vec<InputErro
         splitter.abandon();
         if is_between_listings {
             let is_in_header = |&(_, text): &(_, &str)| {
-                let is_started = ["func ", "static func ", "extern func ", "# ("]
-                    .iter()
-                    .chain(&PHP_NAMES)
-                    .any(|start| text.starts_with(start));
-                is_started && !text.ends_with(';')
+                HEADER_STARTS.iter().any(|start| text.starts_with(start)) && !text.ends_with(';')
             };
             errors.extend(match cut::open_line(file).filter(is_in_header) {
                 Some((line, _)) => Some(cut::error(file, line)),
-                None => cut::inside_marker(
-                    file,
-                    &["func ", "static func ", "extern func ", "# (", PHP_NAMES[0], PHP_NAMES[1]],
-                ),
+                None => cut::inside_marker(file, &HEADER_STARTS),
             });
         }
         splitter.mixing.settle(file, &mut splitter.units, |unit| unit.name.clone(), errors);

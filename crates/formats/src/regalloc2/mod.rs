@@ -9,10 +9,10 @@ mod target;
 
 pub use target::Target;
 
-use crate::input::detect::has;
 use crate::{Format, InputError, Pieces, Progress, Span, Unit, cut};
 use log::{NAME_END, Reading};
 use regscope_core::ir::Function;
+use regscope_core::text::has;
 use target::MIN_CLOBBERS_OF_CALL;
 
 const START: &str = "=== REGALLOC RESULTS ===";

@@ -4,10 +4,10 @@
 
 use super::headings::{AFTER, BEFORE, BEGIN, CUT, SELECTION, SHOWS_REFERENCES, SHOWS_TEMPS};
 use super::sequence::is_call_opcode;
-use crate::input::detect::has;
 use crate::{InputError, Span, cut};
 use itertools::Itertools;
 use regscope_core::ir::Line;
+use regscope_core::text::has;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};

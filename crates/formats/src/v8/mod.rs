@@ -10,9 +10,9 @@ mod slots;
 mod target;
 mod unlower;
 
-use crate::input::detect::has;
 use crate::{Format, InputError, Pieces, Progress, Source, Span, Unit, cut};
 use headings::{AFTER, BEFORE, BEGIN, CUT, FINISHED, RULER, SELECTION, SHOWS_REFERENCES, SHOWS_TEMPS, section};
+use regscope_core::text::has;
 use sequence::THREADS_HELP;
 use std::sync::Arc;
 

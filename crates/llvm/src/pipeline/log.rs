@@ -96,7 +96,7 @@ fn body<'a>(dump: Dump<'a>) -> &'a str {
     dump.code().split_once('\n').map_or("", |(_, body)| body)
 }
 
-/// A link leaves blank lines for a listing that the next repeats, such as the output of the allocator's first round.
+/// A link has blank lines for the dumps that its verdict does not need, such as the output of the allocator's first round.
 /// Where its log was mixed, the link says so itself.
 fn lacks_listing_between(first: Dump, second: Dump) -> bool {
     const SHORTEST_LISTING: &str = "\n\n\n\n\n\n";

@@ -19,7 +19,7 @@ use context::is_definite;
 use itertools::Itertools;
 use regscope_core::ir::Function;
 use regscope_core::text::pairing;
-use regscope_core::text::{InputError, Span};
+use regscope_core::text::{InputError, Span, has};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What comes with one of a function's two listings.
@@ -45,11 +45,7 @@ pub struct Found {
 }
 
 pub fn is_log(text: &str) -> bool {
-    [LOG_START, "# *** IR Dump ", mir::LOG_END].into_iter().any(|mark| has(text, mark))
-}
-
-fn has(text: &str, mark: &str) -> bool {
-    memchr::memmem::find(text.as_bytes(), mark.as_bytes()).is_some()
+    [LOG_START, scan::MACHINE_HEADING, mir::LOG_END].into_iter().any(|mark| has(text, mark))
 }
 
 pub fn is_mir(text: &str) -> bool {
@@ -66,9 +62,7 @@ pub fn split(files: &[Span], lower: Lower, errors: &mut Vec<InputError>) -> Vec<
     let mir_files = files.iter().filter(|file| is_mir(file.text())).collect_vec();
     listed.extend(mir_file::listed(&mir_files, errors));
 
-    let pairs = pairing::pair(&listed, |(before, after)| {
-        lower(&before.into_iter().chain(after).map(|index| listed[index].span.clone()).collect_vec())
-    });
+    let pairs = pairing::pair(&listed, |pair| lower(&pairing::spans(&listed, pair)));
     let hint = pairing::mismatch_hint(&listed, &pairs);
     let file = |index: usize| listed[index].span.first_line.file;
     let whole_pairs = pairs.iter().filter_map(|&(before, after)| before.zip(after));

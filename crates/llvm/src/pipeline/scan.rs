@@ -7,7 +7,7 @@ use regscope_core::ir::Line;
 use regscope_core::text::Span;
 use std::ops::Range;
 
-const MACHINE_HEADING: &str = "# *** IR Dump ";
+pub(super) const MACHINE_HEADING: &str = "# *** IR Dump ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Ending {

@@ -147,7 +147,7 @@ impl Batches {
                 Ok(Yield::Batch(batch)) => batch,
                 Ok(Yield::Whole(source)) if self.may_be_empty && source.text.is_empty() => return,
                 Ok(Yield::Whole(source)) => regscope_view::link::read_case([Ok(source)], options).0,
-                Err(error) => Case { errors: vec![error], ..Case::default() },
+                Err(error) => Case::failed(error),
             });
         }
     }

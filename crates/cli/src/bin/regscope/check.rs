@@ -1,15 +1,14 @@
 //! `regscope check`: one thread reads, a pool judges, and one prints the verdicts in order as they come.
 
 use crate::arguments::{Input, Style};
-use crate::narrowing::{Chosen, Narrowing};
-use crate::terminal::{self, Summary};
+use crate::narrowing::{self, Chosen};
+use crate::terminal::{self, Summary, json};
 use crate::{Finished, Outcome};
 use indicatif::{ProgressBar, ProgressFinish};
 use itertools::Itertools;
 use rayon::prelude::*;
 use regscope::{FunctionReport, InputError};
-use regscope_formats::{Case, inert_json};
-use serde::Serialize;
+use regscope_formats::Case;
 use std::io::{self, Write};
 use std::sync::mpsc::{Receiver, sync_channel};
 
@@ -34,13 +33,9 @@ pub fn judge(function: Option<&str>, style: Style, feed: impl FnOnce(&mut dyn Fn
     let progress = if style.quiet { ProgressBar::hidden() } else { ProgressBar::new(0) };
     let progress = progress.with_finish(ProgressFinish::AndClear);
     let (queue, jobs) = sync_channel((rayon::current_num_threads() + 1).min(MAX_QUEUED_JOBS));
-    let (mut narrowing, mut errors, mut passed_over) = (Narrowing::new(function), Vec::new(), Vec::new());
-    let mut printer = std::thread::scope(|scope| {
+    std::thread::scope(|scope| {
         let printing = scope.spawn(|| print_in_order(jobs, style, &progress));
-        feed(&mut |mut batch| {
-            errors.append(&mut batch.errors);
-            passed_over.append(&mut batch.passed_over);
-            let Chosen { units, is_tentative } = narrowing.choose(batch.units);
+        let Case { mut errors, passed_over, .. } = narrowing::read(function, feed, |Chosen { units, is_tentative }| {
             progress.inc_length(units.len() as u64);
             for units in &units.into_iter().chunks(FUNCTIONS_PER_JOB) {
                 let (units, (sender, results)) = (units.collect_vec(), sync_channel(1));
@@ -49,11 +44,10 @@ pub fn judge(function: Option<&str>, style: Style, feed: impl FnOnce(&mut dyn Fn
             }
         });
         drop(queue);
-        printing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    });
-    errors.extend(narrowing.error());
-    errors.append(&mut printer.errors);
-    Printer { errors, passed_over, ..printer }
+        let mut printer = printing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        errors.append(&mut printer.errors);
+        Printer { errors, passed_over, ..printer }
+    })
 }
 
 fn print_in_order(jobs: Receiver<Job>, style: Style, progress: &ProgressBar) -> Printer {
@@ -131,8 +125,4 @@ impl Printer {
         terminal::complain(&self.errors);
         (Outcome::of(self.summary.counts.keys().copied(), &self.errors), std::mem::replace(&mut self.written, Ok(())))
     }
-}
-
-fn json(data: &impl Serialize) -> String {
-    inert_json(&serde_json::to_string(data).expect("plain data serialises"))
 }

@@ -1,5 +1,5 @@
 use crate::arguments::Input;
-use crate::narrowing::{Chosen, Narrowing};
+use crate::narrowing::{self, Chosen};
 use crate::{Finished, Outcome, listing, refuse, terminal};
 use regscope::InputError;
 use regscope_formats::{Case, Unit, print_ra};
@@ -41,16 +41,8 @@ pub fn equations(input: &Input, json: bool, steps: bool) -> Finished {
     (Outcome::of(verdicts.into_iter(), &errors), written)
 }
 
-/// Gives out the functions that were asked for. The case has all else.
-fn read_chosen(input: &Input, mut take: impl FnMut(Chosen)) -> Case {
-    let (mut case, mut narrowing) = (Case::default(), Narrowing::new(input.function.as_deref()));
-    input.feed(&mut |mut batch| {
-        case.errors.append(&mut batch.errors);
-        case.passed_over.append(&mut batch.passed_over);
-        take(narrowing.choose(batch.units));
-    });
-    case.errors.extend(narrowing.error());
-    case
+fn read_chosen(input: &Input, take: impl FnMut(Chosen)) -> Case {
+    narrowing::read(input.function.as_deref(), |sink| input.feed(sink), take)
 }
 
 /// The first function of the highest interest among the batches so far.

@@ -107,7 +107,7 @@ impl Log {
         match self {
             Self::Closed(path) => match open(&path, options) {
                 Ok(batches) => batches.drain(options, sink),
-                Err(error) => sink(Case { errors: vec![error], ..Case::default() }),
+                Err(error) => sink(Case::failed(error)),
             },
             Self::Started(first, batches) => {
                 sink(first);

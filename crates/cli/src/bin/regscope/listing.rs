@@ -1,11 +1,9 @@
 //! The output of `regscope equations`, written as it is made.
 
-use crate::terminal::inert;
+use crate::terminal::{inert, json};
 use itertools::Itertools;
 use regscope_core::ir::BlockId;
-use regscope_formats::inert_json;
 use regscope_view::listing::{Lister, NamedEquation};
-use serde::Serialize;
 use std::io::{self, BufWriter, StdoutLock, Write};
 
 /// Longer instructions push their other side out of line, rather than every row's.
@@ -79,7 +77,7 @@ impl Printer {
 
     /// What serialising a `FunctionListing` gives.
     fn json_function(&mut self, lister: &mut Lister) -> io::Result<()> {
-        let (name, verdict) = (json(&lister.function.name)?, json(&lister.verdict)?);
+        let (name, verdict) = (json(&lister.function.name), json(&lister.verdict));
         self.item(&format!(r#"{{"name":{name},"verdict":{verdict}"#))?;
         self.open(r#","instructions":["#)?;
         for block in lister.function.block_ids() {
@@ -87,12 +85,12 @@ impl Printer {
         }
         self.open(r#"],"blocks":["#)?;
         for block in lister.function.block_ids() {
-            self.item(&json(&lister.end(block, None))?)?;
+            self.item(&json(&lister.end(block, None)))?;
         }
         if self.with_steps {
             self.open(r#"],"steps":["#)?;
             for (index, visit) in lister.visits().into_iter().enumerate() {
-                let block = json(&lister.end(visit.block, Some(index)))?;
+                let block = json(&lister.end(visit.block, Some(index)));
                 self.item(&format!(r#"{{"iteration":{},"block":{block}"#, visit.iteration))?;
                 self.open(r#","instructions":["#)?;
                 self.json_instructions(lister, visit.block, Some(index))?;
@@ -103,7 +101,7 @@ impl Printer {
     }
 
     fn json_instructions(&mut self, lister: &mut Lister, block: BlockId, visit: Option<usize>) -> io::Result<()> {
-        lister.instructions(block, visit).try_for_each(|instruction| self.item(&json(&instruction)?))
+        lister.instructions(block, visit).try_for_each(|instruction| self.item(&json(&instruction)))
     }
 
     fn open(&mut self, text: &str) -> io::Result<()> {
@@ -121,8 +119,4 @@ impl Printer {
         self.is_list_empty = false;
         write!(self.out, "{text}")
     }
-}
-
-fn json(data: &impl Serialize) -> io::Result<String> {
-    Ok(inert_json(&serde_json::to_string(data)?))
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use regscope::InputError;
-use regscope_formats::Unit;
+use regscope_formats::{Case, Unit};
 
 const MAX_NAMED: usize = 8;
 
@@ -44,4 +44,16 @@ impl<'a> Narrowing<'a> {
         let help = format!("the first are: {}", self.first_names.iter().join(", "));
         Some(InputError::new(format!("no function is named `{wanted}`")).with_help(help))
     }
+}
+
+/// Gives out the functions that were asked for, from the batches that `feed` gives to its argument. The case has all else.
+pub fn read(wanted: Option<&str>, feed: impl FnOnce(&mut dyn FnMut(Case)), mut take: impl FnMut(Chosen)) -> Case {
+    let (mut case, mut narrowing) = (Case::default(), Narrowing::new(wanted));
+    feed(&mut |mut batch| {
+        case.errors.append(&mut batch.errors);
+        case.passed_over.append(&mut batch.passed_over);
+        take(narrowing.choose(batch.units));
+    });
+    case.errors.extend(narrowing.error());
+    case
 }

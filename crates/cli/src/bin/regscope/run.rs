@@ -101,7 +101,7 @@ pub fn run(command: &[OsString], function: Option<String>, style: Style, serving
         });
         match ended.and_then(|status| Ok((status, dumps(scratch.folder())?))) {
             Ok(ended) => (status, input.files) = (Some(ended.0), ended.1),
-            Err(error) => sink(Case { errors: vec![cannot_run(error)], ..Case::default() }),
+            Err(error) => sink(Case::failed(cannot_run(error))),
         }
         let files = input.files.iter().filter(|path| !path.ends_with(LOG)).cloned().collect();
         Input { files, function: None, format: None, target: None }.feed(sink);

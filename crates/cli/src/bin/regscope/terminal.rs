@@ -6,7 +6,8 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use regscope::{Finding, FunctionReport, InputError, Place, Verdict};
 pub use regscope_formats::inert;
-use regscope_formats::is_active;
+use regscope_formats::{inert_json, is_active};
+use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
@@ -20,6 +21,10 @@ fn render(groups: &[Group]) -> String {
 /// Standard error may be a closed pipe, and there is then nowhere to say so.
 fn tell(text: &str) {
     _ = writeln!(stderr(), "{text}");
+}
+
+pub fn json(data: &impl Serialize) -> String {
+    inert_json(&serde_json::to_string(data).expect("plain data serialises"))
 }
 
 pub fn say(message: &str) {
