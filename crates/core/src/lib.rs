@@ -16,7 +16,7 @@ pub mod text;
 pub use cfg::Cfg;
 pub use check::{is_valid, verdict};
 pub use constraint::{Constraint, Requirement};
-pub use diagnostics::finding::{Diagnosis, Finding, Flow, Found, Report, Stretch, Taking, TraceStep, Verdict};
+pub use diagnostics::finding::{Culprit, Diagnosis, Finding, Flow, Found, Report, Stretch, Taking, TraceStep, Verdict};
 pub use diagnostics::phrase::{Fragment, Phrase};
 pub use diagnostics::rule::{self, Rule};
 pub use dominators::Dominators;

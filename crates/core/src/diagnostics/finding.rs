@@ -1,6 +1,6 @@
 //! What checking gives: a verdict, and findings as data.
 
-use crate::ir::{BlockId, Bytes, EdgeId, Equation, Line, ProgPoint, Site};
+use crate::ir::{BlockId, Bytes, EdgeId, Equation, Function, Line, ProgPoint, Site};
 use crate::solve::ConflictId;
 use crate::{Fragment, Phrase, Rule, phrase, rule};
 use serde::{Deserialize, Serialize};
@@ -65,12 +65,24 @@ pub struct Finding {
     pub has_same_cause: bool,
 }
 
+/// The instruction that is most likely the mistake.
+#[derive(Clone, Debug)]
+pub struct Culprit {
+    pub site: Site,
+    /// What it wrongly reads or writes, or what a missing move should write.
+    pub location: Option<Bytes>,
+    /// Given where one change there makes the function valid.
+    pub reason: Option<Phrase>,
+}
+
 /// The two ends of a fault in value flow, and what lies between them.
 #[derive(Clone, Debug)]
 pub struct Flow {
     pub broken: ConflictId,
     /// The write that does the harm. It is the finding's own site, unless a move further on is to blame.
     pub harm: Site,
+    /// Where more is known than the harm. [`Finding::guilty_site`] is for every finding.
+    pub culprit: Option<Culprit>,
     /// The nearest read that suffers, and what it asks for.
     pub read: Site,
     pub wanted: Equation,
@@ -91,6 +103,8 @@ pub struct Flow {
     /// The place of the right value that the harm overwrites.
     pub lost: Option<Bytes>,
     pub takings: Vec<Taking>,
+    /// A move that carries only the first bytes of the right value, or what computes something else in its place.
+    pub evident_mistake: Option<Site>,
     /// Every effect that makes, carries or loses the right value or the wrong one, and last the read.
     pub effects: Vec<ProgPoint>,
 }
@@ -150,11 +164,40 @@ pub struct TraceStep {
     pub text: Phrase,
     /// Whether it only tells where control goes.
     pub is_travel: bool,
+    /// Whether it tells of the code before.
+    pub is_before: bool,
+}
+
+impl TraceStep {
+    /// In the listing that it tells of.
+    pub fn line(&self, function: &Function) -> Line {
+        let before = function.inst(self.site).and_then(|inst| inst.before_line).filter(|_| self.is_before);
+        before.unwrap_or_else(|| function.line_of(self.site))
+    }
 }
 
 impl Finding {
     pub fn new(rule: Rule, line: Line, message: impl Into<Phrase>) -> Self {
         Self { rule, message: message.into(), line, site: None, help: None, flow: None, has_same_cause: false }
+    }
+
+    pub fn culprit(&self) -> Option<&Culprit> {
+        self.flow.as_ref()?.culprit.as_ref()
+    }
+
+    /// What every view points at first.
+    pub fn guilty_site(&self) -> Option<Site> {
+        self.culprit().map(|culprit| culprit.site).or(self.flow.as_ref().map(|flow| flow.harm)).or(self.site)
+    }
+
+    pub fn guilty_line(&self, function: &Function) -> Line {
+        self.guilty_site().filter(|&site| Some(site) != self.site).map_or(self.line, |site| function.line_of(site))
+    }
+
+    /// Why that is guilty, where the message speaks of another place.
+    pub fn accusation(&self) -> Option<&Phrase> {
+        let harm = self.flow.as_ref()?.harm;
+        self.culprit().filter(|culprit| culprit.site != harm)?.reason.as_ref()
     }
 
     /// `code` is an opcode, or other text of the dump.

@@ -41,6 +41,7 @@ rules! {
     MISCOMPUTED = "miscomputed", Invalid;
 
     CONSTRAINT = "constraint", Invalid;
+    FRAME = "frame", Invalid;
     RESERVED = "reserved", Invalid;
     UNALLOCATED = "unallocated", Invalid;
     ILLEGAL_MOVE = "illegal-move", Invalid;

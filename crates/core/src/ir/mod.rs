@@ -3,11 +3,13 @@
 mod builder;
 mod bytes;
 mod effect;
+mod frame;
 mod spaces;
 
 pub use builder::Builder;
 pub use bytes::{Bytes, Equation, SpaceId};
 pub use effect::{Assignment, Effect, Expression};
+pub use frame::{FrameLayout, FrameObject};
 pub use spaces::{Side, Space, Spaces, StorageKind};
 
 use crate::{Constraint, Finding};
@@ -93,6 +95,10 @@ pub struct Function {
     pub findings: Vec<Finding>,
     /// Which listings the verdict is about, where the compiler has other stages: a clause that starts with `compared`.
     pub scope: Option<String>,
+    /// The pass that turned the code before into the code after, unless that is the allocator.
+    pub pass: Option<String>,
+    /// Where the code after has its frame laid out.
+    pub frame: Option<FrameLayout>,
     /// What this kind of dump cannot show, each as `topic: reason`.
     pub unchecked: Vec<String>,
     /// What the reader had to assume, or advises.
@@ -127,6 +133,10 @@ pub struct Inst {
     /// Where it comes from in the source program.
     pub position: Option<Box<str>>,
     pub is_call: bool,
+    /// Whether only one side has it here, and the other has it elsewhere.
+    pub is_moved: bool,
+    /// Once it has run, how far the stack pointer of the code after is from where it was at the entry, if that is known.
+    pub stack_pointer: Option<i64>,
     pub constraints: Vec<Constraint>,
     /// In the order in which they happen.
     pub effects: Vec<Effect>,
@@ -255,6 +265,8 @@ impl Function {
             Some(inst) if inst.id.strip_prefix(block.as_str()).is_some_and(|rest| rest.starts_with('#')) => {
                 inst.id.to_string()
             }
+            // Around a pass, an id names the instruction's own block in its listing.
+            Some(inst) if self.pass.is_some() && inst.id.contains('#') => inst.id.to_string(),
             Some(inst) => format!("{block}:{}", inst.id),
             None => block.to_string(),
         }

@@ -32,6 +32,8 @@ pub struct Space {
     pub spelling: Option<CompactString>,
     /// The dump's names for parts of it: start, length and name.
     pub parts: Vec<(u32, u32, CompactString)>,
+    /// Whether the reader made it up, so that no listing has it.
+    pub is_scratch: bool,
 }
 
 /// A function's values and locations, and the dump's names for them.
@@ -40,7 +42,21 @@ pub struct Spaces(PrimaryMap<SpaceId, Space>);
 
 impl Spaces {
     pub fn add(&mut self, name: impl Into<CompactString>, side: Side, storage: StorageKind, size: u32) -> SpaceId {
-        self.0.push(Space { name: name.into(), side, storage, size, spelling: None, parts: Vec::new() })
+        self.0.push(Space {
+            name: name.into(),
+            side,
+            storage,
+            size,
+            spelling: None,
+            parts: Vec::new(),
+            is_scratch: false,
+        })
+    }
+
+    pub fn add_scratch(&mut self, name: impl Into<CompactString>, side: Side, size: u32) -> SpaceId {
+        let space = self.add(name, side, StorageKind::Virtual, size);
+        self[space].is_scratch = true;
+        space
     }
 
     /// A virtual register of the program before allocation.
@@ -94,8 +110,9 @@ impl Spaces {
         self[bytes.space].side == Side::Before
     }
 
+    /// A register of the program after, which before allocation may be a virtual one.
     pub fn is_register(&self, bytes: Bytes) -> bool {
-        !self.is_value(bytes) && self[bytes.space].storage == StorageKind::Register
+        !self.is_value(bytes) && matches!(self[bytes.space].storage, StorageKind::Register | StorageKind::Virtual)
     }
 
     /// Whether the program before allocation has a value in a place of the machine, as it has an argument.

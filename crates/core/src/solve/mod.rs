@@ -36,7 +36,7 @@ use sweep::{Demand, Sweep, Sweeper};
 const MAX_EQUATIONS: usize = 20_000_000;
 /// A right allocation needs a few terms for each instruction. In a loop, a wrong one can breed them without end.
 const TERMS_PER_INST: usize = 20;
-const SPARE_TERMS: usize = 2_000;
+const SPARE_TERMS: usize = 20_000;
 const MAX_STEPS: usize = 200_000_000;
 
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +56,7 @@ pub struct Solution {
     visits: Vec<Visit>,
     sweeper: Sweeper,
     scratch: Scratch,
+    is_cut_short: bool,
 }
 
 /// What the visits of one run share.
@@ -79,7 +80,8 @@ impl Solution {
     fn with_shortcuts(function: &Function, shortcuts: Shortcuts) -> Self {
         let sweeper = Sweeper::new(function, shortcuts);
         let scratch = Scratch { changed: vec![0; sweeper.buckets.count() + 1], ..Scratch::default() };
-        Self { starts: Starts::new(function.blocks.len(), shortcuts), visits: Vec::new(), sweeper, scratch }
+        let starts = Starts::new(function.blocks.len(), shortcuts);
+        Self { starts, visits: Vec::new(), sweeper, scratch, is_cut_short: false }
     }
 
     /// The fixed point alone, with no findings made of it. The error names the limit that was passed.
@@ -151,15 +153,24 @@ impl Solution {
                 (steps, MAX_STEPS, "steps"),
             ];
             if let Some((_, limit, what)) = totals.into_iter().find(|(total, limit, _)| total > limit) {
+                // Terms breed where something is wrong, and the equations that have reached the entry may show what.
+                if what == "terms" {
+                    self.check_entry(function);
+                }
+                self.is_cut_short = true;
                 return Err(format!("{limit} {what}"));
             }
             if enough.is_some_and(|enough| self.conflicts().verdict() >= enough) {
                 return Ok(());
             }
         }
+        self.check_entry(function);
+        Ok(())
+    }
+
+    fn check_entry(&mut self, function: &Function) {
         self.sweeper.conflicts.visit = self.visits.len() as u32;
         self.replay_entry(function, &mut (), |_, _| 0);
-        Ok(())
     }
 
     /// Returns how many equations the block's start gained, and how many instructions were gone through.
@@ -209,6 +220,11 @@ impl Solution {
         Sweep { function, sweeper, observer: &mut (), demand, inflow }.block(id, writers);
         arrivals.extend(sweeper.set.iter().map(|held| starts.intern(held.equation, &sweeper.buckets, &sweeper.terms)));
         (starts.extend(id, arrivals), if writers.is_some() { sweeper.set.extent() } else { block.insts.len() })
+    }
+
+    /// Whether a limit was passed. The sets are then as large as they may be, and a replay is slow.
+    pub fn is_cut_short(&self) -> bool {
+        self.is_cut_short
     }
 
     pub fn visits(&self) -> &[Visit] {

@@ -9,8 +9,8 @@ use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-/// Round a loop, a wrong allocation can nest terms without end.
-pub(super) const MAX_DEPTH: u32 = 24;
+/// A chain of instructions that moved nests as deep as it is long. Round a loop, a wrong allocation nests without end.
+pub(super) const MAX_DEPTH: u32 = 128;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Term {
@@ -119,12 +119,17 @@ impl Terms {
     }
 
     pub fn name(&self, function: &Function, bytes: Bytes) -> String {
-        self.name_to_depth(function, bytes, 2)
+        self.name_to_depth(function, bytes, "", 2)
     }
 
-    fn name_to_depth(&self, function: &Function, bytes: Bytes, depth: u32) -> String {
+    /// With `mark` after the name of each value or location in it.
+    pub fn marked_name(&self, function: &Function, bytes: Bytes, mark: &str) -> String {
+        self.name_to_depth(function, bytes, mark, 2)
+    }
+
+    fn name_to_depth(&self, function: &Function, bytes: Bytes, mark: &str, depth: u32) -> String {
         match self.get(bytes) {
-            None => function.spaces.name(bytes),
+            None => function.spaces.name(bytes) + mark,
             Some(Term::Junk(_)) => "junk".into(),
             Some(&Term::Recreated(_, space)) => format!("remat({})", function.spaces.name(Bytes { space, ..bytes })),
             Some(Term::Undefined) => "undefined".into(),
@@ -137,7 +142,8 @@ impl Terms {
                     (true, _) => name.to_string(),
                     (false, 0) => format!("{name}(…)"),
                     (false, _) => {
-                        let mut inputs = inputs.iter().map(|&input| self.name_to_depth(function, input, depth - 1));
+                        let mut inputs =
+                            inputs.iter().map(|&input| self.name_to_depth(function, input, mark, depth - 1));
                         format!("{name}({})", inputs.join(", "))
                     }
                 };
