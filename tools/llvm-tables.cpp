@@ -1,6 +1,7 @@
 // Prints what an installed LLVM knows about one target. `cargo xtask llvm-tables` runs it for each version and merges
-// the results; docs/llvm-tables.md describes the lines.
+// the results, and regscope also reads its output as it is. docs/llvm-tables.md describes the lines.
 #include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetLowering.h"
 #include "llvm/CodeGen/TargetRegisterInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/Config/llvm-config.h"
@@ -45,14 +46,14 @@ struct Run {
 /// Lays every register out as runs of bytes in the registers that nothing contains.
 class Registers {
 public:
-  explicit Registers(const TargetRegisterInfo &Info) : Info(Info), Facts(Info.getNumRegs()) {
+  Registers(const TargetRegisterInfo &Info, const Triple &Name) : Info(Info), Name(Name), Facts(Info.getNumRegs()) {
     for (const TargetRegisterClass *Class : Info.regclasses())
       for (const unsigned Reg : *Class) {
         Facts[Reg].Bits = std::max(Facts[Reg].Bits, classBits(*Class));
         Facts[Reg].IsAllocatable |= Class->isAllocatable();
       }
     for (unsigned Reg = 1; Reg < Info.getNumRegs(); ++Reg)
-      Facts[Reg].IsTuple = hasDisjointMembers(Reg);
+      Facts[Reg].IsTuple = hasDisjointMembers(Reg) && !hasHalves(Reg);
   }
 
   void print() const {
@@ -82,6 +83,7 @@ private:
   };
 
   const TargetRegisterInfo &Info;
+  const Triple &Name;
   std::vector<Fact> Facts;
 
   std::string name(unsigned Reg) const { return StringRef(Info.getName(Reg)).lower(); }
@@ -117,10 +119,20 @@ private:
     return false;
   }
 
+  /// ARM's D registers, SystemZ's general ones and AMDGPU's are one register each, though either half can be allocated.
+  bool hasHalves(unsigned Reg) const {
+    if (Name.isAMDGCN())
+      return bits(Reg) == 32;
+    return bits(Reg) == 64 && ((Name.isARM() && name(Reg)[0] == 'd') || (Name.isSystemZ() && name(Reg)[0] == 'r'));
+  }
+
+  /// PowerPC's SPE has a second 64-bit register around each 32-bit one.
+  bool isSecondRoot(unsigned Reg) const { return Name.isPPC() && name(Reg)[0] == 's'; }
+
   unsigned root(unsigned Reg) const {
     unsigned Root = Reg;
     for (MCSuperRegIterator Super(Reg, &Info); Super.isValid(); ++Super)
-      if (!isTuple(*Super) && Info.isSuperRegister(Root, *Super))
+      if (!isTuple(*Super) && !isSecondRoot(*Super) && Info.isSuperRegister(Root, *Super))
         Root = *Super;
     return Root;
   }
@@ -142,9 +154,12 @@ private:
     return Bits == 0 ? 8 : (Bits + 7) / 8;
   }
 
+  /// A float comes first in its vector register, even where it is the most significant part.
+  unsigned start(unsigned Reg) const { return offsetBits(Reg) <= 8 || hasHalves(root(Reg)) ? offsetBits(Reg) / 8 : 0; }
+
   std::vector<Run> runs(unsigned Reg) const {
     if (!isTuple(Reg))
-      return {{root(Reg), offsetBits(Reg) <= 8 ? offsetBits(Reg) / 8 : 0, size(Reg)}};
+      return {{root(Reg), start(Reg), size(Reg)}};
     auto Subs = subRegisters(Reg);
     std::vector<Run> Members;
     for (auto &[Index, Sub] : Subs) {
@@ -154,6 +169,13 @@ private:
       if (!isTuple(Sub) && std::none_of(Subs.begin(), Subs.end(), Contains))
         Members.push_back(runs(Sub).front());
     }
+    // By name, `sub_hi` comes ahead of `sub_lo`.
+    if (Name.isMIPS())
+      std::reverse(Members.begin(), Members.end());
+    // And `sub10` ahead of `sub2`.
+    auto Offset = [&](const Run &Member) { return Info.getSubRegIdxOffset(Info.getSubRegIndex(Reg, Member.Root)); };
+    if (Name.isAMDGCN())
+      llvm::sort(Members, [&](const Run &Left, const Run &Right) { return Offset(Left) < Offset(Right); });
     return Members;
   }
 
@@ -161,12 +183,12 @@ private:
   void printClass(const TargetRegisterClass &Class) const {
     if (Class.getNumRegs() == 0 || isArtificial(Class.getRegister(0)))
       return;
-    std::string Name = StringRef(Info.getRegClassName(&Class)).lower();
+    std::string Title = StringRef(Info.getRegClassName(&Class)).lower();
     unsigned Sample = Class.getRegister(0);
     std::vector<Run> Layout = runs(Sample);
     bool IsNarrower = Layout.size() == 1 && classBits(Class) < bits(Sample);
-    outs() << "class " << Name << ' ' << Layout.size() << ' '
-           << (IsNarrower ? (classBits(Class) + 7) / 8 : Layout.front().Size) << "\nmembers " << Name << " :";
+    outs() << "class " << Title << ' ' << Layout.size() << ' '
+           << (IsNarrower ? (classBits(Class) + 7) / 8 : Layout.front().Size) << "\nmembers " << Title << " :";
     for (unsigned Reg : Class)
       outs() << ' ' << name(Reg);
     outs() << '\n';
@@ -181,11 +203,17 @@ private:
           if (Layout[Member].Root == Part.Root)
             outs() << ',' << (Member * Layout[Member].Size) + Part.Start - Layout[Member].Start << ':' << Part.Size;
     }
-    outs() << " : " << Name << '\n';
+    outs() << " : " << Title << '\n';
   }
 };
 
-void printOpcode(const TargetInstrInfo &Info, const TargetRegisterInfo &Regs, unsigned Opcode) {
+#if LLVM_VERSION_MAJOR < 22
+/// A pointer's class depends on the function. On PowerPC the second kind leaves out r0, which reads as zero there.
+const char *pointerClass(const Triple &Name, int Kind) { return Name.isPPC() && Kind == 1 ? "g8rc_nox0" : "*"; }
+#endif
+
+void printOpcode(const TargetInstrInfo &Info, const TargetRegisterInfo &Regs, [[maybe_unused]] const Triple &Target,
+                 unsigned Opcode) {
   const MCInstrDesc &Desc = Info.get(Opcode);
   outs() << "shape " << Desc.getNumDefs();
   const std::pair<bool, char> Flags[] = {
@@ -212,8 +240,7 @@ void printOpcode(const TargetInstrInfo &Info, const TargetRegisterInfo &Regs, un
     const TargetRegisterClass *Class = Info.getRegClass(Desc, Index);
     const char *Name = Class ? Regs.getRegClassName(Class) : "-";
 #else
-    // A pointer's class depends on the function.
-    const char *Name = Operand.isLookupPtrRegClass() ? "*"
+    const char *Name = Operand.isLookupPtrRegClass() ? pointerClass(Target, Operand.RegClass)
                        : Operand.RegClass < 0        ? "-"
                                                      : Regs.getRegClassName(Regs.getRegClass(Operand.RegClass));
 #endif
@@ -224,12 +251,29 @@ void printOpcode(const TargetInstrInfo &Info, const TargetRegisterInfo &Regs, un
     else
       outs() << ' ' << StringRef(Name).lower()
              << (*Name != '-' && Operand.OperandType != MCOI::OPERAND_REGISTER ? "?" : "");
+    if (Operand.isOptionalDef())
+      outs() << '&';
     if (Desc.getOperandConstraint(Index, MCOI::EARLY_CLOBBER) >= 0)
       outs() << '!';
     if (int Tie = Desc.getOperandConstraint(Index, MCOI::TIED_TO); Tie >= 0)
       outs() << '=' << Tie;
   }
   outs() << " : " << Info.getName(Opcode) << '\n';
+}
+
+/// A listing adds implicit operands that only track liveness, and these are the ones that the machine has.
+void printImplicit(const TargetInstrInfo &Info, const TargetRegisterInfo &Regs, unsigned Opcode) {
+  const MCInstrDesc &Desc = Info.get(Opcode);
+#if LLVM_VERSION_MAJOR >= 16
+  const ArrayRef<MCPhysReg> Uses = Desc.implicit_uses(), Defs = Desc.implicit_defs();
+#else
+  const ArrayRef<MCPhysReg> Uses(Desc.getImplicitUses(), Desc.getNumImplicitUses());
+  const ArrayRef<MCPhysReg> Defs(Desc.getImplicitDefs(), Desc.getNumImplicitDefs());
+#endif
+  for (auto [Line, List] : {std::pair("uses ", Uses), std::pair("defines ", Defs)})
+    for (const MCPhysReg Reg : List)
+      if (Regs.isInAllocatableClass(Reg))
+        outs() << Line << StringRef(Regs.getName(Reg)).lower() << " : " << Info.getName(Opcode) << '\n';
 }
 
 void printFolds(const TargetInstrInfo &Info, unsigned Opcode) {
@@ -249,6 +293,19 @@ void printFolds(const TargetInstrInfo &Info, unsigned Opcode) {
     Print(lookupBroadcastFoldTable(Opcode, Operand), "b" + std::to_string(Operand));
 #endif
   }
+}
+
+/// These lines let regscope read the output as it is, also for a target that it has no file for.
+void printTarget(const TargetMachine &Machine, const TargetSubtargetInfo &Subtarget) {
+  const DataLayout Layout = Machine.createDataLayout();
+  const TargetInstrInfo &Info = *Subtarget.getInstrInfo();
+  outs() << "target triple " << Machine.getTargetTriple().str() << "\ntarget pointer-size " << Layout.getPointerSize()
+         << "\ntarget byte-order " << (Layout.isBigEndian() ? "big" : "little") << '\n';
+  if (const Register Pointer = Subtarget.getTargetLowering()->getStackPointerRegisterToSaveRestore())
+    outs() << "target stack-pointer " << StringRef(Subtarget.getRegisterInfo()->getName(Pointer)).lower() << '\n';
+  if (Info.getCallFrameSetupOpcode() < Info.getNumOpcodes())
+    outs() << "target call-frame " << Info.getName(Info.getCallFrameSetupOpcode()) << ' '
+           << Info.getName(Info.getCallFrameDestroyOpcode()) << '\n';
 }
 
 } // namespace
@@ -282,10 +339,12 @@ int main(int Count, char **Arguments) {
       Machine->getSubtargetImpl(*Function::Create(Signature, Function::ExternalLinkage, "f", Empty));
   const TargetInstrInfo &Info = *Subtarget->getInstrInfo();
 
+  printTarget(*Machine, *Subtarget);
   outs() << "versions : " << LLVM_VERSION_MAJOR << '\n';
-  Registers(*Subtarget->getRegisterInfo()).print();
+  Registers(*Subtarget->getRegisterInfo(), Machine->getTargetTriple()).print();
   for (unsigned Opcode = 0; Opcode < Info.getNumOpcodes(); ++Opcode) {
-    printOpcode(Info, *Subtarget->getRegisterInfo(), Opcode);
+    printOpcode(Info, *Subtarget->getRegisterInfo(), Machine->getTargetTriple(), Opcode);
+    printImplicit(Info, *Subtarget->getRegisterInfo(), Opcode);
     if (Machine->getTargetTriple().isX86())
       printFolds(Info, Opcode);
   }

@@ -7,9 +7,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use xshell::{Shell, cmd};
 
-/// Each table's name, and the triple that it is made from.
-pub const TARGETS: [(&str, &str); 3] =
-    [("x86-64", "x86_64-linux-gnu"), ("aarch64", "aarch64-linux-gnu"), ("riscv64", "riscv64-linux-gnu")];
+/// Each table's name, the triple that it is made from, and the oldest LLVM that has the target.
+const TABLES: [(&str, &str, u32); 9] = [
+    ("x86-64", "x86_64-linux-gnu", 14),
+    ("aarch64", "aarch64-linux-gnu", 14),
+    ("arm", "armv7-linux-gnueabihf", 14),
+    ("riscv64", "riscv64-linux-gnu", 14),
+    ("riscv32", "riscv32-linux-gnu", 14),
+    ("powerpc64", "powerpc64le-linux-gnu", 14),
+    ("systemz", "s390x-linux-gnu", 14),
+    ("loongarch64", "loongarch64-linux-gnu", 16),
+    ("mips", "mips64-linux-gnuabi64", 14),
+];
 
 pub fn generate(shell: &Shell, mut configs: Vec<PathBuf>) -> Result<()> {
     if configs.is_empty() {
@@ -17,13 +26,13 @@ pub fn generate(shell: &Shell, mut configs: Vec<PathBuf>) -> Result<()> {
     }
     ensure!(!configs.is_empty(), "no LLVM was found; install one, as with: sudo apt-get install llvm-22-dev");
     let generators: BTreeMap<_, _> = configs.iter().map(|config| build(shell, config)).try_collect()?;
-    for (name, triple) in TARGETS {
+    for (name, triple, oldest) in TABLES {
         let path = format!("crates/llvm/tables/{name}.txt");
         let mut table = Table::default();
         if shell.path_exists(&path) {
             table.absorb(&shell.read_file(&path)?, true);
         }
-        for (version, generator) in &generators {
+        for (version, generator) in generators.range(oldest..) {
             let is_newest = table
                 .sets
                 .get("versions")
@@ -75,7 +84,7 @@ struct Table {
 
 impl Table {
     fn absorb(&mut self, text: &str, is_newest: bool) {
-        for line in text.lines().filter(|line| !line.starts_with('#')) {
+        for line in text.lines().filter(|line| !line.starts_with('#') && !line.starts_with("target ")) {
             if let Some((key, words)) = line.split_once(" : ") {
                 self.sets.entry(key.into()).or_default().extend(words.split(' ').map(String::from));
             } else if line.starts_with("mask ") {

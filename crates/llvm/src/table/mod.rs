@@ -7,6 +7,7 @@ mod register;
 pub(crate) use opcode::{Access, Extension, Flag, Fold, InstrDesc, Kind, Opcode, OperandDesc};
 pub(crate) use register::{PhysReg, RegClass, Role, Run};
 
+use itertools::{Itertools, MinMaxResult};
 use rustc_hash::FxHashMap;
 
 /// What LLVM's own data cannot say, so that the target's file does.
@@ -17,11 +18,17 @@ pub(crate) struct Classifier {
     pub kind: fn(&Opcode) -> Option<Kind>,
     /// Classes whose values are narrower than LLVM says, with their true size in bytes.
     pub narrow_classes: &'static [(&'static str, u32)],
+    /// Where versions give a sub-register index other bytes, an index that only the wanted versions have.
+    pub preferred_part: Option<&'static str>,
+    /// For a table that was made with wider pointers: the class of each pointer operand there, and here.
+    pub pointer_classes: &'static [(&'static str, &'static str)],
 }
 
 #[derive(Debug)]
 pub(crate) struct Table {
     classifier: Classifier,
+    /// The major versions of LLVM that it was made from.
+    versions: Vec<u32>,
     pub registers: Vec<PhysReg>,
     short_names: FxHashMap<u64, u16>,
     long_names: FxHashMap<&'static str, u16>,
@@ -32,6 +39,15 @@ pub(crate) struct Table {
 }
 
 impl Table {
+    /// As `14 to 22`.
+    pub fn versions(&self) -> String {
+        match self.versions.iter().minmax() {
+            MinMaxResult::MinMax(oldest, newest) => format!("{oldest} to {newest}"),
+            MinMaxResult::OneElement(only) => only.to_string(),
+            MinMaxResult::NoElements => "of any known version".into(),
+        }
+    }
+
     /// Without the `$`.
     pub fn register(&self, name: &str) -> Option<&PhysReg> {
         self.register_id(name).map(|id| self.register_at(id))
@@ -82,8 +98,12 @@ impl Table {
 
     /// The size of the value that an opcode takes at some position, if it is in one register.
     pub fn operand_size(&'static self, opcode: &Opcode, index: usize) -> Option<u32> {
-        let classes = opcode.descs.iter().filter_map(|desc| self.class_of(desc.operands.get(index)?));
-        classes.filter(|class| class.count == 1).map(RegClass::value_size).max()
+        let size = |index: usize| {
+            let classes = opcode.descs.iter().filter_map(|desc| self.class_of(desc.operands.get(index)?));
+            classes.filter(|class| class.count == 1).map(RegClass::value_size).max()
+        };
+        let count = || opcode.descs.iter().map(|desc| desc.operands.len()).max().unwrap_or(0);
+        *opcode.operand_sizes.get_or_init(|| (0..count()).map(size).collect()).get(index)?
     }
 }
 

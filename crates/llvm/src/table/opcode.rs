@@ -19,6 +19,8 @@ pub(crate) struct OperandDesc {
     pub class: &'static str,
     pub(super) resolved: OnceLock<Option<&'static RegClass>>,
     pub is_register: bool,
+    /// It is a result, or `$noreg`, as the flags of ARM's arithmetic are.
+    pub is_optional_result: bool,
     pub is_early: bool,
     pub tie: Option<usize>,
 }
@@ -40,9 +42,15 @@ pub(crate) enum Flag {
     Generic = b'g' as isize,
 }
 
+impl Flag {
+    fn bit(self) -> u32 {
+        1 << (self as u8 - b'a')
+    }
+}
+
 impl InstrDesc {
     pub fn is(&self, flag: Flag) -> bool {
-        self.flags >> (flag as u8 - b'a') & 1 == 1
+        self.flags & flag.bit() != 0
     }
 
     fn is_pure(&self) -> bool {
@@ -69,14 +77,20 @@ pub(crate) struct Opcode {
     pub descs: SmallVec<[&'static InstrDesc; 2]>,
     /// What its address must be a multiple of.
     pub alignment: Option<u32>,
-    pub(super) folds: &'static str,
+    /// The allocatable registers that it reads and writes with no operand. A listing adds others, to track liveness.
+    pub implicit_uses: SmallVec<[u16; 4]>,
+    pub implicit_defs: SmallVec<[u16; 4]>,
+    pub(super) folds: SmallVec<[&'static str; 1]>,
     pub(super) kind: OnceLock<Kind>,
+    /// The flags that some version gives it.
+    pub(super) flags: u32,
+    pub(super) operand_sizes: OnceLock<Vec<Option<u32>>>,
 }
 
 impl Opcode {
     /// Whether any version says so.
     pub fn is(&self, flag: Flag) -> bool {
-        self.descs.iter().any(|desc| desc.is(flag))
+        self.flags & flag.bit() != 0
     }
 
     pub fn is_always(&self, flag: Flag) -> bool {
@@ -87,8 +101,8 @@ impl Opcode {
         self.descs.iter().any(|desc| desc.is_pure())
     }
 
-    pub fn folds(&self) -> impl Iterator<Item = Fold> + use<> {
-        self.folds.split(' ').filter_map(|fold| {
+    pub fn folds(&self) -> impl Iterator<Item = Fold> {
+        self.folds.iter().flat_map(|folds| folds.split(' ')).filter_map(|fold| {
             let (how, opcode) = fold.split_once(':')?;
             let operand = how.trim_start_matches('b').parse().unwrap_or(0);
             Some(Fold { opcode, operand, is_tied: how == "t", is_broadcast: how.starts_with('b'), part: None })
@@ -102,9 +116,7 @@ impl Opcode {
             "KILL" => Kind::Kill,
             "IMPLICIT_DEF" => Kind::ImplicitDef,
             "PHI" => Kind::Unsupported("the listing is from before PHI elimination"),
-            "BUNDLE" => Kind::Unsupported("bundles are not covered"),
-            "STATEPOINT" | "PATCHPOINT" | "STACKMAP" => Kind::Unsupported("statepoints and stack maps are not covered"),
-            "CATCHRET" | "CLEANUPRET" => Kind::Unsupported("Windows funclets are not covered"),
+            "BUNDLE" => Kind::Bundle,
             // An opcode with a memory form must be paired, or that form would pair with nothing.
             _ if self.is(Flag::Rematerialisable) && self.is_pure() && self.folds.is_empty() => Kind::Rematerialisable,
             _ => Kind::Other,
@@ -117,6 +129,8 @@ pub(crate) enum Kind {
     Copy,
     Kill,
     ImplicitDef,
+    /// It only sums up the instructions in its braces, which run one after the other.
+    Bundle,
     /// A load, store or move that changes no bit.
     Load(Access),
     Store(Access),

@@ -1,31 +1,54 @@
-//! AArch64, little-endian, in LLVM 14 to 22.
+//! AArch64, in LLVM 14 to 22.
 
 use super::hooks::{
     self, BASE_POINTER, Description, Evidence, FIXED_BY_PLATFORM, FIXED_BY_USER, FRAME_POINTER, FunctionInfo, Reserved,
-    STACK_POINTER, Sample, StackAddress, Target, built_in_table,
+    STACK_POINTER, Sample, StackAddress, Target, table_file,
 };
-use crate::mir::{Instruction, Operand, Register};
-use crate::table::{Access, Classifier, Extension, Kind, Opcode, Role};
+use super::shapes::{self, Address, AddressMode, Canonical, Condition, Idiom, Index, Sum};
+use crate::mir::{Instruction, MachineFunction, Operand, Register};
+use crate::table::{Access, Classifier, Extension, Flag, Kind, Opcode, Role, Table};
+use compact_str::{CompactString, format_compact};
+use smallvec::SmallVec;
 
-pub(super) struct AArch64;
+pub(super) struct AArch64(pub &'static Description);
 
-pub(super) const DESCRIPTION: Description = Description {
+pub(super) const LITTLE: Description = Description {
     name: "aarch64",
-    table: built_in_table!("aarch64"),
-    classifier: Classifier { role, kind, narrow_classes: &[] },
+    table: &table_file!("aarch64"),
+    classifier: Classifier { role, kind, narrow_classes: &[], pointer_classes: &[], preferred_part: None },
     pointer_size: 8,
+    is_big_endian: false,
+    other_byte_order: None,
+    stack_alignment: 16,
+    older: None,
+    save_area: 0,
+    stack_pointer: "sp",
     frame_pointer: "fp",
+    link_register: Some("lr"),
+    callee_saved: &[
+        "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28", "fp", "d8", "d9", "d10", "d11", "d12",
+        "d13", "d14", "d15",
+    ],
+    // Swift's.
+    sometimes_saved: &["x20", "x21", "x22"],
+    red_zone: 128,
+    saves_in_red_zone: false,
+    simplifies: false,
     folded_address: None,
-    call_frame_opcodes: ["ADJCALLSTACKDOWN", "ADJCALLSTACKUP"],
+    call_frame_opcodes: &[["ADJCALLSTACKDOWN", "ADJCALLSTACKUP"]],
     zero_registers: &["$xzr", "$wzr"],
     environment: &["$fpcr", "$fpmr"],
     status: &["$fpsr"],
     kept_by_calls: &["sp", "xzr", "vg"],
-    exception_registers: ["x0", "x1"],
+    exception_registers: &["x0", "x1"],
     extensible_mask: Some(("csr_aarch64_aapcs", &["x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15", "x18"])),
     returned_argument: Some("x0"),
+    restored_by_calls: None,
     banks: &[("gpr", Some(128)), ("fpr", None), ("cc", None)],
 };
+
+/// It is rare, so a log is not taken to be for it.
+pub(super) const BIG: Description = Description { name: "aarch64_be", is_big_endian: true, ..LITTLE };
 
 const DARWIN: [&str; 6] = ["darwin", "macos", "ios", "tvos", "watchos", "xros"];
 const OTHERS_THAT_TAKE_X18: [&str; 4] = ["windows", "android", "fuchsia", "ohos"];
@@ -63,13 +86,58 @@ fn kind(opcode: &Opcode) -> Option<Kind> {
     }
 }
 
+/// By the letters that follow `LDR` or `STR`.
+fn access_size(letters: &str) -> Option<i64> {
+    Some(match letters {
+        "B" | "BB" | "SBW" | "SBX" => 1,
+        "H" | "HH" | "SHW" | "SHX" => 2,
+        "S" | "W" | "SW" => 4,
+        "D" | "X" => 8,
+        "Q" => 16,
+        _ => return None,
+    })
+}
+
+/// Of a load or a store with a base and an immediate.
+fn address(instruction: &Instruction) -> Option<Address> {
+    let (direction, rest) = instruction.name.split_at_checked(2).filter(|(start, _)| matches!(*start, "LD" | "ST"))?;
+    let base = instruction.explicit().len().checked_sub(2)?;
+    if matches!(kind(instruction.opcode?), Some(Kind::Load(Access::WHOLE) | Kind::Store(Access::WHOLE))) {
+        return (base == 0).then(|| Address { base: 1, ..Address::default() });
+    }
+    let (family, rest) =
+        ["UR", "NP", "R", "P"].into_iter().find_map(|family| Some((family, rest.strip_prefix(family)?)))?;
+    let (size, mode) = rest.split_at(rest.find(|letter: char| letter.is_ascii_lowercase())?);
+    let bytes = access_size(size)?;
+    let is_pair = family.ends_with('P');
+    let offset =
+        instruction.explicit()[base + 1].immediate()?.checked_mul(if is_pair || mode == "ui" { bytes } else { 1 })?;
+    let mut address = Address { base, displacement: Some(base + 1), offset, ..Address::default() };
+    match mode {
+        "ui" | "i" => {}
+        "pre" => address.writeback = Some(offset),
+        "post" => (address.writeback, address.offset) = (Some(offset), 0),
+        _ => return None,
+    }
+    if size.len() == 1 {
+        address.data = (base.checked_sub(1 + usize::from(is_pair))?..base).collect();
+    }
+    if family == "UR" {
+        address.scaled_opcode = Some(format_compact!("{direction}R{size}ui"));
+    }
+    Some(address)
+}
+
 impl Target for AArch64 {
     fn description(&self) -> &'static Description {
-        &DESCRIPTION
+        self.0
     }
 
     fn has_triple(&self, triple: &str) -> bool {
-        matches!(hooks::architecture(triple), "aarch64" | "arm64" | "arm64e")
+        match hooks::architecture(triple) {
+            "aarch64" | "arm64" | "arm64e" => !self.0.is_big_endian,
+            architecture => architecture == "aarch64_be" && self.0.is_big_endian,
+        }
     }
 
     fn evidence(&self, Sample { instruction, class, .. }: Sample) -> Option<Evidence> {
@@ -136,6 +204,14 @@ impl Target for AArch64 {
         Some(if opcode == "COPY" || opcode.starts_with("INLINEASM") { Extension::Unknown } else { Extension::Zero })
     }
 
+    /// These keep their elements in order, and SVE's their bytes.
+    fn memory_layout(&self, opcode: &str) -> Option<&'static str> {
+        match opcode.get(2..).filter(|_| self.0.is_big_endian)? {
+            rest if rest.starts_with('1') => Some("doublewords"),
+            rest => rest.starts_with("R_").then_some("bytes"),
+        }
+    }
+
     /// `smstart` and `smstop`. Bit 0 of the first operand is streaming mode, and bit 1 is ZA.
     fn changes_vector_length(&self, instruction: &Instruction) -> bool {
         matches!(instruction.name, "MSRpstatesvcrImm1" | "MSRpstatePseudo")
@@ -144,6 +220,156 @@ impl Target for AArch64 {
 
     fn is_scalable(&self, register: &Register) -> bool {
         matches!(hooks::split_number(register.name), ("$z" | "$p" | "$pn", Some(_)))
+    }
+
+    fn condition(&self, branch: &Instruction) -> Option<Condition> {
+        let number = |index: usize| branch.explicit().get(index)?.immediate();
+        let (name, is_inverted) = match branch.name {
+            // The last two codes both mean "always".
+            "Bcc" => number(0)
+                .filter(|&code| code < 14)
+                .map(|code| (format_compact!("Bcc[{}]", code & !1), code & 1 == 1))?,
+            "CBZW" | "CBZX" | "CBNZW" | "CBNZX" => (branch.name.replace('N', "").into(), branch.name.contains('N')),
+            "TBZW" | "TBZX" | "TBNZW" | "TBNZX" => {
+                (format_compact!("{}[{}]", branch.name.replace('N', ""), number(1)?), branch.name.contains('N'))
+            }
+            _ => return None,
+        };
+        Some(Condition { is_equality: name == "Bcc[0]", name, is_inverted })
+    }
+
+    fn addresses(&self, instruction: &Instruction) -> SmallVec<[Address; 1]> {
+        if instruction.name == "PRFMui" || instruction.name == "PRFUMi" {
+            let unit = if instruction.name == "PRFMui" { 8 } else { 1 };
+            let offset =
+                instruction.explicit().get(2).and_then(Operand::immediate).and_then(|count| count.checked_mul(unit));
+            let scaled_opcode = Some("PRFMui".into());
+            let address =
+                |offset| Address { base: 1, displacement: Some(2), offset, scaled_opcode, ..Address::default() };
+            return offset.map(address).into_iter().collect();
+        }
+        address(instruction).into_iter().collect()
+    }
+
+    fn as_address_mode<'a>(&self, instruction: &'a Instruction<'a>) -> Option<AddressMode<'a>> {
+        let number = |index: usize| instruction.explicit().get(index)?.immediate();
+        let (base, index, extension, shift) = match instruction.name {
+            "ADDXrr" => (Some(1), 2, None, 0),
+            "ADDXrs" => (Some(1), 2, None, number(3).filter(|shift| (0..64).contains(shift))?),
+            // The immediate has the kind of extension above three bits of shift.
+            "ADDXrx" if number(3)? >> 3 == 2 => (Some(1), 2, Some(Extension::Zero), number(3)? & 7),
+            "ADDXrx" if number(3)? >> 3 == 6 => (Some(1), 2, Some(Extension::Sign), number(3)? & 7),
+            "SBFMXri" if (number(2)?, number(3)?) == (0, 31) => (None, 1, Some(Extension::Sign), 0),
+            "SUBREG_TO_REG" if instruction.explicit().last()?.text() == "%subreg.sub_32" => {
+                (None, 2, Some(Extension::Zero), 0)
+            }
+            _ => return None,
+        };
+        let index = Index { register: instruction.input(index)?, extension, shift: shift as u32 };
+        Some(AddressMode {
+            base: base.and_then(|base| instruction.explicit().get(base)),
+            index: Some(index),
+            offset: 0,
+        })
+    }
+
+    fn indexed_access<'a>(&self, instruction: &'a Instruction<'a>) -> Option<(CompactString, AddressMode<'a>)> {
+        let (stem, width) =
+            instruction.name.split_once("ro").filter(|(stem, _)| stem.starts_with("LDR") || stem.starts_with("STR"))?;
+        let [_, base, Operand::Register(register), is_signed, is_scaled] = instruction.explicit() else { return None };
+        let extension = match (width, is_signed.text()) {
+            ("X", _) => None,
+            ("W", "0") => Some(Extension::Zero),
+            _ => Some(Extension::Sign),
+        };
+        let shift = if is_scaled.text() == "0" { 0 } else { access_size(&stem[3..])?.trailing_zeros() };
+        Some((
+            format_compact!("{stem}ui"),
+            AddressMode { base: Some(base), index: Some(Index { register, extension, shift }), offset: 0 },
+        ))
+    }
+
+    fn sum(&self, instruction: &Instruction) -> Option<Sum> {
+        let sign = match instruction.name {
+            "ADDXri" => 1,
+            "SUBXri" => -1,
+            // The immediate is `uxtx`, above three bits of shift.
+            "SUBXrx64" => {
+                let extension = instruction.explicit().get(3)?.immediate().filter(|extension| extension >> 3 == 3)?;
+                return Some(Sum::of(1, -(1 << (extension & 7)), 8));
+            }
+            "MOVZXi" if instruction.explicit().get(2)?.text() == "0" => {
+                return Some(Sum {
+                    terms: SmallVec::new(),
+                    constant: instruction.explicit()[1].immediate()?,
+                    width: 8,
+                });
+            }
+            _ => return None,
+        };
+        let [_, _, number, shift] = instruction.explicit() else { return None };
+        let shift = shift.immediate().filter(|shift| matches!(shift, 0 | 12))?;
+        Some(Sum::offset(number.immediate()?.checked_mul(sign << shift)?, 8))
+    }
+
+    /// The immediate is encoded as a count of ones and a rotation.
+    fn alignment_of_mask(&self, instruction: &Instruction) -> Option<i64> {
+        let encoded = instruction.explicit().get(2).filter(|_| instruction.name == "ANDXri")?.immediate()?;
+        let zeros = 63 - (encoded & 63);
+        (zeros < 32 && encoded == 1 << 12 | (64 - zeros) << 6 | (63 - zeros)).then(|| 1 << zeros)
+    }
+
+    fn idiom<'a>(&self, instruction: &'a Instruction<'a>) -> Option<Idiom<'a>> {
+        let inputs = instruction.explicit().get(1..)?;
+        let (source, width) = match (instruction.name, inputs) {
+            ("ORRWrr", [zero, source]) if zero.text() == "$wzr" => (source, 4),
+            ("ORRXrr", [zero, source]) if zero.text() == "$xzr" => (source, 8),
+            ("ORRv8i8", [source, same]) if source.text() == same.text() => (source, 8),
+            ("ORRv16i8", [source, same]) if source.text() == same.text() => (source, 16),
+            ("ORR_ZZZ", [source, same]) if source.text() == same.text() => {
+                return Some(Idiom::Move(source.register()?, Access::WHOLE));
+            }
+            ("ORR_PPzPP", [source, second, third])
+                if source.text() == second.text() && source.text() == third.text() =>
+            {
+                return Some(Idiom::Move(source.register()?, Access::WHOLE));
+            }
+            ("ADDXri", [source, number, _]) if number.text() == "0" => (source, 8),
+            ("FMOVHr" | "FMOVWHr" | "FMOVHWr", [source]) => (source, 2),
+            ("FMOVSr" | "FMOVWSr" | "FMOVSWr", [source]) => (source, 4),
+            ("FMOVDr" | "FMOVXDr" | "FMOVDXr", [source]) => (source, 8),
+            ("MOVZWi" | "MOVZXi", [number, _]) if number.text() == "0" => return Some(Idiom::Constant(0)),
+            _ => return None,
+        };
+        Some(Idiom::Move(source.register()?, Access::of(width, Extension::Zero)))
+    }
+
+    fn canonical(&self, _table: &'static Table, instruction: &Instruction) -> Option<Canonical> {
+        let [left, right] = shapes::register_inputs(instruction)[..] else { return None };
+        instruction.is(Flag::Commutable).then(|| Canonical::symmetric(instruction.name, left, right))
+    }
+
+    fn is_frame_marker(&self, opcode: &str) -> bool {
+        [
+            "SEH_",
+            "PAUTH_PROLOGUE",
+            "PAUTH_EPILOGUE",
+            "PACIASP",
+            "PACIBSP",
+            "AUTIASP",
+            "AUTIBSP",
+            "EMITBKEY",
+            "VGSavePseudo",
+            "VGRestorePseudo",
+        ]
+        .iter()
+        .any(|start| opcode.starts_with(start))
+    }
+
+    /// The epilogue makes room for a tail call's arguments.
+    fn stack_at_exit(&self, exit: &Instruction, _opcode: &str, _before: &MachineFunction) -> i64 {
+        let room = exit.explicit().get(1).filter(|_| exit.name.contains("TCRETURN"));
+        room.and_then(Operand::immediate).unwrap_or(0)
     }
 
     fn reload_and_spill(&self, register: &str, size: u32, slot: &str) -> Option<[String; 2]> {

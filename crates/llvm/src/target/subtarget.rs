@@ -3,7 +3,7 @@
 use super::hooks::{Description, Target};
 use super::mask::{Mask, Masks};
 use crate::mir::{Instruction, MachineFunction, Reg, Register};
-use crate::table::{Flag, Kind, Table};
+use crate::table::{Flag, Kind, PhysReg, Table};
 use std::sync::Arc;
 
 #[derive(Clone, Copy)]
@@ -23,16 +23,36 @@ impl Subtarget {
         self.masks.get(self.table, self.description, text)
     }
 
+    pub fn restored_by_calls(self) -> Option<&'static PhysReg> {
+        self.table.register(self.description.restored_by_calls?)
+    }
+
+    pub fn restored_by(self, call: &Instruction) -> Option<&'static PhysReg> {
+        let register = self.restored_by_calls().filter(|_| call.is(Flag::Call))?;
+        call.implicit().any(|input| !input.is_def && input.physical() == Some(register)).then_some(register)
+    }
+
     pub fn is_zero(self, register: &Register) -> bool {
         self.description.zero_registers.contains(&register.name)
     }
 
+    /// Where `len` bytes at `offset` lie in the model of `size` bytes of memory. A register's bytes are counted from
+    /// the least significant, so big-endian memory is counted from its end.
+    pub fn in_byte_order(self, size: u32, offset: u32, len: u32) -> u32 {
+        if self.description.is_big_endian { size.saturating_sub(offset.saturating_add(len)) } else { offset }
+    }
+
+    pub fn uncovered_mode(self, listing: &MachineFunction) -> Option<&'static str> {
+        let mut last = listing.blocks.iter().filter_map(|block| block.instructions.last());
+        last.find_map(|instruction| self.hooks.uncovered_mode(instruction))
+    }
+
     /// Whether the code is this target's. A newer LLVM may have a few more opcodes or registers, but another target's
     /// code has many.
-    pub fn accepts(self, listings: &[MachineFunction]) -> bool {
+    pub fn accepts<'l>(self, listings: impl IntoIterator<Item = &'l MachineFunction<'l>>) -> bool {
         const WEIGHT_OF_A_REGISTER: usize = 4;
         let (mut known, mut unknown) = (0, 0);
-        for instruction in listings.iter().flat_map(MachineFunction::instructions) {
+        for instruction in listings.into_iter().flat_map(MachineFunction::instructions) {
             if instruction.registers().any(|register| register.id == Reg::Unknown) {
                 unknown += WEIGHT_OF_A_REGISTER;
             } else if instruction.opcode.is_none() {
@@ -47,6 +67,6 @@ impl Subtarget {
     }
 
     pub fn no_such_opcode(self) -> String {
-        format!("{} has no such opcode in LLVM 14 to 22", self.description.name)
+        format!("{} has no such opcode in LLVM {}", self.description.name, self.table.versions())
     }
 }

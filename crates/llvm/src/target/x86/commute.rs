@@ -1,7 +1,10 @@
 //! `commuteInstructionImpl`: the same instruction with its last two inputs exchanged.
 
+use crate::mir::Instruction;
 use crate::table::{Flag, Table};
 use crate::target::hooks::Spelt;
+use crate::target::shapes::{self, Canonical};
+use compact_str::format_compact;
 use smallvec::{SmallVec, smallvec};
 
 /// An opcode and its explicit operands.
@@ -65,6 +68,134 @@ pub(super) fn commute<'a>(table: &'static Table, original: &Spelling<'a>) -> Sma
         spellings.push(low_move);
     }
     spellings
+}
+
+/// These commute in ways that have no canonical form here.
+const IRREGULAR: [&str; 13] = [
+    "MOVS", "MOVHL", "UNPCK", "SHUF", "PERMI2", "PERMT2", "PFSUB", "CFCMOV", "PMACS", "PMADCS", "SUB", "CCMP",
+    "PTERNLOG",
+];
+
+/// An opcode and perhaps its immediate, the canonical form that is the same, and whether the inputs change places.
+const SHUFFLES: [(&str, Option<&str>, &str, bool); 7] = [
+    ("MOVSSrr", None, "BLENDPSrri<1>", false),
+    ("MOVSDrr", None, "BLENDPDrri<1>", false),
+    ("SHUFPDrri", Some("2"), "BLENDPDrri<1>", true),
+    ("MOVHLPSrr", None, "UNPCKHPDrr", true),
+    ("UNPCKHPDrr", None, "UNPCKHPDrr", false),
+    ("MOVHLPSZrr", None, "UNPCKHPDZ128rr", true),
+    ("UNPCKHPDZ128rr", None, "UNPCKHPDZ128rr", false),
+];
+
+pub(super) fn canonical(table: &'static Table, instruction: &Instruction) -> Option<Canonical> {
+    if instruction.name.ends_with('k')
+        && let Some(blend) = masked_blend(instruction.name)
+    {
+        return Some(blend);
+    }
+    if !instruction.is(Flag::Commutable) {
+        return None;
+    }
+    let (name, inputs) = (instruction.name, shapes::register_inputs(instruction));
+    let stem = name.strip_prefix('V').unwrap_or(name);
+    if ["FMADD", "FMSUB", "FNMADD", "FNMSUB"].iter().any(|start| stem.starts_with(start)) {
+        return fused(instruction, &inputs);
+    }
+    let [.., left, right] = inputs[..] else { return None };
+    let last = instruction.explicit().last()?.text();
+    if let Some(&(_, immediate, opcode, is_swapped)) = SHUFFLES
+        .iter()
+        .find(|&&(own, immediate, ..)| own == stem && immediate.is_none_or(|immediate| immediate == last))
+    {
+        let opcode = format_compact!("{}{opcode}", &name[..name.len() - stem.len()]);
+        let first = if is_swapped { smallvec![right, left] } else { smallvec![left, right] };
+        let immediates = if immediate.is_some() { last_operand(instruction) } else { 0..0 };
+        return Some(Canonical { opcode, first, is_symmetric: false, immediates });
+    }
+    let size = table.operand_size(instruction.opcode?, right)?;
+    if IRREGULAR.iter().any(|start| stem.starts_with(start))
+        || instruction.is(Flag::Loads)
+        || table.operand_size(instruction.opcode?, left) != Some(size)
+    {
+        return None;
+    }
+    let Some(immediate) = instruction.explicit().last()?.immediate().map(|number| number as u8) else {
+        return (!stem.starts_with("CMP")).then(|| Canonical::symmetric(name, left, right));
+    };
+    let (commuted, mask) = commuted_immediate(name, immediate, size)?;
+    let (immediate, commuted) = (immediate & mask, commuted & mask);
+    let is_swapped = if stem.starts_with("SH") { stem.starts_with("SHRD") } else { commuted < immediate };
+    Some(Canonical {
+        opcode: format_compact!("{}<{}>", name.replace("SHRD", "SHLD"), if is_swapped { commuted } else { immediate }),
+        first: if is_swapped { smallvec![right, left] } else { smallvec![left, right] },
+        is_symmetric: immediate == commuted && !stem.starts_with("SH"),
+        immediates: last_operand(instruction),
+    })
+}
+
+/// A masked move is a blend whose result is tied to its first input.
+const MASKED_MOVES: [(&str, &str); 10] = [
+    ("VMOVDQU8Z", "VPBLENDMBZ"),
+    ("VMOVDQU16Z", "VPBLENDMWZ"),
+    ("VMOVDQU32Z", "VPBLENDMDZ"),
+    ("VMOVDQA32Z", "VPBLENDMDZ"),
+    ("VMOVDQU64Z", "VPBLENDMQZ"),
+    ("VMOVDQA64Z", "VPBLENDMQZ"),
+    ("VMOVUPSZ", "VBLENDMPSZ"),
+    ("VMOVAPSZ", "VBLENDMPSZ"),
+    ("VMOVUPDZ", "VBLENDMPDZ"),
+    ("VMOVAPDZ", "VBLENDMPDZ"),
+];
+const MASKED_BROADCASTS: [(&str, &str); 4] = [
+    ("VPBROADCASTDZ", "VPBLENDMDZ"),
+    ("VPBROADCASTQZ", "VPBLENDMQZ"),
+    ("VBROADCASTSSZ", "VBLENDMPSZ"),
+    ("VBROADCASTSDZ", "VBLENDMPDZ"),
+];
+
+fn last_operand(instruction: &Instruction) -> std::ops::Range<usize> {
+    let count = instruction.explicit().len();
+    count.saturating_sub(1)..count
+}
+
+/// The mask, and then the elements that it leaves.
+fn masked_blend(name: &str) -> Option<Canonical> {
+    let blend = |opcode, first| Canonical { opcode, first, is_symmetric: false, immediates: 0..0 };
+    let renamed = |&(stem, blend): &(&str, &str)| Some(format_compact!("{blend}{}", name.strip_prefix(stem)?));
+    if MASKED_MOVES.iter().any(|(_, blend)| name.starts_with(blend)) {
+        return Some(blend(name.into(), smallvec![1, 2]));
+    }
+    let moved = MASKED_MOVES.iter().find_map(renamed).filter(|opcode| !opcode.ends_with("mrk"));
+    let broadcast = || Some(MASKED_BROADCASTS.iter().find_map(renamed)?.strip_suffix("rmk")?.to_owned() + "rmbk");
+    Some(blend(moved.or_else(|| broadcast().map(Into::into))?, smallvec![2, 1]))
+}
+
+/// The factors and then the addend. The digits of the opcode say which input is which.
+fn fused(instruction: &Instruction, inputs: &[usize]) -> Option<Canonical> {
+    let name = instruction.name;
+    let order = ["132", "213", "231"].into_iter().find(|digits| name.contains(digits))?;
+    let is_masked = name.trim_end_matches("_Int").ends_with(['k', 'z']);
+    let (&one, rest) = inputs.split_first()?;
+    let (&two, rest) = rest.get(usize::from(is_masked)..)?.split_first()?;
+    let three = rest.first().copied().filter(|_| !instruction.is(Flag::Loads));
+    let (digits, mut first): (_, SmallVec<_>) = match (order, three) {
+        ("132", Some(three)) => ("213", smallvec![one, three, two]),
+        ("213", Some(three)) => ("213", smallvec![one, two, three]),
+        (_, Some(three)) => ("213", smallvec![two, three, one]),
+        ("132", None) => ("132", smallvec![one, two]),
+        ("213", None) => ("213", smallvec![one, two]),
+        (_, None) => ("132", smallvec![two, one]),
+    };
+    // The elements that it does not compute come from the first input.
+    if name.contains("_Int") || name.ends_with('k') {
+        first.push(one);
+    }
+    Some(Canonical {
+        opcode: name.replace(order, digits).into(),
+        first,
+        is_symmetric: digits == "213",
+        immediates: 0..0,
+    })
 }
 
 /// The index of the last input, and its size, if it and the one before it are registers of one size that are not tied.

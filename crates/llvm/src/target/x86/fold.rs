@@ -2,9 +2,9 @@
 
 use super::commute::{Spelling, commute};
 use crate::mir::{Instruction, Operand};
-use crate::table::{Fold, Table};
+use crate::table::{Fold, Opcode, Table};
 use crate::target::hooks::{Form, Spelt};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 /// Memory forms that read one half of their second input: the register form, the memory form, and the half's offset.
 const HALF_LOADS: [(&str, &str, u32); 7] = [
@@ -19,7 +19,7 @@ const HALF_LOADS: [(&str, &str, u32); 7] = [
 
 pub(super) fn forms<'a>(table: &'static Table, before: &'a Instruction<'a>, after: &str) -> SmallVec<[Form<'a>; 2]> {
     let original = Spelling { name: before.name.into(), operands: before.explicit().iter().map(Spelt::Same).collect() };
-    let mut forms: SmallVec<[Form; 2]> = folded(table, &original, after).into_iter().collect();
+    let mut forms = folded(table, &original, after);
     for commuted in commute(table, &original) {
         forms.extend(folded(table, &commuted, after));
         // If that does not fold either, LLVM commutes it back, which may not give the opcode that it started from.
@@ -33,14 +33,23 @@ pub(super) fn forms<'a>(table: &'static Table, before: &'a Instruction<'a>, afte
     forms
 }
 
-fn as_is_or_folded<'a>(table: &Table, spelling: &Spelling<'a>, after: &str) -> Option<Form<'a>> {
+fn as_is_or_folded<'a>(table: &Table, spelling: &Spelling<'a>, after: &str) -> SmallVec<[Form<'a>; 2]> {
     if spelling.name == after {
-        return Some(Form { operands: spelling.operands.clone(), fold: None });
+        return smallvec![Form { operands: spelling.operands.clone(), fold: None }];
     }
     folded(table, spelling, after)
 }
 
-fn folded<'a>(table: &Table, spelling: &Spelling<'a>, after: &str) -> Option<Form<'a>> {
+/// Versions may differ in which operand folds, as one has given `BSR` another input.
+fn folded<'a>(table: &Table, spelling: &Spelling<'a>, after: &str) -> SmallVec<[Form<'a>; 2]> {
+    if let Some(form) = partly_folded(table, spelling, after) {
+        return smallvec![form];
+    }
+    let folds = table.opcode(&spelling.name).into_iter().flat_map(Opcode::folds).filter(|fold| fold.opcode == after);
+    folds.map(|fold| Form { operands: spelling.operands.clone(), fold: Some(fold) }).collect()
+}
+
+fn partly_folded<'a>(table: &Table, spelling: &Spelling<'a>, after: &str) -> Option<Form<'a>> {
     let name = spelling.name.as_str();
     let partial = |part| {
         let opcode = table.opcode(after)?.name;
@@ -52,11 +61,8 @@ fn folded<'a>(table: &Table, spelling: &Spelling<'a>, after: &str) -> Option<For
         let operands = spelling.with_immediate(name, immediate, 0x3f).operands;
         return Some(Form { operands, fold: partial((4 * u32::from(immediate >> 6), 4)) });
     }
-    let fold = match HALF_LOADS.iter().find(|&&(register, memory, _)| (register, memory) == (name, after)) {
-        Some(&(.., offset)) => partial((offset, 8))?,
-        None => table.opcode(name)?.folds().find(|fold| fold.opcode == after)?,
-    };
-    Some(Form { operands: spelling.operands.clone(), fold: Some(fold) })
+    let &(.., offset) = HALF_LOADS.iter().find(|&&(register, memory, _)| (register, memory) == (name, after))?;
+    Some(Form { operands: spelling.operands.clone(), fold: Some(partial((offset, 8))?) })
 }
 
 /// To fold `TEST x, x`, LLVM first makes it `CMP x, 0`, and leaves it so if the fold fails.

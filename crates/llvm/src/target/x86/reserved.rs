@@ -24,6 +24,16 @@ pub(super) fn reserved(root: &str, function: FunctionInfo) -> Option<Reserved> {
     }
 }
 
+pub(super) fn in_i386(root: &str, function: FunctionInfo) -> Option<Reserved> {
+    let moves_stack = function.has_variable_sized_objects() || function.before.has(Property::HasOpaqueSpAdjustment);
+    match hooks::split_number(root) {
+        ("rsi", _) if moves_stack && !asm_names(function, &["$esi", "$si"]) => if_realigned(BASE_POINTER, function),
+        ("rbx", _) => None,
+        ("r", Some(_)) | ("zmm", Some(8..)) => Some(Reserved::because("exists only in 64-bit mode")),
+        _ => reserved(root, function),
+    }
+}
+
 fn if_realigned(reserved: Reserved, function: FunctionInfo) -> Option<Reserved> {
     let may_be_overridden = if function.attributes.are_known() {
         function.attributes.overrides_stack_alignment()
@@ -36,9 +46,13 @@ fn if_realigned(reserved: Reserved, function: FunctionInfo) -> Option<Reserved> 
 
 /// LLVM then keeps the stack pointer's old value in a virtual register instead.
 fn asm_clobbers_base_pointer(function: FunctionInfo) -> bool {
+    asm_names(function, &["$rbx", "$ebx", "$bx", "$bl", "$bh"])
+}
+
+fn asm_names(function: FunctionInfo, names: &[&str]) -> bool {
     let mut operands =
         function.before.instructions().filter(|asm| asm.is_inline_asm()).flat_map(Instruction::registers);
-    operands.any(|register| matches!(register.name, "$rbx" | "$ebx" | "$bx" | "$bl" | "$bh"))
+    operands.any(|register| names.contains(&register.name))
 }
 
 fn lacking(reason: &'static str, function: FunctionInfo) -> Reserved {
