@@ -151,7 +151,7 @@ fn a_small_function_takes_the_width_of_its_log_or_names_no_target() {
     let small = named(&rv32.replace("  SW $x10, %stack.0, 0\n  $x10 = LW %stack.0, 0\n", ""), "small");
     let rv64 = dump("machine/reserved-riscv64.log");
     for (rest, verdict, target) in
-        [("", Verdict::Valid, None), (&rv64, Verdict::Valid, Some("riscv64")), (&rv32, Verdict::Inconclusive, None)]
+        [("", Verdict::Valid, None), (&rv64, Verdict::Valid, Some("riscv64")), (&rv32, Verdict::Valid, Some("riscv32"))]
     {
         let function = &check(&(small.clone() + rest)).functions[0];
         assert_eq!((function.verdict, function.target.as_deref()), (verdict, target));
@@ -161,6 +161,11 @@ fn a_small_function_takes_the_width_of_its_log_or_names_no_target() {
 #[test]
 fn a_verdict_says_which_dumps_it_is_about() {
     let function = only_function(check(&dump("pipeline/five-passes.log")));
+    let scope = "compared each dump with the next, from the one after finalize-isel to the one after branch-folder; \
+                 no earlier or later pass is validated";
+    assert_eq!(function.scope.as_deref(), Some(scope));
+
+    let function = only_function(check(&listings(&dump("pipeline/five-passes.log"))[2..4].concat()));
     let scope =
         "compared the dump after machine-scheduler with the one after virtregrewriter; no other pass is validated";
     assert_eq!(function.scope.as_deref(), Some(scope));
@@ -168,8 +173,10 @@ fn a_verdict_says_which_dumps_it_is_about() {
 
 #[test]
 fn rows_say_what_they_stand_for_and_where_they_come_from() {
-    let svg =
-        regscope_view::svg::render(&mut crate::support::viewer(&case_of(&[&dump("allocation/remarks.log")]).units[0]));
+    let svg = regscope_view::svg::render(
+        &mut crate::support::viewer(&case_of(&[&dump("allocation/remarks.log")]).units[0]),
+        0,
+    );
     for shown in [">folded reload of %0<", ">rematerialises %1<", ">a.c:3<", "CMP64rm $rsi, [%stack.0]<"] {
         assert!(svg.contains(shown), "{shown}");
     }
@@ -213,4 +220,75 @@ fn a_fault_in_liveness_and_in_value_flow_keeps_its_story() {
 fn a_key_after_a_form_feed_starts_no_function() {
     let report = check("name: f\nbody: |\n  bb.0:\n\x0cname: g\nbody: |\n  bb.0:\n");
     assert_eq!(report.functions.len() + report.errors.len(), 1);
+}
+
+/// A machine with two registers, which LLVM does not have.
+const OWN_TABLE: &str = "target triple toy-none
+target pointer-size 2
+target byte-order little
+target stack-pointer sp
+register a a:0:2
+register b b:0:2
+register sp sp:0:2
+class word 1 2
+members word : a b
+shape 1 - - : COPY
+shape 1l word - # : FETCH
+shape 0s word - # : STASH
+shape 0etbx : LEAVE
+target load 2 FETCH
+target store 2 STASH
+";
+
+#[test]
+fn a_table_that_comes_with_a_log_describes_a_new_target() {
+    let log = dump("machine/target-rv32.log").replace("PseudoRET", "LEAVE").replace("gpr", "word");
+    let log = log.replace("$x10", "$a").replace("SW", "STASH").replace("LW", "FETCH");
+    let with = |table: &str, log: &str| crate::llvm_cases::check(&[table.to_owned(), log.to_owned()]);
+
+    assert_eq!(only_function(check(&log)).verdict, Verdict::Inconclusive);
+    let function = only_function(with(OWN_TABLE, &log));
+    assert_eq!((function.verdict, function.target.as_deref()), (Verdict::Valid, Some("toy")));
+    assert_eq!(only_function(with(OWN_TABLE, &log.replace("STASH $a", "STASH $b"))).verdict, Verdict::Invalid);
+    let without_loads = OWN_TABLE.replace("target load 2 FETCH\n", "");
+    assert_eq!(only_function(with(&without_loads, &log)).verdict, Verdict::Inconclusive);
+
+    for (broken, words) in [("register sp sp:0:2\n", "no register sp"), ("target pointer-size 2\n", "pointer-size")] {
+        let report = with(&OWN_TABLE.replace(broken, ""), &log);
+        assert!(report.errors[0].message.contains(words), "{:?}", report.errors);
+    }
+}
+
+#[test]
+fn a_table_for_a_newer_llvm_adds_its_opcodes() {
+    let log = dump("machine/target-loongarch.log").replace("ADD_D $r4, $r5", "ADD_D $r4, $r5\n  NEWEST $r5");
+    let table = crate::support::read("crates/llvm/tables/loongarch64.txt");
+    let table = format!("target triple loongarch64-linux-gnu\n{table}shape 0e gpr : NEWEST\n");
+    assert_eq!(only_function(check(&log)).verdict, Verdict::Inconclusive);
+    assert_eq!(only_function(crate::llvm_cases::check(&[table, log])).verdict, Verdict::Valid);
+}
+
+const AMDGPU_TABLE: &str = "target triple amdgcn-amd-amdhsa
+register exec exec:0:8
+register sgpr32 sgpr32:0:4
+register sgpr33 sgpr33:0:4
+register vgpr0 vgpr0:0:4
+register vgpr1 vgpr1:0:4
+class vgpr_32 1 4
+members vgpr_32 : vgpr0 vgpr1
+shape 1 - - : COPY S_MOV_B64
+shape 0etbxv : SI_RETURN
+";
+
+#[test]
+fn amdgpu_is_proved_only_while_the_lanes_stay_the_same() {
+    let log = dump("machine/target-rv32.log").replace("PseudoRET", "SI_RETURN").replace("$x10", "$vgpr0");
+    let log = log.replace("%0:gpr", "%0:vgpr_32").replace("  SW $vgpr0, %stack.0, 0\n", "  $vgpr1 = COPY $vgpr0\n");
+    let log = log.replace("LW %stack.0, 0", "COPY $vgpr1");
+    let verdict = |log: &str| only_function(crate::llvm_cases::check(&[AMDGPU_TABLE.into(), log.into()])).verdict;
+
+    assert!(only_function(check(&log)).findings[0].message.contains("AMDGPU with no table"));
+    assert_eq!(verdict(&log), Verdict::Valid);
+    assert_eq!(verdict(&log.replace("  $vgpr1 = COPY $vgpr0\n", "")), Verdict::Invalid);
+    assert_eq!(verdict(&log.replace("  SI_RETURN", "  $exec = S_MOV_B64 1\n  SI_RETURN")), Verdict::Inconclusive);
 }

@@ -1,7 +1,9 @@
 //! An instruction in the width of a graph's row: no flags, classes or memory operands, and x86 addresses in brackets.
 
 use super::mir::{Instruction, Operand, Register};
+use super::table::{Flag, Role};
 use super::target;
+use itertools::Itertools;
 use regscope_core::ir::{Assignment, Bytes, Function, StorageKind};
 
 /// A base, a scale, an index, a displacement and a segment.
@@ -43,6 +45,24 @@ pub(super) fn compact(instruction: &Instruction, shows: impl Fn(&Register) -> bo
         push_register(&mut text, register);
     }
     text
+}
+
+/// The same, between two passes. A PHI shows only its input from the block `source`.
+pub(super) fn in_pass(instruction: &Instruction, source: Option<&str>) -> String {
+    let is_source = |block: &Operand| block.text().strip_prefix('%').and_then(crate::mir::block_name) == source;
+    let mut inputs = instruction.explicit().iter().skip(1).tuples();
+    let Some(((input, block), result)) =
+        inputs.find(|(_, block)| source.is_some() && is_source(block)).zip(instruction.result())
+    else {
+        let is_passed =
+            |register: &Register| register.physical().is_some_and(|physical| physical.role == Role::Allocatable);
+        return compact(instruction, |register| {
+            (instruction.is(Flag::Call) || instruction.is(Flag::Return)) && is_passed(register)
+        });
+    };
+    let mut text = format!("{} = PHI ", result.name);
+    push_operand(&mut text, input);
+    text + ", " + block.text()
 }
 
 fn address_start(instruction: &Instruction) -> Option<usize> {

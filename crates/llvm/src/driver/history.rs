@@ -25,9 +25,9 @@ pub(super) fn first_malformed<'a>(
     let mut previous: Option<Dump> = None;
     for &dump in dumps {
         let is_new = previous.is_none_or(|previous| previous.code() != dump.code());
-        let known = verified.iter().find(|(other, fault)| {
-            std::ptr::eq(other.span, dump.span) || (is_new && fault.is_none() && other.code() == dump.code())
-        });
+        let known = verified
+            .iter()
+            .find(|(other, fault)| other.is(&dump) || (is_new && fault.is_none() && other.code() == dump.code()));
         let fault = match known {
             Some(&(_, fault)) => fault,
             None if is_new => first_fault(subtarget, dump),
@@ -49,9 +49,13 @@ fn first_fault(subtarget: Subtarget, dump: Dump) -> Option<Line> {
 
 impl FirstMalformed<'_> {
     pub fn blame(&self) -> String {
-        match self.previous {
-            Some(previous) => format!("the function is first malformed {}; it was well-formed {previous}", self.dump),
-            None => format!("the function is malformed in its first dump, {}", self.dump),
-        }
+        blame(self.dump, self.previous)
+    }
+}
+
+pub(super) fn blame(malformed: Dump, previous: Option<Dump>) -> String {
+    match previous {
+        Some(previous) => format!("the function is first malformed {malformed}; it was well-formed {previous}"),
+        None => format!("the function is malformed in its first dump, {malformed}"),
     }
 }

@@ -1,33 +1,37 @@
 //! One way through a function's dumps: parse, verify, align, lower. Only this module calls the solver.
 
+mod allocation;
+
 mod history;
+mod pass;
+mod proof;
+mod readings;
 mod refine;
+mod review;
+
+pub use review::{Outcome, PassPair, PassResult, Review};
 
 use super::mir::{self, Attributes, MachineFunction};
-use super::pipeline::{self, Context, Damage, Dump, Transition};
+use super::pipeline::{self, Completion, Context, Damage, Dump, Extent, Transition};
 use super::target::{self, FunctionInfo, Subtarget};
-use super::validate::{self, Alignment, Assume, Lowered, Text};
+use super::validate::{self, Text};
 use super::verify::{self, Fault};
 use history::Verified;
 use itertools::Itertools;
 use regscope_core::ir::{Block, BlockId, Function, Site, Stage};
-use regscope_core::text::{InputError, Span};
-use regscope_core::{Finding, Verdict, rule};
-use rustc_hash::FxHashSet;
+use regscope_core::text::{InputError, Span, has};
+use regscope_core::{Finding, rule};
 
 const LOG_COMMAND: &str = "`llc -print-before=greedy,regallocfast -print-after=virtregrewriter,regallocfast \
     -print-regmask-num-regs=-1 FILE.ll 2> ra.log`";
 const MIR_COMMAND: &str = "llc with `-stop-before=greedy -o before.mir` and with `-stop-after=virtregrewriter -o after.mir`, and open both \
     (at -O0 both passes are regallocfast; RISC-V from LLVM 19 stops after `virtregrewriter,1` or `regallocfast,1`)";
-const UNCHECKED: &str = "callee-saved registers: the code that saves them comes later";
-const UNCHECKED_IN_LOGS: &str =
-    "registers that a flag or the platform reserves: a log does not show them, and MIR files do";
 
 /// All that is known of one function.
 pub struct Job<'a> {
     name: &'a str,
     target: Option<&'a str>,
-    /// The dumps around the allocator, or one alone.
+    /// The dumps around the allocator or around the pass that the context names, or one alone.
     dumps: Vec<Dump<'a>>,
     /// Those and the dumps from other passes, in the order of the log.
     pipeline: Vec<Dump<'a>>,
@@ -55,16 +59,79 @@ impl<'a> Job<'a> {
             }
         }
         let mut pipeline = history.iter().filter_map(Dump::of).chain(dumps.iter().copied()).collect_vec();
-        pipeline.sort_by_key(|dump| dump.span.first_line);
+        let file = |dump: &Dump| dump.span.first_line.file;
+        pipeline.sort_by_key(|dump| (dumps.first().map(file) != Some(file(dump)), dump.span.first_line));
         Self { name, target, dumps, pipeline, attributes, context, hint, text: Text::Rendered }
     }
 
     fn subtarget(&self) -> Option<Subtarget> {
-        self.target.and_then(target::load)
+        self.load(self.target?)
+    }
+
+    fn load(&self, name: &str) -> Option<Subtarget> {
+        self.context.table.and_then(|table| table.subtarget(name)).or_else(|| target::load(name))
+    }
+
+    /// What is to be said of the target, whatever the verdict.
+    fn notes_on(&self, subtarget: Subtarget) -> Vec<String> {
+        let table = self.context.table.filter(|table| table.subtarget(subtarget.description.name).is_some());
+        let table =
+            table.map(|table| format!("registers and opcodes are those of the given table for {}", table.triple));
+        table.into_iter().chain(self.byte_order_note(subtarget)).collect()
     }
 
     fn is_listed(&self, dump: &Dump) -> bool {
-        self.dumps.iter().any(|listed| std::ptr::eq(listed.span, dump.span))
+        self.dumps.iter().any(|listed| listed.is(dump))
+    }
+
+    /// Its only pair, if it has two dumps and they are known to be one.
+    fn pair(&self) -> Option<Transition<'a>> {
+        let &[before, after] = &self.pipeline[..] else { return None };
+        match self.context.attribution.clone() {
+            Some(attribution) => {
+                Some(Transition { before, after, is_allocation: attribution.extent == Extent::Allocation, attribution })
+            }
+            None => (self.dumps.len() == 2).then(|| Transition::of_allocation(&self.dumps, false)),
+        }
+    }
+
+    /// Whether [`Self::run`] judges all of it, with no [review](Self::review) first.
+    pub fn is_one_pair(&self) -> bool {
+        self.pair().is_some()
+    }
+
+    /// Whether it is two MIR files, which may be from around this pass for all that they show.
+    pub fn takes_any_pass(&self, name: &str) -> bool {
+        !self.context.is_from_log
+            && self.pair().is_some_and(|pair| !(pair.is_allocation && pipeline::is_allocator(name)))
+    }
+
+    /// Its last listing, if the passes after the outliner may still come back to it.
+    pub fn resumes_from(&self) -> Option<&'a Span> {
+        let may_resume = self.context.completion != Completion::Finished && pipeline::shows_every_pass(&self.pipeline);
+        self.pipeline.last().filter(|last| may_resume && last.is_allocated()).map(|last| last.span)
+    }
+
+    pub fn starts_after_allocation(&self) -> bool {
+        self.pipeline.first().is_some_and(|first| first.is_allocated() && !first.is_from_allocation())
+    }
+
+    fn is_cut(&self) -> bool {
+        matches!(self.context.damage, Some(Damage::Cut { .. }))
+    }
+
+    fn transitions(&self) -> Vec<Transition<'a>> {
+        let listed = self.pipeline.iter().positions(|dump| self.is_listed(dump));
+        let mut transitions = match self.pair() {
+            Some(pair) => vec![pair],
+            None => pipeline::transitions(&self.pipeline, listed.collect_tuple(), self.context.is_resumed),
+        };
+        if self.is_cut() {
+            // A compiler that dies may have gone wrong in an earlier pass.
+            let is_whole = |dump: Dump| self.context.is_unmixed() && has(dump.span.text(), mir::LOG_END);
+            transitions.retain(|transition| is_whole(transition.before) && is_whole(transition.after));
+        }
+        transitions
     }
 
     /// The dumps from other passes that bear on the verdict.
@@ -74,6 +141,7 @@ impl<'a> Job<'a> {
         dumps.filter(|dump| !self.is_listed(dump)).map(|dump| dump.span).collect()
     }
 
+    /// Of a function with many dumps, it looks at the pair around the allocator, and at the form of the others.
     pub fn run(mut self, text: Text) -> Result<Function, InputError> {
         self.text = text;
         match &self.context.damage {
@@ -104,37 +172,60 @@ impl<'a> Job<'a> {
     fn check(&self) -> Result<Function, InputError> {
         let subtarget = self.subtarget();
         let table = subtarget.map(|subtarget| subtarget.table);
-        let listings: Vec<_> = self.dumps.iter().map(|dump| mir::parse(dump.span, table)).try_collect()?;
-        let has_triple = self.attributes.triple().is_some();
-        let Some(subtarget) = subtarget.filter(|subtarget| has_triple || subtarget.accepts(&listings)) else {
-            return self.for_unknown_target(&listings);
+        let pair = self.pair();
+        let dumps = if pair.is_some() { &self.pipeline } else { &self.dumps };
+        let listings: Vec<_> = dumps.iter().map(|dump| mir::parse(dump.span, table)).try_collect()?;
+        let Some(subtarget) = subtarget.filter(|&subtarget| self.is_for(subtarget, &listings)) else {
+            return self.for_unknown_target(&dumps[dumps.len() - 1], &listings[listings.len() - 1]);
         };
+        let mut function = match pair.as_ref().filter(|pair| !pair.is_allocation) {
+            Some(transition) => self.check_pass(subtarget, transition, self.info(&listings[0], &listings[1]))?,
+            None => self.check_around_allocator(subtarget, pair, &listings)?,
+        };
+        if self.context.is_width_unknown {
+            function.target = None;
+            function.notes.push(width_note(subtarget));
+        }
+        function.notes.extend(self.notes_on(subtarget));
+        Ok(function)
+    }
+
+    fn is_for<'l>(&self, subtarget: Subtarget, listings: impl IntoIterator<Item = &'l MachineFunction<'l>>) -> bool {
+        let listings = listings.into_iter().collect_vec();
+        let is_covered = listings.iter().all(|listing| subtarget.uncovered_mode(listing).is_none());
+        is_covered && (self.attributes.triple().is_some() || subtarget.accepts(listings))
+    }
+
+    fn info<'l>(&'l self, before: &'l MachineFunction<'l>, after: &'l MachineFunction<'l>) -> FunctionInfo<'l> {
+        let stack_alignment = self.subtarget().map_or(1, |subtarget| subtarget.description.stack_alignment);
+        FunctionInfo { before, after, attributes: &self.attributes, stack_alignment }
+    }
+
+    fn check_around_allocator(
+        &self,
+        subtarget: Subtarget,
+        pair: Option<Transition>,
+        listings: &[MachineFunction],
+    ) -> Result<Function, InputError> {
         // What the allocator is given must be well-formed, and it is to blame if what it makes is not.
         let mut verified = Vec::new();
         let mut faults = Vec::new();
-        for (&dump, listing) in self.dumps.iter().zip(&listings) {
+        for (&dump, listing) in self.dumps.iter().zip(listings) {
             if faults.is_empty() {
                 faults = verify::verify(subtarget, listing);
                 verified.push((dump, faults.first().map(|first| first.finding.line)));
             }
         }
         let is_in_output = verified.len() == 2;
-        let mut function = match &listings[..] {
+        let mut function = match listings {
             [before, after] => {
-                let info = FunctionInfo { before, after, attributes: &self.attributes };
-                self.check_pair(subtarget, info, faults, is_in_output)?
+                let transition = pair.unwrap_or_else(|| Transition::of_allocation(&self.dumps, false));
+                self.check_allocation(subtarget, &transition, self.info(before, after), faults, is_in_output)?
             }
             _ => self.check_alone(subtarget, &listings[0], faults)?,
         };
         if self.pipeline.len() > 1 && listings[0].is_log {
             function = self.blame_first_malformed(subtarget, function, &verified)?;
-        }
-        if self.context.is_width_unknown {
-            function.target = None;
-            function.notes.push(format!(
-                "the dump does not show whether this is {} or its 32-bit sibling; the code means the same on both",
-                subtarget.description.name
-            ));
         }
         Ok(function)
     }
@@ -151,12 +242,12 @@ impl<'a> Job<'a> {
         Function { name: self.name.into(), line: listing.line, target, stage, ..Function::default() }
     }
 
-    fn for_unknown_target(&self, listings: &[MachineFunction]) -> Result<Function, InputError> {
-        let (dump, listing) = (&self.dumps[listings.len() - 1], &listings[listings.len() - 1]);
-        let reason = match (self.target, self.attributes.triple(), &self.context.uncovered_target) {
+    fn for_unknown_target(&self, dump: &Dump, listing: &MachineFunction) -> Result<Function, InputError> {
+        let mode = self.subtarget().and_then(|subtarget| subtarget.uncovered_mode(listing));
+        let reason = match (self.target, self.attributes.triple(), mode.or(self.context.uncovered_target.as_deref())) {
             (Some(target), ..) if self.subtarget().is_none() => format!("the tables for {target} could not be loaded"),
+            (_, _, Some(target)) if mode.is_some() || self.target.is_none() => format!("{target} is not covered"),
             (_, Some(triple), _) => format!("the target {triple} is not covered"),
-            (None, _, Some(target)) => format!("{target} is not covered"),
             _ => "its target is unknown".into(),
         };
         let finding = match listing.blocks[0].instructions.first() {
@@ -182,6 +273,11 @@ impl<'a> Job<'a> {
             if listing.is_log { dump.is_allocated() } else { !pipeline::has_virtual_registers(dump.span) };
         let mut function = self.shown(dump, listing, if is_allocated { Stage::Opaque } else { Stage::Unallocated })?;
         function.findings.extend(faults.into_iter().map(Fault::in_place));
+        if is_allocated && self.name.starts_with(pipeline::OUTLINED) {
+            let message = "the machine outliner made this function, and that pass is not validated";
+            function.findings.push(Finding::new(rule::NOT_UNDERSTOOD, listing.line, message));
+            return Ok(function);
+        }
         if is_allocated {
             let hint = self.hint.map_or(String::new(), |hint| format!("; {hint}"));
             let message = format!("this listing is from after allocation, and names no values{hint}");
@@ -202,94 +298,6 @@ impl<'a> Job<'a> {
                 .push(format!("this listing is from before allocation; to check the allocation, run {command}"));
         }
         Ok(function)
-    }
-
-    fn check_pair(
-        &self,
-        subtarget: Subtarget,
-        info: FunctionInfo,
-        mut faults: Vec<Fault>,
-        is_in_output: bool,
-    ) -> Result<Function, InputError> {
-        let transition = Transition { before: self.dumps[0], after: self.dumps[1] };
-        if is_in_output {
-            for fault in &mut faults {
-                fault.finding.rule = fault.finding.rule.clone().in_output();
-            }
-        }
-        if let Some(obstacle) = validate::difference(info.before, info.after) {
-            let mut function = self.shown(&transition.after, info.after, Stage::Opaque)?;
-            let finding = |fault: Fault| if is_in_output { fault.in_place() } else { fault.finding };
-            function.findings.extend(faults.into_iter().map(finding));
-            let command = if info.after.is_log { LOG_COMMAND } else { MIR_COMMAND };
-            let help = format!("the listings must be from just before and just after the allocator: {command}");
-            function.findings.push(obstacle.with_help(help));
-            return Ok(function);
-        }
-        validate::with_alignment(subtarget, info, |alignment| {
-            let mut function = self.prove(alignment, transition)?;
-            let is_told = |finding: &&Finding| finding.rule.verdict == Verdict::Invalid;
-            let told: FxHashSet<_> = function.findings.iter().filter(is_told).map(|finding| finding.line).collect();
-            for fault in faults.into_iter().filter(|fault| !told.contains(&fault.finding.line)) {
-                function.findings.push(alignment.place(fault, is_in_output));
-            }
-            function.scope = Some(transition.scope());
-            function.unchecked.push(UNCHECKED.into());
-            if !self.attributes.are_known() {
-                function.unchecked.push(UNCHECKED_IN_LOGS.into());
-            }
-            Ok(function)
-        })
-    }
-
-    /// Where a mask leaves a doubt, the code is right if it is with the least that the call may preserve, and wrong
-    /// if it is with the most.
-    fn prove(&self, alignment: &Alignment, transition: Transition) -> Result<Function, InputError> {
-        let (function, mask_doubts) = self.lower(alignment, transition, Assume::LeastPreserved)?;
-        if mask_doubts.is_empty() || function.stage != Stage::Allocated {
-            return Ok(function);
-        }
-        let sites = refine::fault_sites(&function);
-        if sites.is_empty() {
-            return Ok(function);
-        }
-        let (mut function, _) = self.lower(alignment, transition, Assume::MostPreserved)?;
-        let at_fault = mask_doubts.iter().find(|doubt| doubt.site.is_some_and(|site| sites.contains(&site)));
-        if refine::fault_sites(&function).is_empty() {
-            function.findings.push(at_fault.unwrap_or(&mask_doubts[0]).clone());
-        }
-        Ok(function)
-    }
-
-    fn lower(
-        &self,
-        alignment: &Alignment,
-        transition: Transition,
-        assume: Assume,
-    ) -> Result<(Function, Vec<Finding>), InputError> {
-        let function = self.empty(alignment.info.after, Stage::Allocated);
-        let Lowered { mut function, strays, exchanges, mask_doubts, returns_twice, machine_faults } =
-            alignment.lower(function, transition.after.span, assume, self.text)?;
-        let is_inconclusive = |finding: &Finding| finding.rule.verdict == Verdict::Inconclusive;
-        if function.findings.iter().any(|finding| finding.rule == rule::UNALLOCATED) {
-            function.stage = Stage::Opaque;
-        } else if !function.findings.iter().any(is_inconclusive) {
-            refine::choose_orders(&mut function, exchanges);
-            let doubt = doubt(&function, strays, transition);
-            function.findings.extend(doubt);
-        }
-        if function.findings.iter().any(is_inconclusive) {
-            // What is not understood may be what makes another rule look broken.
-            let doubts = function.findings.into_iter().filter(is_inconclusive);
-            function.findings = doubts.unique_by(|finding| finding.message.to_string()).collect();
-            function.stage = Stage::Opaque;
-        }
-        if function.stage == Stage::Allocated {
-            function.findings.extend(machine_faults);
-            let overwritten = refine::second_returns(&function, &returns_twice);
-            function.findings.extend(overwritten);
-        }
-        Ok((function, mask_doubts))
     }
 
     /// A function that is malformed in some dump is shown as it is there, with the pass named.
@@ -314,22 +322,9 @@ impl<'a> Job<'a> {
     }
 }
 
-/// Why the function's faults, if it has any, may not be the allocator's.
-fn doubt(function: &Function, strays: Vec<Finding>, transition: Transition) -> Option<Finding> {
-    let is_wide = transition.spans_other_passes();
-    if strays.is_empty() && !is_wide {
-        return None;
-    }
-    let sites = refine::fault_sites(function);
-    let is_added = |finding: &Finding| finding.rule == rule::ADDED;
-    if is_wide && (!sites.is_empty() || function.findings.iter().any(is_added)) {
-        let message = "the equations fail, but other passes than the allocator ran between the two listings";
-        return Some(
-            Finding::new(rule::NOT_UNDERSTOOD, function.line, message).with_help(format!("run {LOG_COMMAND}")),
-        );
-    }
-    if function.findings.iter().any(is_added) {
-        return None;
-    }
-    strays.into_iter().find(|stray| stray.site.is_some_and(|site| sites.contains(&site)))
+fn width_note(subtarget: Subtarget) -> String {
+    format!(
+        "the dump does not show whether this is {} or its 32-bit sibling; the code means the same on both",
+        subtarget.description.name
+    )
 }

@@ -30,6 +30,9 @@ impl<'a> BodyParser<'a, '_> {
                 _ => {}
             }
         }
+        if let Some((_, rest)) = attributes.split_once("ir-block-address-taken ") {
+            block.taken_address = rest.split([',', ')']).next();
+        }
         self.function.blocks.push(block);
     }
 

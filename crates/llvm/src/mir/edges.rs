@@ -48,6 +48,9 @@ pub(crate) fn cfg(function: &MachineFunction, indexes: &FxHashMap<&str, usize>) 
 /// The instructions, by index, after which control may go to `to`. `None` is the block's end.
 pub(crate) fn departures(block: &Block, to: &Block, is_next: bool) -> SmallVec<[Option<usize>; 2]> {
     let code = &block.instructions;
+    if code.last().is_some_and(Instruction::leaves_funclet) {
+        return SmallVec::from_elem(None, 1);
+    }
     if to.is_landing_pad {
         let may_throw = |instruction: &Instruction| instruction.is(Flag::Call) || instruction.is_inline_asm();
         let label = code.iter().rposition(|instruction| instruction.name == "EH_LABEL").unwrap_or(0);

@@ -3,11 +3,12 @@
 use super::instruction::Instruction;
 use super::operand::Register;
 use super::virtuals::{VirtRegInfo, Virtuals};
+use itertools::Itertools;
 use regscope_core::ir::Line;
 use rustc_hash::FxHashMap;
 use strum::EnumString;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct MachineFunction<'a> {
     pub line: Line,
     /// A log shows ties and whole masks; a MIR file shows more of the frame.
@@ -44,6 +45,12 @@ impl<'a> MachineFunction<'a> {
         })
     }
 
+    /// The opcodes of each bundle.
+    pub fn bundled_opcodes(&self) -> impl Iterator<Item = Vec<&'a str>> {
+        let bundles = self.blocks.iter().flat_map(Block::bundles).filter(|(_, bundle)| bundle.len() > 1);
+        bundles.map(|(_, bundle)| bundle.iter().map(|member| member.name).collect())
+    }
+
     pub fn info(&self, register: &Register) -> Option<&VirtRegInfo<'a>> {
         register.as_virtual().map(|id| &self.virtuals[id])
     }
@@ -54,7 +61,7 @@ impl<'a> MachineFunction<'a> {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Block<'a> {
     pub line: Line,
     /// `bb.3`
@@ -64,6 +71,8 @@ pub(crate) struct Block<'a> {
     pub is_funclet: bool,
     /// Whether `asm goto` may jump to it.
     pub is_asm_target: bool,
+    /// The block of IR that it stands for, where the program takes that block's address.
+    pub taken_address: Option<&'a str>,
     /// `None` where a MIR file leaves them to be inferred.
     pub successors: Option<Vec<&'a str>>,
     pub live_ins: Vec<Register<'a>>,
@@ -71,6 +80,14 @@ pub(crate) struct Block<'a> {
 }
 
 impl<'a> Block<'a> {
+    /// The label at which the unwinder enters a landing pad. With the exceptions of Windows a pad has none, and its
+    /// labels stand in pairs around its calls.
+    pub fn own_label(&self) -> Option<usize> {
+        let mut labels = self.instructions.iter().positions(|label| self.is_landing_pad && label.name == "EH_LABEL");
+        let first = labels.next()?;
+        (labels.count() % 2 == 0).then_some(first)
+    }
+
     /// The instructions of each bundle, with the index of the first. Most bundles are of one.
     pub fn bundles(&self) -> impl Iterator<Item = (usize, &[Instruction<'a>])> {
         let mut next = 0;
@@ -87,6 +104,7 @@ pub(crate) struct FrameObject {
     pub offset: i64,
     pub alignment: Option<u32>,
     pub is_variable_sized: bool,
+    pub is_dead: bool,
     /// Its size and place are multiples of the vector length.
     pub is_scalable: bool,
     /// Only a MIR file shows these two.

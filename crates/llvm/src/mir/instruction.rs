@@ -7,7 +7,7 @@ use super::virtuals::Virtuals;
 use crate::table::{Flag, Opcode, Table};
 use regscope_core::ir::Line;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Instruction<'a> {
     pub line: Line,
     pub name: &'a str,
@@ -24,11 +24,29 @@ pub(crate) struct Instruction<'a> {
     /// Whether it is inside a bundle, and not its first instruction.
     pub is_bundled: bool,
     pub slot: Option<u32>,
+    pub frame_code: Option<FrameCode>,
     pub debug_number: Option<&'a str>,
     /// Whether an operand was metadata, which is not kept.
     pub has_metadata: bool,
+    /// Whether it is a comparison whose users only ask if its inputs are equal. A target's hooks find that out.
+    pub is_equality_test: bool,
     /// For inline asm, the operands in the order in which they were written.
     pub as_written: Vec<Operand<'a>>,
+}
+
+/// The flags `frame-setup` and `frame-destroy`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FrameCode {
+    Prologue,
+    Epilogue,
+}
+
+impl FrameCode {
+    /// They come first among an instruction's flags.
+    fn parse(flags: &str) -> Option<Self> {
+        let rest = flags.strip_prefix("frame-")?;
+        Some(if rest.starts_with("setup") { Self::Prologue } else { Self::Epilogue })
+    }
 }
 
 /// Operands that say nothing about what runs, and differ between two runs of the compiler.
@@ -53,7 +71,7 @@ impl<'a> Instruction<'a> {
     ) -> Option<Self> {
         // Each operand but the first of the results and of the inputs follows a comma.
         let mut operands = Vec::with_capacity(text.bytes().filter(|&byte| byte == b',').count().min(32) + 2);
-        let mut rest = skip_flags(text);
+        let (mut rest, mut frame_code) = (skip_flags(text), FrameCode::parse(text));
         if rest.starts_with(['$', '%']) {
             let equals = text.bytes().position(|byte| byte == b'=')?;
             let mut results = text[..equals].strip_suffix(' ')?;
@@ -66,7 +84,8 @@ impl<'a> Instruction<'a> {
                 results = later.strip_prefix(',').unwrap_or("");
                 operands.push(Operand::Register(Register { is_def: true, ..register }));
             }
-            rest = skip_flags(text[equals + 1..].strip_prefix(' ')?);
+            let flags = text[equals + 1..].strip_prefix(' ')?;
+            (rest, frame_code) = (skip_flags(flags), FrameCode::parse(flags));
         }
         let (name, rest) = rest.split_at(rest.bytes().position(|byte| !is_name_byte(byte)).unwrap_or(rest.len()));
         let is_word = name.starts_with(|first: char| first.is_ascii_alphabetic());
@@ -75,10 +94,36 @@ impl<'a> Instruction<'a> {
         }
         let opcode = table.and_then(|table| table.opcode(name));
         let opens_bundle = rest.ends_with(" {");
-        let mut instruction = Self { line, name, opcode, operands, opens_bundle, ..Self::default() };
+        let mut instruction = Self { line, name, opcode, operands, opens_bundle, frame_code, ..Self::default() };
         instruction.parse_inputs(rest.strip_suffix(" {").unwrap_or(rest), table, virtuals);
         instruction.put_implicit_last();
         Some(instruction)
+    }
+
+    /// One that no listing has.
+    pub fn synthetic(opcode: &'static Opcode, operands: Vec<Operand<'a>>) -> Self {
+        let explicit = operands.partition_point(|operand| !operand.is_implicit());
+        Self { name: opcode.name, opcode: Some(opcode), explicit, operands, ..Self::default() }
+    }
+
+    /// Part of what this one does, with its line and its marks.
+    pub fn rewritten(&self, opcode: &'static Opcode, operands: Vec<Operand<'a>>) -> Self {
+        let Self { line, position, frame_code, is_bundled, .. } = *self;
+        let rewritten = Self { line, position, frame_code, is_bundled, ..Self::synthetic(opcode, operands) };
+        let is_access = opcode.is(Flag::Loads) || opcode.is(Flag::Stores);
+        if is_access { Self { memory_list: self.memory_list, memory: self.memory, ..rewritten } } else { rewritten }
+    }
+
+    /// With only the memory operand that stores, or only the one that loads.
+    pub fn with_one_access(self, is_store: bool) -> Self {
+        let (first, rest) = self.memory_list.split_at(operand_end(self.memory_list.as_bytes()));
+        let lists = [first, rest.trim_start_matches(',')];
+        let memory_list = lists.into_iter().find(|list| MemFlags::of_all(list).stores == is_store).unwrap_or("");
+        Self { memory_list, memory: MemFlags::of_all(memory_list), ..self }
+    }
+
+    pub fn marked(self, frame_code: Option<FrameCode>) -> Self {
+        Self { frame_code, ..self }
     }
 
     fn parse_inputs(&mut self, mut rest: &'a str, table: Option<&'static Table>, virtuals: &mut Virtuals<'a>) {
@@ -149,14 +194,27 @@ impl<'a> Instruction<'a> {
         matches!(self.name, "PHI" | "G_PHI")
     }
 
+    /// Whether it leaves a funclet of Windows, for the unwinder to go on with.
+    pub fn leaves_funclet(&self) -> bool {
+        matches!(self.name, "CATCHRET" | "CLEANUPRET")
+    }
+
     pub fn is_inline_asm(&self) -> bool {
         self.name.starts_with("INLINEASM")
     }
 
     /// Whether it is for the compiler alone, and the machine runs nothing for it.
     pub fn is_meta(&self) -> bool {
-        const META: [&str; 7] =
-            ["KILL", "IMPLICIT_DEF", "CFI_INSTRUCTION", "LIFETIME_START", "LIFETIME_END", "PSEUDO_PROBE", "FAKE_USE"];
+        const META: [&str; 8] = [
+            "BUNDLE",
+            "KILL",
+            "IMPLICIT_DEF",
+            "CFI_INSTRUCTION",
+            "LIFETIME_START",
+            "LIFETIME_END",
+            "PSEUDO_PROBE",
+            "FAKE_USE",
+        ];
         self.is_phi() || self.name.ends_with("_LABEL") || META.contains(&self.name)
     }
 

@@ -29,9 +29,11 @@ fn frame_object(text: &str) -> FrameObject {
     let offset = text.split_once("[SP").and_then(|(_, offset)| offset.trim_end_matches(']').parse().ok());
     FrameObject {
         size: number("size=").unwrap_or(0),
-        offset: offset.unwrap_or(0),
+        // LLVM prints no location where the offset is -1.
+        offset: if text.contains("[SP") { offset.unwrap_or(0) } else { -1 },
         alignment: number("align="),
         is_variable_sized: text.contains("variable sized"),
+        is_dead: text == "dead",
         is_scalable: number("id=").is_some_and(|id| SCALABLE_STACKS.contains(&id)),
         ..FrameObject::default()
     }

@@ -82,6 +82,19 @@ impl<'a> MemOperand<'a> {
         operand
     }
 
+    /// The value or stack object that it is in, as `%ir.p` or `@table`, and its offset there.
+    pub fn pointer(&self) -> Option<(&'a str, i64)> {
+        let text = &self.rest[..operand_end(self.rest.as_bytes())];
+        let text = Some(text.trim_ascii_end().trim_end_matches(')')).filter(|text| text.starts_with(['%', '@']))?;
+        let split =
+            |sign: &str| text.rsplit_once(sign).and_then(|(base, offset)| Some((base, offset.parse::<u32>().ok()?)));
+        Some(match (split(" + "), split(" - ")) {
+            (Some((base, offset)), _) => (base, offset.into()),
+            (_, Some((base, offset))) => (base, -i64::from(offset)),
+            _ => (text, 0),
+        })
+    }
+
     pub fn address_space(&self) -> u32 {
         self.rest.rsplit_once(", addrspace ").and_then(|(_, space)| leading_number(space)).unwrap_or(0)
     }

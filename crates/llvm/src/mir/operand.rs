@@ -34,6 +34,11 @@ pub(crate) struct Register<'a> {
 }
 
 impl Register<'_> {
+    /// A physical register, with its `$`, as an input that no listing names.
+    pub fn named(name: &'static str, table: &'static Table) -> Self {
+        Self { name, id: table.register(&name[1..]).map_or(Reg::Unknown, Reg::Physical), ..Self::default() }
+    }
+
     pub fn is_virtual(&self) -> bool {
         matches!(self.id, Reg::Virtual(_))
     }

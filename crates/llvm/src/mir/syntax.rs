@@ -46,7 +46,7 @@ pub(super) fn skip_flags(mut text: &str) -> &str {
 }
 
 /// A log's line may start with a slot index, as `48B`.
-pub(super) fn split_slot_index(text: &str) -> (Option<u32>, &str) {
+pub(crate) fn split_slot_index(text: &str) -> (Option<u32>, &str) {
     let count = digits(text);
     match text[count..].strip_prefix('B') {
         Some(rest) if count > 0 && rest.starts_with([' ', '\t']) => (leading_number(text), rest.trim_ascii_start()),

@@ -12,7 +12,7 @@ use std::ops::Index;
 pub(crate) struct VirtReg(u32);
 entity_impl!(VirtReg, "vreg");
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct VirtRegInfo<'a> {
     /// Its class or bank, `_` for neither, or nothing if the listing does not say.
     pub class_name: CompactString,
@@ -21,7 +21,7 @@ pub(crate) struct VirtRegInfo<'a> {
     pub low_level_type: &'a str,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Virtuals<'a> {
     infos: PrimaryMap<VirtReg, VirtRegInfo<'a>>,
     by_number: Vec<PackedOption<VirtReg>>,

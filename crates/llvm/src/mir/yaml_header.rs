@@ -2,6 +2,7 @@
 
 use super::function::{Constant, FrameObject, MachineFunction};
 use crate::table::Table;
+use itertools::Itertools;
 use yaml_rust2::parser::Parser;
 use yaml_rust2::{Event, ScanError};
 
@@ -96,7 +97,7 @@ fn add_record(function: &mut MachineFunction, section: &str, record: &Record, ta
         }
         ("jumpTable", Some(_)) => {
             let blocks = record.0.iter().filter(|(key, _)| key == "blocks");
-            function.jump_tables.push(blocks.map(|(_, block)| block.as_str()).collect());
+            function.jump_tables.push(blocks.map(|(_, block)| block.as_str()).join(" "));
         }
         _ => {
             for (key, _) in record.0.iter().filter(|(_, value)| value == "true") {
@@ -112,6 +113,7 @@ fn frame_object(record: &Record) -> FrameObject {
         offset: record.number("offset").unwrap_or(0),
         alignment: record.number("alignment"),
         is_variable_sized: record.text("type") == "variable-sized",
+        is_dead: false,
         is_scalable: record.text("stack-id").starts_with("scalable"),
         is_spill_slot: record.text("type") == "spill-slot",
         is_immutable: record.text("isImmutable") == "true",

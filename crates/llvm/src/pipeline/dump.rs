@@ -2,7 +2,7 @@
 
 use super::pass::{Changes, Pass};
 use crate::mir::{LOG_HEADING, LOG_START, Properties, Property};
-use regscope_core::text::Span;
+use regscope_core::text::{Span, has};
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +36,12 @@ impl<'a> Heading<'a> {
     }
 
     pub fn name(&self) -> &'a str {
-        self.title.strip_suffix(')').and_then(|title| title.rsplit_once(" (")).map_or(self.title, |(_, name)| name)
+        match self.title.strip_suffix(')').and_then(|title| title.rsplit_once(" (")) {
+            // A pass that is not registered has no name for the command line.
+            Some((title, "")) => title,
+            Some((_, name)) => name,
+            None => self.title,
+        }
     }
 }
 
@@ -78,9 +83,20 @@ impl<'a> Dump<'a> {
         self.heading?.pass
     }
 
+    pub fn is_output(&self) -> bool {
+        self.heading.is_some_and(|heading| heading.position == Position::After)
+    }
+
     pub fn is_allocators_input(&self) -> bool {
         self.heading.is_some_and(|heading| heading.position == Position::Before)
             && self.pass().is_some_and(Pass::is_allocator)
+    }
+
+    /// Whether it is the first that there can be of a function.
+    pub fn is_from_selection(&self) -> bool {
+        let names = ["irtranslator", "SelectionDAGISelPass"];
+        self.heading
+            .is_some_and(|heading| heading.title.contains(" Instruction Selection") || names.contains(&heading.name()))
     }
 
     /// Whether it shows that allocation began.
@@ -88,9 +104,33 @@ impl<'a> Dump<'a> {
         self.pass().is_some_and(Pass::is_part_of_allocation)
     }
 
+    /// That flag alone puts no comment sign ahead of a heading.
+    pub fn is_from_print_changed(&self) -> bool {
+        self.span.text().starts_with(LOG_HEADING)
+    }
+
+    /// Where it was printed, as `after machine-cse`.
+    pub fn stage(&self) -> String {
+        match self.heading {
+            Some(heading) => Heading { title: heading.name(), ..heading }.to_string(),
+            None => self.to_string(),
+        }
+    }
+
+    pub fn is(&self, other: &Dump) -> bool {
+        std::ptr::eq(self.span, other.span)
+    }
+
     /// Of a log's dump.
     pub fn is_allocated(&self) -> bool {
         self.properties.has(Property::NoVRegs) && !self.is_allocators_input()
+    }
+
+    /// Whether the allocator has given out one kind of register, and leaves the others to a later round. RISC-V does
+    /// that with its vectors.
+    pub fn ends_an_early_round(&self) -> bool {
+        let rewrites = self.pass().is_some_and(|pass| matches!(pass.changes, Changes::Rewriting | Changes::Allocation));
+        rewrites && self.is_output() && !self.is_allocated() && has(self.span.text(), "renamable $")
     }
 
     /// Its text less the heading. Most passes change nothing.
@@ -106,51 +146,5 @@ impl fmt::Display for Dump<'_> {
             Some(heading) => heading.fmt(f),
             None => write!(f, "at {}:{}", self.span.source.name, self.span.first_line.number),
         }
-    }
-}
-
-/// Two dumps of one function, with one pass or more between them.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Transition<'a> {
-    pub before: Dump<'a>,
-    pub after: Dump<'a>,
-}
-
-impl Transition<'_> {
-    /// Whether a pass ran between them that reorders or rewrites code in ways that the equations take for faults.
-    pub fn spans_other_passes(&self) -> bool {
-        self.starts_early() || self.ends_late()
-    }
-
-    fn starts_early(&self) -> bool {
-        if self.before.is_allocators_input() {
-            return false;
-        }
-        let position = self.before.heading.map(|heading| heading.position);
-        let is_fast = self.after.pass().is_some_and(|pass| pass.changes == Changes::Allocation);
-        match self.before.pass().map(|pass| pass.changes) {
-            // The fast allocator comes straight after the two-address pass.
-            Some(Changes::Values) => position == Some(Position::Before) || !is_fast,
-            Some(Changes::Order) => position == Some(Position::Before),
-            _ => self.before.properties.has(Property::IsSsa),
-        }
-    }
-
-    fn ends_late(&self) -> bool {
-        let is_timely = |pass: &Pass| pass.is_part_of_allocation() || pass.changes == Changes::Slots;
-        self.after.heading.is_some() && !self.after.pass().is_some_and(is_timely)
-    }
-
-    /// What a verdict on it is about.
-    pub fn scope(&self) -> String {
-        let stage = |dump: &Dump| match dump.heading {
-            Some(heading) => Heading { title: heading.name(), ..heading }.to_string(),
-            None => dump.to_string(),
-        };
-        format!(
-            "compared the dump {} with the one {}; no other pass is validated",
-            stage(&self.before),
-            stage(&self.after)
-        )
     }
 }

@@ -101,11 +101,17 @@ fn side(documents: &[Document]) -> Option<bool> {
     if any(has_virtual_registers) {
         return Some(false);
     }
-    if any(|span| ["renamable $", "type: spill-slot"].iter().any(|sign| span.text().contains(sign))) {
+    if any(shows_allocation) {
         return Some(true);
     }
     // The allocator forgets the registers that the function had, even those that it no longer used.
     any(|span| span.text().lines().any(|line| line.contains("- { id: ") && line.contains("class: "))).then_some(false)
+}
+
+fn shows_allocation(mir: &Span) -> bool {
+    let says_so = |line: &str| line.split_ascii_whitespace().eq(["noVRegs:", "true"]);
+    ["renamable $", "type: spill-slot", "frame-setup "].iter().any(|sign| mir.text().contains(sign))
+        || mir.text().lines().any(says_so)
 }
 
 pub(crate) fn has_virtual_registers(mir: &Span) -> bool {
@@ -113,6 +119,12 @@ pub(crate) fn has_virtual_registers(mir: &Span) -> bool {
     let is_virtual =
         |index: usize| body.as_bytes().get(index + 1).is_some_and(u8::is_ascii_digit) && body[..index].ends_with(' ');
     memchr::memchr_iter(b'%', body.as_bytes()).any(is_virtual)
+}
+
+/// Where two files do not show their order, `x.after.mir` is the later, though a folder lists it first.
+pub(super) fn is_named_after(file: &Span) -> bool {
+    let name = file.source.name.rsplit(['/', '\\']).next().unwrap_or_default();
+    name.contains("after") && !name.contains("before")
 }
 
 /// A file that does not show its side is the other half of one that has its first function. Of two such files, the

@@ -1,20 +1,32 @@
 //! From files to functions: which dumps each has, from which passes, and for which target.
 
+mod attribution;
+mod change;
+mod completion;
 mod context;
+mod coverage;
 mod damage;
 mod dump;
+mod halves;
 mod log;
 mod mir_file;
 mod pass;
 mod scan;
+mod transition;
 
+pub use attribution::{Attribution, Extent, is_allocator, is_same_pass};
+pub(super) use change::Change;
+pub use completion::Completion;
 pub use context::Context;
+pub(super) use coverage::{OUTLINED, shows_every_pass};
 pub use damage::Damage;
-pub(super) use dump::{Dump, Transition};
+pub(super) use dump::Dump;
 pub(super) use mir_file::has_virtual_registers;
+pub(super) use pass::{Freedom, Pass};
+pub(super) use transition::{Transition, transitions};
 
 use crate::mir::{self, LOG_START};
-use crate::target::{self, Guess};
+use crate::target::{self, Guess, Supplied};
 use context::is_definite;
 use itertools::Itertools;
 use regscope_core::ir::Function;
@@ -35,7 +47,7 @@ struct Listed {
 pub struct Found {
     pub name: String,
     pub module: Vec<Span>,
-    /// Those around the allocator, or one alone.
+    /// Those around the allocator, those of two files around another pass, or one alone.
     pub listings: Vec<Span>,
     pub history: Vec<Span>,
     pub target: Option<&'static str>,
@@ -53,16 +65,23 @@ pub fn is_mir(text: &str) -> bool {
     (has_line("\nname:") && has_line("\nbody:")) || (has_line("\n--- |") && text.contains("; ModuleID = "))
 }
 
+/// As against a line of IR.
+pub fn is_listing(span: &Span) -> bool {
+    Dump::of(span).is_some()
+}
+
 /// Reads two listings alone, to see whether they belong together.
 pub type Lower = fn(&[Span]) -> Option<Function>;
 
 pub fn split(files: &[Span], lower: Lower, errors: &mut Vec<InputError>) -> Vec<Found> {
     let logs = files.iter().filter(|file| is_log(file.text()));
     let mut listed = logs.flat_map(|file| log::listed(file, errors)).collect_vec();
-    let mir_files = files.iter().filter(|file| is_mir(file.text())).collect_vec();
+    let mut mir_files = files.iter().filter(|file| is_mir(file.text())).collect_vec();
+    mir_files.sort_by_key(|file| mir_file::is_named_after(file));
     listed.extend(mir_file::listed(&mir_files, errors));
 
-    let pairs = pairing::pair(&listed, |pair| lower(&pairing::spans(&listed, pair)));
+    let mut pairs = pairing::pair(&listed, |pair| lower(&pairing::spans(&listed, pair)));
+    let attributions = halves::join(&listed, &mut pairs);
     let hint = pairing::mismatch_hint(&listed, &pairs);
     let file = |index: usize| listed[index].span.first_line.file;
     let whole_pairs = pairs.iter().filter_map(|&(before, after)| before.zip(after));
@@ -74,6 +93,7 @@ pub fn split(files: &[Span], lower: Lower, errors: &mut Vec<InputError>) -> Vec<
     for &(before, after) in &pairs {
         let mut found = combine(&before.iter().chain(&after).map(|&index| &listed[index]).collect_vec());
         found.hint.clone_from(&hint);
+        found.context.attribution = after.and_then(|after| attributions.get(&after)).cloned();
         if let (Some(lone), None) | (None, Some(lone)) = (before, after)
             && let Some(partner) = partners.get(&file(lone))
         {
@@ -84,7 +104,30 @@ pub fn split(files: &[Span], lower: Lower, errors: &mut Vec<InputError>) -> Vec<
     }
     functions.sort_by_key(|found| found.listings.last().map(|span| span.first_line));
     choose_targets(&mut functions);
+    for file in files.iter().filter(|file| target::is_table(file.text())) {
+        match Supplied::read(file.text()) {
+            Ok(table) => supply(&mut functions, table),
+            Err(reason) => errors.push(file.error(file.first_line, format!("this table cannot be used: {reason}"))),
+        }
+    }
     functions
+}
+
+/// A table for a target of its own is for every log that comes with it, as nothing here can tell that target's code.
+fn supply(functions: &mut [Found], table: &'static Supplied) {
+    for found in functions {
+        let triple = found.module.iter().find_map(|line| mir::triple(line.text()));
+        if let Some(name) =
+            table.new_target().filter(|&name| triple.is_none_or(|own| own.split('-').next() == Some(name)))
+        {
+            found.target = Some(name);
+            let context = &mut found.context;
+            (context.is_width_unknown, context.is_byte_order_unknown, context.uncovered_target) = (false, false, None);
+        }
+        if found.target.is_none_or(|name| table.subtarget(name).is_some()) {
+            found.context.table = Some(table);
+        }
+    }
 }
 
 fn combine(listed: &[&pairing::Dump<Listed>]) -> Found {
@@ -116,10 +159,11 @@ fn choose_targets(functions: &mut [Found]) {
             found.target = target::of_triple(triple).map(|target| target.description().name);
             continue;
         }
-        let shown = target::guess(&found.listings.iter().collect_vec());
+        let shown = target::guess(&found.listings.iter().collect_vec(), found.history.last());
         found.context.shown = Some(shown);
         let first = nearest.entry(file(found)).or_insert(shown);
-        if shown != Guess::Unknown && !is_definite(*first) {
+        let is_weaker = shown == Guess::Unknown || (matches!(shown, Guess::Hint(_)) && *first != Guess::Unknown);
+        if !is_weaker && !is_definite(*first) {
             *first = shown;
         }
     }

@@ -90,6 +90,21 @@ pub(super) fn scan(file: &Span) -> Scan {
     scan
 }
 
+/// The first line of a log from `-print-changed=diff` that shows it to be one.
+pub(super) fn first_difference(file: &Span) -> Option<Line> {
+    let text = file.text();
+    let start = memmem::find(text.as_bytes(), LOG_START.as_bytes())?;
+    let heading = text[..start].lines().rev().take(2).find(|line| line.contains(LOG_HEADING))?;
+    let end = memmem::find(&text.as_bytes()[start..], LOG_END.as_bytes()).map_or(text.len(), |end| start + end);
+    let marks = ["\n+bb.", "\n+  ", "\n-  ", "\n+# Machine code "];
+    let at = marks
+        .iter()
+        .filter_map(|mark| text[start..end].find(mark))
+        .min()
+        .filter(|_| heading.starts_with(LOG_HEADING))?;
+    Some(LineCounter { file, offset: 0, line: file.first_line }.line_at(start + at + 1))
+}
+
 /// A heading of IR has no `#`, and no listing either.
 fn machine_heading(text: &str, range: Range<usize>) -> Option<usize> {
     text[range.clone()].find(MACHINE_HEADING).map(|at| range.start + at)

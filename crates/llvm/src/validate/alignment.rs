@@ -12,6 +12,8 @@ use regscope_core::{Finding, rule};
 
 pub(crate) struct Alignment<'a, 's> {
     pub info: FunctionInfo<'a>,
+    /// Whether a later round of allocation is still to place some of the virtual registers.
+    pub(super) is_early_round: bool,
     pub(super) frame: &'a Frame<'a>,
     /// By block.
     pub(super) before: &'a [Vec<Item<'a>>],
@@ -19,11 +21,16 @@ pub(crate) struct Alignment<'a, 's> {
 }
 
 /// The listings must have no [`difference`].
-pub(crate) fn with_alignment<T>(subtarget: Subtarget, info: FunctionInfo, use_it: impl FnOnce(&Alignment) -> T) -> T {
-    let frame = Frame::new(subtarget, info);
+pub(crate) fn with_alignment<T>(
+    subtarget: Subtarget,
+    info: FunctionInfo,
+    is_early_round: bool,
+    use_it: impl FnOnce(&Alignment) -> T,
+) -> T {
+    let frame = Frame::new(subtarget, info.before, info.after);
     let (before, after) = (items(&frame, info.before, Side::Before), items(&frame, info.after, Side::After));
     let steps = before.iter().zip(&after).map(|(before, after)| align::align(&frame, before, after)).collect_vec();
-    use_it(&Alignment { info, frame: &frame, before: &before, steps: &steps })
+    use_it(&Alignment { info, is_early_round, frame: &frame, before: &before, steps: &steps })
 }
 
 fn items<'a>(frame: &Frame<'a>, listing: &'a MachineFunction, side: Side) -> Vec<Vec<Item<'a>>> {
@@ -63,17 +70,19 @@ pub(crate) fn difference(before: &MachineFunction, after: &MachineFunction) -> O
     if !keeps_constants || before.jump_tables != after.jump_tables {
         return differs(after.line, "their constants or jump tables");
     }
+    if !before.bundled_opcodes().eq(after.bundled_opcodes())
+        && after.instructions().chain(before.instructions()).any(|head| head.name == "BUNDLE")
+    {
+        return differs(after.line, "their bundles");
+    }
     for (index, (old, new)) in before.blocks.iter().zip(&after.blocks).enumerate() {
-        if old.name != new.name || old.is_landing_pad != new.is_landing_pad {
+        if old.name != new.name || (old.is_landing_pad, old.is_funclet) != (new.is_landing_pad, new.is_funclet) {
             return differs(new.line, "their blocks");
         }
         let successors = |listing| edges::successors(listing, index).into_iter().map(String::from).sorted();
         let are_listed_alike = old.successors.is_some() && old.successors == new.successors;
         if !are_listed_alike && !successors(before).eq(successors(after)) {
             return differs(new.line, &format!("the successors of {}", new.name));
-        }
-        if new.is_funclet {
-            return Some(Finding::not_understood(new.line, new.name, "Windows funclets are not covered"));
         }
     }
     differs(after.line, "their number of blocks").filter(|_| before.blocks.len() != after.blocks.len())

@@ -1,14 +1,14 @@
 //! What is known of a function's memory: its spill slots, and what never changes.
 
 use crate::mir::{Constant, FrameObject, Instruction, MachineFunction, Operand, object_index};
-use crate::table::Flag;
-use crate::target::{FunctionInfo, StackAddress, Subtarget};
+use crate::table::{Access, Flag, Kind};
+use crate::target::{StackAddress, Subtarget};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(super) struct Frame<'a> {
+pub(crate) struct Frame<'a> {
     pub subtarget: Subtarget,
-    /// The objects that the allocator added.
+    /// The objects that the allocator added, in this round or for the vectors of an earlier one.
     pub slots: FxHashMap<u32, FrameObject>,
     /// Arguments on the stack that keep their values, and those that the function stores over.
     immutable: FxHashSet<u32>,
@@ -17,9 +17,10 @@ pub(super) struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    pub fn new(subtarget: Subtarget, FunctionInfo { before, after, .. }: FunctionInfo<'a>) -> Self {
+    pub fn new(subtarget: Subtarget, before: &MachineFunction, after: &'a MachineFunction) -> Self {
         let is_slot = |(index, object): &(&u32, &FrameObject)| {
-            !before.stack.contains_key(index) && (after.is_log || object.is_spill_slot)
+            let is_earlier = || object.is_scalable && is_only_spilled_to(subtarget, before, **index);
+            (!before.stack.contains_key(index) || is_earlier()) && (after.is_log || object.is_spill_slot)
         };
         let slots = after.stack.iter().filter(is_slot).map(|(&index, &object)| (index, object)).collect();
         let overwritten = arguments_touched_by(before, |instruction| instruction.is(Flag::Stores));
@@ -70,6 +71,23 @@ impl<'a> Frame<'a> {
             None => is_marked || load.explicit().iter().any(|operand| operand.text().starts_with("%const.")),
         }
     }
+}
+
+/// Whether an object is only loaded and stored whole, by name, and is no local of the source program.
+fn is_only_spilled_to(subtarget: Subtarget, function: &MachineFunction, index: u32) -> bool {
+    let is_it = |text: &str| object_index(text, "%stack.") == Some(index);
+    let mut users = function.instructions().filter(|user| user.explicit().iter().any(|operand| is_it(operand.text())));
+    users.all(|user| {
+        let pointer = user.memory_operands().next().and_then(|memory| memory.pointer());
+        let slot = match subtarget.kind(user) {
+            Some(Kind::Load(access @ Access::WHOLE)) => subtarget.hooks.is_load_from_stack_slot(user, access),
+            Some(Kind::Store(access @ Access::WHOLE)) => {
+                subtarget.hooks.is_store_to_stack_slot(user, access).map(|(_, slot)| slot)
+            }
+            _ => None,
+        };
+        slot.is_some() && !user.memory.is_ordered && pointer.is_some_and(|(base, _)| is_it(base))
+    })
 }
 
 /// The fixed objects that overlap one which such an instruction names. A tail call's arguments overlap the caller's.

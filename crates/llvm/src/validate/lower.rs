@@ -9,14 +9,16 @@ use super::remarks::Remarks;
 use super::rules::{self, AddedLoads, ReservedRegisters, ReturnsTwice};
 use super::storage::Storage;
 use crate::mir::{Instruction, MachineFunction, Register};
-use crate::render;
 use crate::table::{Flag, Kind};
 use crate::target::Subtarget;
+use crate::{place, render};
 use compact_str::CompactString;
 use itertools::Itertools;
 use regscope_core::ir::{Block, BlockId, Effect, Equation, Function, Inst, ProgPoint, Side, Site, Stage};
 use regscope_core::text::{InputError, Span};
 use regscope_core::{Finding, Fragment, phrase, rule};
+
+pub(crate) const PARALLEL_BUNDLE: &str = "a bundle with no BUNDLE at its head is not covered";
 
 /// Whether instructions get the text that shows them. A verdict needs none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +70,7 @@ impl Alignment<'_, '_> {
             subtarget,
             alignment: self,
             lowered: Lowered { function, ..Lowered::default() },
-            emitter: Emitter::new(self.frame, Storage::new(subtarget, info.before, self.steps), assume),
+            emitter: Emitter::new(self.frame, Storage::new(subtarget, info, self.steps), assume),
             reserved: &reserved,
             added_loads: AddedLoads::new(info.before),
             remarks: Remarks::new(self.before),
@@ -90,7 +92,10 @@ impl Alignment<'_, '_> {
         let storage = &emitter.storage;
         let precoloured = storage.roots().filter_map(|(root, ..)| storage.precoloured(root));
         lowered.function.entry =
-            vec![Effect::Write(precoloured.collect()), Effect::Undefine(storage.virtuals().collect())];
+            vec![Effect::Write(precoloured.collect()), Effect::Undefine(storage.undefined_at_entry().collect())];
+        if let Some(register) = subtarget.restored_by_calls().and_then(|register| storage.precoloured(register.id)) {
+            place::restore(&mut lowered.function.entry, register);
+        }
         let inst_of = |block, index| self.inst_of(block, index, Side::After).unwrap_or(0);
         let unwind = |pad: usize| emitter.unwind(&info.before.blocks[pad], info);
         edges::connect(&mut lowered.function, span, info.after, inst_of, unwind)?;
@@ -163,7 +168,8 @@ impl<'a> Lowering<'a, '_> {
             self.admit(item.instruction)?;
         }
         if let Some(&Item { instruction, .. }) = step.after {
-            if let Some(register) = instruction.registers().find(|register| register.is_virtual()) {
+            let mut registers = instruction.registers().filter(|_| !self.alignment.is_early_round);
+            if let Some(register) = registers.find(|register| register.is_virtual()) {
                 let message = phrase![Fragment::code(register.name), " has no location"];
                 self.lowered
                     .function
@@ -232,6 +238,10 @@ impl<'a> Lowering<'a, '_> {
             self.emitter.effects.extend(equations.map(Effect::Read));
         }
         self.emitter.paired(before, after, &matched.partners, matched.fold)?;
+        let restored = self.subtarget.restored_by(before);
+        if let Some(register) = restored.and_then(|register| self.emitter.storage.precoloured(register.id)) {
+            place::restore(&mut self.emitter.effects, register);
+        }
         if let Some(effects) = other {
             let straight = &self.emitter.effects;
             let last = straight.iter().rposition(|effect| matches!(effect, Effect::Read(_))).unwrap_or(0);
@@ -251,7 +261,7 @@ impl<'a> Lowering<'a, '_> {
         match self.subtarget.kind(instruction) {
             None => Err(self.subtarget.no_such_opcode()),
             Some(Kind::Unsupported(reason)) => Err(reason.into()),
-            Some(_) if instruction.opens_bundle => Err("bundles are not covered".into()),
+            Some(kind) if instruction.opens_bundle && kind != Kind::Bundle => Err(PARALLEL_BUNDLE.into()),
             Some(_) => Ok(()),
         }
     }

@@ -1,10 +1,11 @@
 //! Whether an instruction after allocation is one from before it, and which operand became which.
 
 use super::frame::Frame;
+use super::stack_maps;
 use super::unpaired::Cell;
 use crate::mir::{Instruction, Operand, Register};
 use crate::table::{Access, Fold};
-use crate::target::{Form, Spelt};
+use crate::target::{Form, SlotFold, Spelt};
 use smallvec::SmallVec;
 
 /// An operand before allocation, and where it is after.
@@ -33,14 +34,40 @@ pub(super) struct Match<'a> {
 
 pub(super) fn find<'a>(frame: &Frame<'a>, before: &'a Instruction, after: &'a Instruction) -> Option<Match<'a>> {
     before.opcode?;
+    if stack_maps::is_stack_map(before) && before.has_opcode_of(after) {
+        return stack_maps::find(frame, before, after);
+    }
     let mut partners = Partners::new();
     if before.has_opcode_of(after) && zip(before.explicit().iter().map(Spelt::Same), after.explicit(), &mut partners) {
         return Some(Match { partners, fold: None, exchanged: None });
     }
     let forms = frame.subtarget.hooks.rewritten_forms(frame.subtarget.table, before, after.name);
-    let mut matches = forms.into_iter().filter_map(|form| match_form(frame, &form, after));
+    let folds = frame.subtarget.hooks.slot_folds(before, after);
+    let folds = folds.into_iter().filter_map(|fold| match_slot_fold(frame, &fold, before, after));
+    let mut matches = forms.into_iter().filter_map(|form| match_form(frame, &form, after)).chain(folds);
     let first = matches.next()?;
     Some(Match { exchanged: matches.next().map(Box::new), ..first })
+}
+
+fn match_slot_fold<'a>(
+    frame: &Frame<'a>,
+    fold: &SlotFold,
+    before: &'a Instruction,
+    after: &'a Instruction,
+) -> Option<Match<'a>> {
+    let mut partners = Partners::new();
+    for &(old, new) in &fold.kept {
+        let (old, new) = (before.explicit().get(old)?, after.explicit().get(new..=new)?);
+        if !zip([Spelt::Same(old)].into_iter(), new, &mut partners) {
+            return None;
+        }
+    }
+    for &operand in &fold.folded {
+        partners.push(Partner { before: before.explicit().get(operand)?.register()?, after: Cell::Slot(fold.slot) });
+    }
+    let (opcode, part) = (after.opcode?.name, Some((0, fold.width)));
+    let folded = Fold { opcode, operand: fold.folded[0], is_tied: fold.folded.len() > 1, is_broadcast: false, part };
+    frame.is_slot(&fold.slot).then_some(Match { partners, fold: Some(folded), exchanged: None })
 }
 
 fn match_form<'a>(frame: &Frame<'a>, form: &Form<'a>, after: &'a Instruction) -> Option<Match<'a>> {

@@ -2,49 +2,18 @@
 
 use super::align::Step;
 use super::unpaired::Cell;
-use crate::mir::{MachineFunction, Reg, Register, VirtReg};
+use crate::mir::{Reg, Register, VirtReg};
+use crate::place::{self, Place};
 use crate::table::Run;
-use crate::target::Subtarget;
-use compact_str::{CompactStringExt, format_compact};
+use crate::target::{FunctionInfo, Subtarget};
+use compact_str::format_compact;
 use cranelift_entity::SecondaryMap;
 use regscope_core::ir::{Bytes, Equation, Side, SpaceId, Spaces, StorageKind};
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// The widest register of any target.
 const MAX_REGISTER: u32 = 64;
-
-pub(super) type Runs = SmallVec<[Bytes; 2]>;
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Place {
-    pub runs: Runs,
-    /// The rest of each register that a run starts.
-    pub rest: Runs,
-    /// Whether bytes past its end belong to nothing else.
-    pub can_grow: bool,
-}
-
-impl Place {
-    fn of(run: Bytes) -> Self {
-        Self { runs: smallvec![run], ..Self::default() }
-    }
-
-    pub fn size(&self) -> u32 {
-        self.runs.iter().map(|run| run.len).sum()
-    }
-
-    /// Its bytes from `start` up to `end`, as far as it has them.
-    pub fn range(&self, start: u32, end: u32) -> Runs {
-        let mut offset = 0;
-        let clip = |run: &Bytes| {
-            let (from, to) = (start.max(offset) - offset, end.min(offset + run.len).saturating_sub(offset));
-            offset += run.len;
-            (from < to).then(|| run.slice(from, to - from))
-        };
-        self.runs.iter().filter_map(clip).collect()
-    }
-}
 
 #[derive(Clone, Copy, Default)]
 struct Root {
@@ -59,33 +28,38 @@ struct Root {
 
 pub(super) struct Storage<'a> {
     subtarget: Subtarget,
-    before: &'a MachineFunction<'a>,
+    info: FunctionInfo<'a>,
     pub spaces: Spaces,
     /// By register.
     roots: Vec<Root>,
     /// Those that matter.
     used_roots: Vec<u16>,
     virtuals: SecondaryMap<VirtReg, Option<SpaceId>>,
-    slots: FxHashMap<u32, SpaceId>,
+    /// Those that are still virtual after an early round of allocation.
+    unallocated: SecondaryMap<VirtReg, Option<SpaceId>>,
+    /// By whether they are values, and by their index.
+    slots: FxHashMap<(bool, u32), SpaceId>,
     /// Spaces that no listing names, by what they are called.
     spares: SmallVec<[(&'static str, SpaceId); 2]>,
 }
 
 impl<'a> Storage<'a> {
-    pub fn new(subtarget: Subtarget, before: &'a MachineFunction<'a>, steps: &[Vec<Step>]) -> Self {
+    pub fn new(subtarget: Subtarget, info: FunctionInfo<'a>, steps: &[Vec<Step>]) -> Self {
         let mut storage = Self {
             subtarget,
-            before,
+            info,
             spaces: Spaces::default(),
             roots: vec![Root::default(); subtarget.table.registers.len()],
             used_roots: Vec::new(),
-            virtuals: SecondaryMap::with_capacity(before.virtuals.count()),
+            virtuals: SecondaryMap::with_capacity(info.before.virtuals.count()),
+            unallocated: SecondaryMap::new(),
             slots: FxHashMap::default(),
             spares: SmallVec::new(),
         };
         for step in steps.iter().flatten() {
             storage.survey(step);
         }
+        storage.complete_tuples(steps);
         storage.used_roots.sort_unstable();
         for index in 0..storage.used_roots.len() {
             let id = usize::from(storage.used_roots[index]);
@@ -133,6 +107,19 @@ impl<'a> Storage<'a> {
         }
     }
 
+    /// If one member of a tuple matters, they all do.
+    fn complete_tuples(&mut self, steps: &[Vec<Step>]) {
+        let items = steps.iter().flatten().flat_map(|step| step.before.into_iter().chain(step.after));
+        let registers = items.flat_map(|item| item.instruction.registers());
+        let mut tuples: Vec<_> =
+            registers.filter(|tuple| tuple.physical().is_some_and(|tuple| tuple.runs.len() > 1)).collect();
+        while let Some(index) = tuples.iter().position(|tuple| self.matters(tuple)) {
+            let tuple = tuples[index];
+            self.note(Side::After, tuple, true);
+            tuples.retain(|other| !other.is_same(tuple));
+        }
+    }
+
     fn note(&mut self, side: Side, register: &Register, matters: bool) {
         let Some(physical) = register.physical() else { return };
         for run in &physical.runs {
@@ -146,23 +133,8 @@ impl<'a> Storage<'a> {
         }
     }
 
-    /// Named after the widest part of it that is in use.
     fn add_root(&mut self, id: usize, side: Side) -> SpaceId {
-        let (registers, extent) = (&self.subtarget.table.registers, self.roots[id].extent);
-        let parts = registers[id]
-            .inside
-            .iter()
-            .map(|&part| &registers[part as usize])
-            .filter(|part| part.runs[0].end() <= extent);
-        let widest = parts.clone().rev().max_by_key(|part| part.runs[0].size).unwrap_or(&registers[id]);
-        let space = self.spaces.add(["$", widest.name].concat_compact(), side, StorageKind::Register, extent);
-        for part in parts {
-            self.spaces.name_part(
-                Bytes::new(space, part.runs[0].start, part.runs[0].size),
-                &["$", part.name].concat_compact(),
-            );
-        }
-        space
+        place::add_root(&mut self.spaces, self.subtarget.table, id as u16, self.roots[id].extent, side)
     }
 
     pub fn matters(&self, register: &Register) -> bool {
@@ -173,8 +145,10 @@ impl<'a> Storage<'a> {
     pub fn place(&mut self, side: Side, register: &'a Register) -> Result<Place, String> {
         let physical = match register.id {
             Reg::Physical(physical) => physical,
-            Reg::Virtual(id) if side == Side::Before => return self.virtual_place(id, register),
-            _ => return Err(format!("{} has no register {}", self.subtarget.description.name, register.name)),
+            Reg::Virtual(id) => return self.virtual_place(side, id, register),
+            Reg::Unknown => {
+                return Err(format!("{} has no register {}", self.subtarget.description.name, register.name));
+            }
         };
         let mut place = Place { can_grow: physical.runs.len() == 1, ..Place::default() };
         for &Run { root, start, size } in &physical.runs {
@@ -189,33 +163,32 @@ impl<'a> Storage<'a> {
         Ok(place)
     }
 
-    fn virtual_place(&mut self, id: VirtReg, register: &'a Register) -> Result<Place, String> {
+    fn virtual_place(&mut self, side: Side, id: VirtReg, register: &'a Register) -> Result<Place, String> {
         let (name, part) = (register.name, register.part);
-        let class = self.before.virtuals[id].class.ok_or_else(|| match self.before.class_name(register) {
+        let (listing, spaces) = match side {
+            Side::Before => (self.info.before, &mut self.virtuals),
+            Side::After => (self.info.after, &mut self.unallocated),
+        };
+        let class = listing.virtuals[id].class.ok_or_else(|| match listing.class_name(register) {
             Some(class) => format!("the register class {class} is unknown"),
             None => format!("{name} has no register class"),
         })?;
-        let space = *self.virtuals[id].get_or_insert_with(|| self.spaces.add_value(name, class.value_size()));
+        let space =
+            *spaces[id].get_or_insert_with(|| self.spaces.add(name, side, StorageKind::Virtual, class.value_size()));
         if part.is_empty() {
             return Ok(Place { can_grow: class.count == 1, ..Place::of(self.spaces.whole(space)) });
         }
-        let mut place = Place::default();
-        for (start, len) in class.part(part).ok_or_else(|| format!("{name} has no sub-register {part}"))? {
-            place.runs.push(Bytes::new(space, start, len));
-            if start % class.member_size == 0 && len < class.member_size {
-                place.rest.push(Bytes::new(space, start + len, class.member_size - len));
-            }
-        }
+        let place = Place::of_part(space, class, part).ok_or_else(|| format!("{name} has no sub-register {part}"))?;
         if let [run] = place.runs[..] {
             self.spaces.name_part(run, &format_compact!("{name}.{part}"));
         }
         Ok(place)
     }
 
-    pub fn slot(&mut self, index: u32, size: u32, offset: u32, len: u32) -> Place {
+    pub fn slot(&mut self, side: Side, index: u32, size: u32, offset: u32, len: u32) -> Place {
         let spaces = &mut self.spaces;
-        let space = *self.slots.entry(index).or_insert_with(|| {
-            spaces.add_location(format_compact!("%stack.{index}"), StorageKind::Slot, size.clamp(1, Bytes::LIMIT / 2))
+        let space = *self.slots.entry((side == Side::Before, index)).or_insert_with(|| {
+            spaces.add(format_compact!("%stack.{index}"), side, StorageKind::Slot, size.clamp(1, Bytes::LIMIT / 2))
         });
         // An access past the end is a finding of its own, and a scalable slot is listed at its least size.
         spaces[space].size = spaces[space].size.max(offset + len);
@@ -265,8 +238,10 @@ impl<'a> Storage<'a> {
         Some(Equation::new(value?, location))
     }
 
-    pub fn virtuals(&self) -> impl Iterator<Item = Bytes> {
+    /// The virtual registers and the slots of the program before.
+    pub fn undefined_at_entry(&self) -> impl Iterator<Item = Bytes> {
         let mut spaces: Vec<SpaceId> = self.virtuals.values().flatten().copied().collect();
+        spaces.extend(self.slots.iter().filter(|((is_value, _), _)| *is_value).map(|(_, &space)| space));
         spaces.sort_unstable();
         spaces.into_iter().map(|space| self.spaces.whole(space))
     }

@@ -54,8 +54,12 @@ pub(super) enum Unpaired<'a> {
 pub(super) fn classify<'a>(frame: &Frame<'a>, instruction: &'a Instruction, side: Side) -> Option<Unpaired<'a>> {
     let hooks = frame.subtarget.hooks;
     let kind = frame.subtarget.kind(instruction)?;
+    if hooks.is_never_repeated(instruction) {
+        return None;
+    }
     let result = || instruction.result().map(Cell::Register);
     let special = match kind {
+        Kind::Bundle => Some(Unpaired::Idle),
         Kind::Kill | Kind::ImplicitDef if side == Side::After => Some(Unpaired::Idle),
         Kind::Kill => {
             let copy = instruction.result().zip(instruction.input(1));
@@ -76,8 +80,7 @@ pub(super) fn classify<'a>(frame: &Frame<'a>, instruction: &'a Instruction, side
         Kind::Constant(value) => Some(Unpaired::Constant { to: result()?, width: None, value: value.into() }),
         Kind::Immediate => Some(immediate(frame, result()?, None, instruction.name, &instruction.explicit()[1..])),
         Kind::StoreImmediate(opcode, width) => {
-            let (address, inputs) =
-                instruction.explicit().split_at_checked(frame.subtarget.description.folded_address?.0)?;
+            let (address, inputs) = instruction.explicit().split_at(instruction.explicit().len().checked_sub(1)?);
             let slot =
                 hooks.stack_address(address, Access::of(width, Extension::Unknown)).filter(|to| frame.is_slot(to))?;
             Some(immediate(frame, Cell::Slot(slot), Some(width), opcode, inputs))
@@ -120,7 +123,12 @@ fn immediate<'a>(
 
 /// An ordinary instruction that its operands make a constant or a move.
 fn disguised<'a>(frame: &Frame<'a>, instruction: &'a Instruction) -> Option<Unpaired<'a>> {
-    let (hooks, to) = (frame.subtarget.hooks, Cell::Register(instruction.result()?));
+    let hooks = frame.subtarget.hooks;
+    if let Some((to, from, width)) = hooks.is_stack_slot_copy(instruction) {
+        let (are_slots, access) = (frame.is_slot(&to) && frame.is_slot(&from), Access::of(width, Extension::Unknown));
+        return are_slots.then_some(Unpaired::Move { to: Cell::Slot(to), from: Cell::Slot(from), access });
+    }
+    let to = Cell::Register(instruction.result()?);
     if let Some(value) = hooks.constant(instruction.name, &instruction.explicit()[1..]) {
         return Some(Unpaired::Constant { to, width: None, value });
     }

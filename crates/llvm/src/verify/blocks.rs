@@ -61,7 +61,12 @@ impl Verifier<'_> {
         }
         let pads = self.successors(index).filter(|&to| listing.blocks[to].is_landing_pad).count();
         let has_other_unwinding = || {
+            // `__except` has no funclet, and no label either.
+            let has_labels = listing.blocks[index].instructions.iter().any(|label| label.name == "EH_LABEL");
+            // On i386 the calls have none.
+            let is_i386 = self.subtarget.description.stack_pointer == "esp";
             listing.blocks.iter().any(|block| block.is_funclet)
+                || ((has_labels || is_i386) && listing.blocks.iter().all(|pad| pad.own_label().is_none()))
                 || listing.instructions().any(|instruction| {
                     instruction.name.contains("SjLj")
                         || instruction.name.contains("sjlj")
@@ -100,12 +105,7 @@ impl Verifier<'_> {
     /// The unwinder enters a landing pad at its label. LLVM's verifier lacks this rule.
     fn landing_pad_label(&mut self, index: usize) {
         let block = &self.listing.blocks[index];
-        let is_entered_at_label = block.is_landing_pad && !block.is_funclet;
-        let Some(label) =
-            block.instructions.iter().take_while(|_| is_entered_at_label).position(|first| first.name == "EH_LABEL")
-        else {
-            return;
-        };
+        let Some(label) = block.own_label().filter(|_| !block.is_funclet) else { return };
         // With setjmp-based exceptions a pad has no label of its own, and one further on is an invoke's.
         let is_dispatched =
             || self.listing.instructions().any(|instruction| instruction.name.to_ascii_lowercase().contains("sjlj"));

@@ -44,13 +44,13 @@ impl Verifier<'_> {
     }
 
     fn frames_in(&mut self, block: usize, mut frame: Frame) -> Frame {
-        let [setup, destroy] = self.subtarget.description.call_frame_opcodes;
+        let description = self.subtarget.description;
         let code = &self.listing.blocks[block].instructions;
         for (index, instruction) in code.iter().enumerate() {
             let size = |at: usize| instruction.operands.get(at).and_then(Operand::immediate).unwrap_or(0);
-            let diagnostic: Option<String> = if instruction.name == setup {
+            let diagnostic: Option<String> = if description.opens_call_frame(instruction) {
                 frame.replace(size(0).saturating_add(size(1))).map(|_| "this opens a call frame inside another".into())
-            } else if instruction.name == destroy {
+            } else if description.closes_call_frame(instruction) {
                 Some(frame.take())
                     .filter(|&open| open != Some(size(0)))
                     .map(|open| format!("this closes {}, but {} is open", describe(Some(size(0))), describe(open)))

@@ -188,7 +188,7 @@ fn wrong_count(desc: &InstrDesc, instruction: &Instruction) -> Option<String> {
     let masks = operands.iter().rev().take_while(|operand| matches!(operand, Operand::Mask(_))).count();
     let given = if is_variadic { instruction.operands.len() } else { operands.len() - masks };
     let is_extra = |operand: &Operand| {
-        !matches!(operand, Operand::Mask(_) | Operand::Plain("$noreg")) && !operand.text().starts_with("<mcsymbol")
+        !matches!(operand, Operand::Mask(_) | Operand::Plain("$noreg")) && !operand.text().contains("<mcsymbol")
     };
     let is_wrong = given < wanted || (!is_variadic && operands[wanted..].iter().any(is_extra));
     let least = if is_variadic { "at least " } else { "" };
@@ -200,7 +200,7 @@ fn wanted_kind(desc: &InstrDesc, index: usize, operand: &Operand, opcode: &str) 
     let is_optional = desc.is(Flag::Variadic) && index + 1 == desc.operands.len() && index >= desc.results;
     let operand_desc = &desc.operands[index];
     match operand_desc.class {
-        _ if is_optional => None,
+        _ if is_optional || operand_desc.is_optional_result => None,
         _ if index < desc.results => (!operand.is_def() && operand.text() != "$noreg").then_some("a result"),
         _ if operand.is_def() => Some("an input"),
         // A target's own generic opcodes are not held to their descriptions.

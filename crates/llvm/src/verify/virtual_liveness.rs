@@ -117,6 +117,9 @@ impl<'a> Verifier<'a> {
         let name = record.name;
         let mut pending = SmallVec::<[usize; 16]>::new();
         for &(at, source) in &record.needs {
+            if record.definitions == 0 && self.subtarget.hooks.awaits_global_base(self.listing) {
+                return;
+            }
             if record.definitions == 0 {
                 self.report(rule::LIVENESS, at, format!("{name} is read, but nothing defines it"));
                 continue;

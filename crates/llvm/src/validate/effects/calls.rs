@@ -6,6 +6,9 @@ use crate::target::{FunctionInfo, Mask};
 use regscope_core::ir::{Effect, Equation};
 use smallvec::SmallVec;
 
+/// The unwinder of Windows calls a funclet, and goes on from one, with no register as the function left it.
+pub(super) const KEEPS_NOTHING: &str = "<regmask>";
+
 /// What to take a call to preserve, where its mask leaves a doubt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Assume {
@@ -63,11 +66,12 @@ impl<'a> Emitter<'a> {
     /// The effects of an edge to a landing pad, as the listing before allocation has it.
     pub fn unwind(&self, pad: &Block, function: FunctionInfo) -> Vec<Effect> {
         let mut effects = Vec::new();
-        if let Some(mask) = self.subtarget.hooks.landing_pad_mask(function) {
+        let mask = if pad.is_funclet { Some(KEEPS_NOTHING) } else { self.subtarget.hooks.landing_pad_mask(function) };
+        if let Some(mask) = mask {
             effects.extend(self.clobbers_of(mask, None).effects);
         }
         // The unwinder sets its registers whether or not the pad looks at them.
-        let set = self.subtarget.description.exception_registers.map(|name| self.subtarget.table.register(name));
+        let set = self.subtarget.description.exception_registers.iter().map(|name| self.subtarget.table.register(name));
         let registers = pad.live_ins.iter().map(|live_in| live_in.physical()).chain(set).flatten();
         let mut roots: SmallVec<[u16; 4]> = registers.flat_map(|register| register.roots()).collect();
         roots.sort_unstable();

@@ -7,9 +7,10 @@ mod unpaired;
 pub(crate) use calls::Assume;
 
 use super::frame::Frame;
-use super::storage::{Place, Runs, Storage};
+use super::storage::Storage;
 use super::unpaired::Cell;
 use crate::mir::{Instruction, Operand, Register};
+use crate::place::{self, Place};
 use crate::table::Extension;
 use crate::target::{StackAddress, Subtarget};
 use calls::Clobbers;
@@ -20,9 +21,6 @@ use smallvec::SmallVec;
 
 /// The error says what is not understood.
 pub(super) type Understood<T = ()> = Result<T, String>;
-
-/// The most that one constant holds.
-const CONSTANT_BYTES: u32 = 16;
 
 pub(super) struct Emitter<'a> {
     subtarget: Subtarget,
@@ -88,51 +86,26 @@ impl<'a> Emitter<'a> {
             && let Some(first) = place.runs.first()
         {
             let whole = self.storage.spaces.whole(first.space);
-            let mut others = Runs::new();
-            let mut start = 0;
-            for run in itertools::Itertools::sorted(place.runs.iter().copied()).chain([whole.slice(whole.len, 0)]) {
-                if start < run.start {
-                    others.push(whole.slice(start, run.start - start));
-                }
-                start = run.end();
-            }
-            self.lose(Side::Before, &others);
+            self.lose(Side::Before, &place::complement(whole, &place.runs));
         }
     }
 
-    fn slot(&mut self, StackAddress { index, offset }: StackAddress, len: u32, is_exact: bool) -> Place {
+    fn slot(&mut self, side: Side, StackAddress { index, offset }: StackAddress, len: u32, is_exact: bool) -> Place {
         let size = self.frame.slots[&index].size;
         if is_exact && offset + len > size {
             self.diagnostics
                 .push(format!("{len} bytes at offset {offset} do not fit in %stack.{index}, which has {size}"));
         }
-        self.storage.slot(index, size, offset, len)
+        let start = self.subtarget.in_byte_order(size.min(Bytes::LIMIT / 2), offset, len);
+        self.storage.slot(side, index, size, start, len)
     }
 
     fn lose(&mut self, side: Side, runs: &[Bytes]) {
-        match side {
-            _ if runs.is_empty() => {}
-            Side::Before => self.effects.push(Effect::Undefine(runs.into())),
-            Side::After => self.effects.push(Effect::Clobber(runs.into())),
-        }
+        place::lose(&mut self.effects, side, runs);
     }
 
-    /// Sets bytes to a number, sign-extended as far as they go.
-    fn fill(&mut self, runs: &[Bytes], mut value: i128) {
-        for run in runs {
-            if value == 0 {
-                self.compute(*run, Expression::Constant(0));
-                continue;
-            }
-            for offset in (0..run.len).step_by(CONSTANT_BYTES as usize) {
-                let len = CONSTANT_BYTES.min(run.len - offset);
-                self.compute(
-                    run.slice(offset, len),
-                    Expression::Constant(value as u128 & (u128::MAX >> (128 - 8 * len))),
-                );
-                value = value.checked_shr(8 * len).unwrap_or(value >> 127);
-            }
-        }
+    fn fill(&mut self, runs: &[Bytes], value: i128) {
+        place::fill(&mut self.effects, runs, value);
     }
 
     /// Accounts for the rest of the registers that an instruction writes to.
@@ -204,7 +177,7 @@ impl<'a> Emitter<'a> {
     fn result(&mut self, side: Side, cell: Cell<'a>, width: u32, is_exact: bool) -> Understood<Place> {
         match cell {
             Cell::Register(register) => self.target(side, register),
-            Cell::Slot(address) => Ok(self.slot(address, width, is_exact)),
+            Cell::Slot(address) => Ok(self.slot(side, address, width, is_exact)),
             Cell::Unchanging(_) => Err("it writes to memory that is no spill slot".into()),
         }
     }

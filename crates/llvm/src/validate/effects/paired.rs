@@ -1,10 +1,11 @@
 //! The effects of an instruction that both sides must have.
 
+use super::calls::KEEPS_NOTHING;
 use super::{Emitter, Understood, annotates_result};
-use crate::mir::{Instruction, Operand};
+use crate::mir::{Instruction, Operand, Register};
+use crate::place::Place;
 use crate::table::Fold;
 use crate::validate::matching::Partner;
-use crate::validate::storage::Place;
 use crate::validate::unpaired::Cell;
 use regscope_core::ir::{Bytes, Effect, Equation, Side};
 use smallvec::SmallVec;
@@ -51,6 +52,9 @@ impl<'a> Emitter<'a> {
                 self.mask(before, mask);
             }
         }
+        if before.leaves_funclet() {
+            self.mask(before, KEEPS_NOTHING);
+        }
         partners.retain(|partner| partner.before.is_def);
         for register in after.implicit().filter(|register| register.is_def) {
             let mut written = partners.iter().filter_map(|partner| partner.after.register());
@@ -78,7 +82,7 @@ impl<'a> Emitter<'a> {
         };
         let location = match partner.after {
             Cell::Register(register) => self.source(Side::After, register)?,
-            Cell::Slot(address) => self.slot(address, size, true),
+            Cell::Slot(address) => self.slot(Side::After, address, size, true),
             Cell::Unchanging(address) => self.folded_load(pair, address, start, size)?,
         };
         self.check_width(partner, &value, &location);
@@ -169,6 +173,11 @@ fn add_implicit_partners<'a>(pair: Pair<'a>, partners: &mut SmallVec<[Partner<'a
             let location = after.implicit().nth(index).filter(|new| new.is_def == register.is_def);
             location.ok_or_else(|| format!("{} is not among its operands after allocation", register.name))?
         } else {
+            // Later passes would take what it reads for dead.
+            let is_read = |new: &Register| !new.is_def && new.overlaps(register);
+            if !register.is_def && !register.is_undef && pair.fold.is_none() && !after.registers().any(is_read) {
+                return Err(format!("after allocation it does not say that it reads {}", register.name));
+            }
             register
         };
         partners.push(Partner { before: register, after: Cell::Register(location) });

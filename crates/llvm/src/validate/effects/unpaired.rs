@@ -2,8 +2,8 @@
 
 use super::{Emitter, Understood, annotates_result};
 use crate::mir::{Instruction, Operand, Register};
+use crate::place::{Place, Runs};
 use crate::table::{Access, Extension};
-use crate::validate::storage::{Place, Runs};
 use crate::validate::unpaired::{Cell, Unpaired};
 use compact_str::{CompactString, format_compact};
 use regscope_core::ir::{Effect, Expression, Side};
@@ -17,7 +17,7 @@ impl<'a> Emitter<'a> {
         let target = self.result(side, to, access.width.or(source.as_ref().map(Place::size)).unwrap_or(0), is_exact)?;
         let width = access.width.unwrap_or(target.size()).min(target.size());
         let source = match from {
-            Cell::Slot(address) => self.slot(address, width, is_exact),
+            Cell::Slot(address) => self.slot(side, address, width, is_exact),
             Cell::Register(_) | Cell::Unchanging(_) => source.unwrap_or_default(),
         };
         let low = target.range(0, width);
@@ -91,6 +91,11 @@ impl<'a> Emitter<'a> {
             self.forget_other_parts(register, &written);
         }
         for register in instruction.implicit().filter(|register| register.is_def) {
+            // AMDGPU marks a copy of its mask of lanes so, to keep it in place.
+            if matches!(unpaired, Unpaired::Copy { from, .. } if from.is_same(register) && self.subtarget.hooks.has_lanes())
+            {
+                continue;
+            }
             if annotates_result(instruction, register) {
                 self.forget_surroundings(side, instruction, register, &target)?;
                 continue;

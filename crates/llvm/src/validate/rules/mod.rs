@@ -9,5 +9,5 @@ mod slots;
 pub(super) use added_loads::AddedLoads;
 pub(super) use operands::{of_opcode, of_pair};
 pub(super) use reserved::ReservedRegisters;
-pub(crate) use returns_twice::ReturnsTwice;
+pub(crate) use returns_twice::{ReturnsTwice, calls_returns_twice, returns_twice};
 pub(super) use slots::slot_faults;

@@ -4,6 +4,7 @@ use crate::mir::{Instruction, MachineFunction, Operand, Register};
 use crate::table::{InstrDesc, RegClass, Table};
 use crate::target::Subtarget;
 use crate::validate::matching::Match;
+use crate::validate::stack_maps;
 use crate::validate::unpaired::Cell;
 
 /// What an allocated instruction breaks of its opcode's rules, in the version of LLVM that is kindest to it.
@@ -33,7 +34,15 @@ pub(in crate::validate) fn of_pair(
     if before.is_inline_asm() {
         return of_asm(before, after, matched);
     }
+    if stack_maps::is_stack_map(before) {
+        return stack_maps::broken_rules(function, before, after, matched);
+    }
     let mut broken = Vec::new();
+    // A predicated instruction's result keeps the value of such an input.
+    for (old, new) in before.implicit().zip(after.implicit()) {
+        let result = old.tie.and_then(|tie| after.explicit().get(usize::from(tie))?.register());
+        broken.extend(result.and_then(|result| untied(new, result)));
+    }
     for partner in &matched.partners {
         let (Cell::Register(register), Some(class)) = (partner.after, function.class_name(partner.before)) else {
             continue;

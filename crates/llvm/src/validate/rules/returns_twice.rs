@@ -1,6 +1,6 @@
 //! Finds the calls that may return a second time, as `setjmp` does. The dump has no edge for that.
 
-use crate::mir::{Instruction, Operand, Property};
+use crate::mir::{Instruction, MachineFunction, Operand, Property};
 use crate::table::Flag;
 use crate::validate::alignment::Alignment;
 use regscope_core::ir::{BlockId, Site};
@@ -19,17 +19,22 @@ pub(crate) struct ReturnsTwice {
     pub calls: FxHashSet<Site>,
 }
 
-fn names_callee(instruction: &Instruction) -> bool {
+/// Whether a call's callee is known to return twice.
+pub(crate) fn returns_twice(instruction: &Instruction) -> bool {
     let plain = instruction.explicit().iter().filter_map(Operand::plain);
     // Flags such as `target-flags(x86-plt)` may come first.
     let symbols = plain.filter(|text| text.starts_with(['@', '&', 't']));
     symbols.filter_map(|text| text.split_once(['@', '&'])).any(|(_, name)| CALLEES.contains(&name))
 }
 
+pub(crate) fn calls_returns_twice(listing: &MachineFunction) -> bool {
+    listing.has(Property::ExposesReturnsTwice) || listing.instructions().any(returns_twice)
+}
+
 impl ReturnsTwice {
     pub(in crate::validate) fn new(alignment: &Alignment) -> Self {
         let before = alignment.info.before;
-        if !before.has(Property::ExposesReturnsTwice) && !before.instructions().any(names_callee) {
+        if !calls_returns_twice(before) {
             return Self::default();
         }
         let mut calls = Vec::new();
@@ -37,7 +42,7 @@ impl ReturnsTwice {
             for (inst, step) in steps.iter().enumerate() {
                 let instruction = step.before.map(|item| item.instruction);
                 if let Some(call) = instruction.filter(|call| call.is(Flag::Call) && !call.is(Flag::Return)) {
-                    calls.push((Site::Inst(BlockId::new(block), inst as u32), names_callee(call)));
+                    calls.push((Site::Inst(BlockId::new(block), inst as u32), returns_twice(call)));
                 }
             }
         }

@@ -72,15 +72,15 @@ fn misalignment(frame: &Frame, instruction: &Instruction) -> Option<String> {
 /// Each access to a slot between a push and its pop, with how many bytes are pushed. LLVM follows the stack pointer
 /// only inside a call's frame.
 fn accesses_below_pushes(frame: &Frame, block: &Block) -> Vec<(usize, u32, i64)> {
-    let [setup, destroy] = frame.subtarget.description.call_frame_opcodes;
+    let description = frame.subtarget.description;
     let (mut accesses, mut pushed, mut is_in_call_frame) = (Vec::new(), 0, false);
     for (index, instruction) in block.instructions.iter().enumerate() {
         if pushed != 0 {
             let slots = instruction.explicit().iter().filter_map(|operand| frame.slot_of(operand));
             accesses.extend(slots.map(|(slot, _)| (index, slot, pushed)));
         }
-        if instruction.name == setup || instruction.name == destroy {
-            is_in_call_frame = instruction.name == setup;
+        if description.opens_call_frame(instruction) || description.closes_call_frame(instruction) {
+            is_in_call_frame = description.opens_call_frame(instruction);
         } else if !is_in_call_frame {
             pushed += frame.subtarget.hooks.stack_adjustment(instruction);
         }
@@ -95,7 +95,7 @@ fn uses_frame_pointer(alignment: &Alignment) -> Option<bool> {
     if info.has_variable_sized_objects() || (info.needs_frame_pointer() && !info.needs_realignment()) {
         return Some(true);
     }
-    let frame_pointer = subtarget.table.register(subtarget.description.frame_pointer)?;
+    let frame_pointer = subtarget.table.register(subtarget.hooks.frame_pointer(info.before))?;
     let mut results = info.after.instructions().filter_map(|instruction| instruction.result()?.physical());
     (info.needs_realignment() || results.any(|result| result.overlaps(frame_pointer))).then_some(false)
 }
