@@ -39,13 +39,17 @@ pub fn link(text: &str) {
 /// A lesson, which may come in a stranger's link, with its own solutions for answers.
 #[cfg_attr(target_arch = "wasm32", wasm_bindgen)]
 pub fn lesson(text: &str) {
-    for figure in Lesson::parse("input", text).map_or(Vec::new(), |lesson| lesson.figures) {
+    let Ok(lesson) = Lesson::parse("input", text) else { return };
+    regscope_teach::check("input", &lesson, &|_| None);
+    for figure in lesson.figures {
         let Some(exercise) = &figure.exercise else { continue };
         let solution = exercise.solution.clone().unwrap_or_default();
         match exercise.kind {
             Kind::Playground => drop(allocate(&figure.text, 2 + text.len() % 6)),
             Kind::Predict { .. } => drop(judge(&exercise.kind, &figure.draft(), &Answer::Equations(solution))),
-            _ => drop(judge(&exercise.kind, &figure.draft(), &Answer::Function(Draft::of_ra("answer", solution)))),
+            _ => {
+                drop(judge(&exercise.kind, &figure.draft(), &Answer::Function(Draft::of_ra("answer", solution).into())))
+            }
         }
     }
 }
@@ -74,13 +78,13 @@ pub fn buttons(bytes: &[u8]) -> bool {
     (cursor.selection, cursor.chart) = (equation, Some(0..100));
     viewer.frame(&cursor);
     viewer.search("0");
-    viewer.accuse("0");
+    viewer.accuse("0", None);
     viewer.run(finding);
     viewer.repairs(finding);
     // This reduces the case too.
-    viewer.markdown(finding, "");
-    svg::render(&mut viewer);
-    dot::render(viewer.function());
+    viewer.markdown(finding, Some(""));
+    svg::render(&mut viewer, 0);
+    _ = dot::render(viewer.function());
     if let Ok(converted) = Draft::of_ra("converted", print_ra(viewer.function())).read() {
         _ = compare([unit, &converted]);
     }

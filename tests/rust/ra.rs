@@ -172,3 +172,13 @@ fn a_call_is_known_by_its_mark_or_else_by_its_name() {
         assert_converts(unit);
     }
 }
+
+#[test]
+fn a_declared_frame_is_apart_from_the_stack() {
+    let code = |reload: &str| {
+        let body = format!("stack[0] <- r0|shadow[0] <- r1|r0 <- {reload}[0]|return a@r0");
+        only_function(check(&format!("!frame shadow\n{}", function(&body)))).verdict
+    };
+    assert_eq!([code("stack"), code("shadow")], [Verdict::Valid, Verdict::Invalid]);
+    assert_refused(&function("shadow[0] <- r1|return a@r0"), 4, "not a location");
+}

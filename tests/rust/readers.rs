@@ -127,6 +127,7 @@ fn excuse(format: &str, inst: &Inst, (before, after): &(String, String)) -> Opti
         {
             "a move of a place to itself"
         }
+        ("gcc", _) if before.ends_with("\") [flags") => "a symbol's flags, which are not x86's register",
         ("fex", "FillRegister") if before.contains("= ") => "the register that a filled value once had",
         ("php-ir", "PHI") if before.contains("= ") => "an input of a PHI, whose code is the DESSA lines",
         ("php-ir", _) if inst.remark.is_some() => "in a shared fused node, whose registers the live ranges give",
@@ -249,6 +250,7 @@ fn no_lost_instruction_is_overlooked() {
     assert_none_overlooked(losses, &["regalloc2", "php-ir", "ra"], |format, inst, _, outcome| {
         match (format, &*inst.operation) {
             ("fex", "GuestOpcode") => Some("a marker, which makes no code"),
+            ("gcc", "nop") => Some("an instruction that does nothing"),
             ("llvm", "KILL" | "IMPLICIT_DEF") if outcome == Outcome::Unchanged => Some("a marker, which makes no code"),
             ("llvm", "COPY") if outcome == Outcome::Unchanged => Some("a copy of a place to itself"),
             _ => {

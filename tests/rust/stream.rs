@@ -1,10 +1,12 @@
 //! Logs that are read in pieces give what they give when read whole.
 
+use crate::pipeline::{MODULE, TRIPLES, llc};
 use crate::support::read;
 use flate2::{Compression, write::GzEncoder};
 use regscope::{FunctionReport, Report, Verdict};
 use regscope_formats::{Case, Options, Rest, Splitter};
 use serde_json::Value;
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 
@@ -102,6 +104,39 @@ fn each_log_is_cut_between_its_functions() {
         assert!(assert_same_in_pieces((log.clone() + &renamed(&log)).repeat(8)) > 2, "{log:.200}");
     }
     assert!(assert_same_in_pieces(logs().concat().repeat(5)) > 2);
+}
+
+#[test]
+fn a_whole_pipeline_is_cut_on_every_target() {
+    for triple in TRIPLES {
+        for flags in ["-print-changed=quiet", "-print-after-all", "-print-before=machine-cse -print-after=machine-cse"]
+        {
+            let module = |number| MODULE.replace("@f", &format!("@f{number}")).replace("@h", &format!("@h{number}"));
+            let log: String = (0..2).map(|number| llc(&module(number), triple, flags)).collect();
+            let repeats = if flags == "-print-after-all" { 3 } else { 8 };
+            assert!(assert_same_in_pieces(log.repeat(repeats)) > 2, "{triple} {flags}");
+        }
+    }
+}
+
+#[test]
+fn a_module_that_is_too_large_to_hold_has_its_last_passes_judged_apart() {
+    let function = &MODULE[MODULE.find("define").unwrap()..MODULE.rfind("define").unwrap()];
+    let functions: String = (0..12).map(|number| function.replace("@f", &format!("@f{number}"))).collect();
+    let log = llc(&format!("declare i32 @g(i32)\n{functions}"), TRIPLES[1], "-print-changed=quiet");
+    let proved = |report: &Report| {
+        assert!(report.functions.iter().all(|function| function.verdict == Verdict::Valid), "{}", outline(report));
+        let passes =
+            report.functions.iter().flat_map(|it| it.passes.iter().map(|pass| (it.name.clone(), pass.clone())));
+        passes
+            .filter(|(_, pass)| pass.name == "branch-relaxation")
+            .map(|(name, pass)| (name, pass.verdict))
+            .collect::<BTreeSet<_>>()
+    };
+    let batches = batches(log.as_bytes(), 5_000, log.len() / 80);
+    assert!(batches.iter().all(|batch| batch.sources[0].text.len() < log.len() / 2));
+    let in_pieces = proved(&joined(batches));
+    assert_eq!((in_pieces.len(), in_pieces), (12, proved(&crate::support::check(&log))));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use regscope_core::ir::{Function, Line};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Overrides for what is otherwise detected.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +29,10 @@ pub struct Unit {
     pub(crate) hint: Option<String>,
     /// What the rest of an LLVM file shows of it.
     pub(crate) context: regscope_llvm::Context,
+    /// What the rest of a GCC file shows of it.
+    pub(crate) callees: crate::gcc::Callees,
+    /// The verdicts on its passes, once they have been asked for.
+    pub(crate) review: OnceLock<Option<regscope_llvm::Review>>,
     /// Where the parts are text that we wrote in place of the file's, the one line of the file that they stand for.
     pub(crate) rewritten_from: Option<u32>,
 }
@@ -62,7 +66,8 @@ impl Format {
         let units = (self.split)(files, errors);
         let spans = units.iter().flat_map(|unit| &unit.spans);
         let used: FxHashSet<_> = spans.map(|span| span.first_line.file).collect();
-        for file in files.iter().filter(|file| !used.contains(&file.first_line.file)) {
+        let is_table_for_others = |file: &Span| !units.is_empty() && regscope_llvm::is_table(file.text());
+        for file in files.iter().filter(|file| !used.contains(&file.first_line.file) && !is_table_for_others(file)) {
             // Its functions may have been dropped because other files show them too.
             let mut file_errors = Vec::new();
             if (self.split)(std::slice::from_ref(file), &mut file_errors).is_empty() && file_errors.is_empty() {
@@ -146,6 +151,7 @@ impl Case {
         {
             unit.target.clone_from(&options.target);
             unit.context.is_width_unknown = false;
+            unit.context.is_byte_order_unknown = false;
         }
         self.units.extend(units);
     }
@@ -212,10 +218,13 @@ impl Unit {
             target: None,
             hint: None,
             context: Default::default(),
+            callees: Default::default(),
+            review: OnceLock::new(),
             rewritten_from: None,
         }
     }
 
+    /// Of a function with many passes, the pair of [one](Self::focus).
     pub fn lower(&self) -> Result<Function, InputError> {
         (self.format.lower)(self)
     }
@@ -227,17 +236,46 @@ impl Unit {
 
     /// One of this function's lines, with its indentation.
     pub fn raw_line(&self, line: Line) -> Option<&str> {
-        let spans = self
-            .spans
-            .iter()
-            .chain(&self.history)
-            .filter(|span| span.first_line.file == line.file && span.first_line <= line);
-        let span = spans.max_by_key(|span| span.first_line)?;
+        let span = self.span_of(line)?;
         span.nth_line((line.number - span.first_line.number) as usize)
+    }
+
+    fn span_of(&self, line: Line) -> Option<&Span> {
+        let spans = self.spans.iter().chain(&self.history);
+        spans
+            .filter(|span| span.first_line.file == line.file && span.first_line <= line)
+            .max_by_key(|span| span.first_line)
+    }
+
+    /// Of the edges of its lowered function, by the names of their blocks. Only LLVM prints them.
+    pub fn probabilities(&self, function: &Function) -> Vec<(&str, &str, f64)> {
+        let listing = function.blocks.first().and_then(|block| self.span_of(block.line));
+        listing
+            .filter(|_| self.format.name == "llvm")
+            .map(|span| regscope_llvm::probabilities(span.text()))
+            .unwrap_or_default()
+    }
+
+    /// Whether an instruction takes several lines, so that no edit of one line can change it.
+    pub fn has_long_instructions(&self) -> bool {
+        self.format.name == crate::gcc::FORMAT.name
+    }
+
+    /// The text of a listing from one of its lines on.
+    fn rest_from(&self, line: Line) -> Option<&str> {
+        let span = self.spans.iter().rfind(|span| span.first_line.file == line.file && span.first_line <= line)?;
+        let start = span.nth_line((line.number - span.first_line.number) as usize)?.as_ptr().addr()
+            - span.text().as_ptr().addr();
+        span.text().get(start..)
     }
 
     /// One of this function's lines, as a person should read it.
     pub fn quote(&self, line: Line) -> String {
+        if let Some(instruction) =
+            self.has_long_instructions().then(|| self.rest_from(line)).flatten().and_then(crate::gcc::whole_instruction)
+        {
+            return instruction;
+        }
         (self.format.legible)(self.raw_line(line).unwrap_or_default().trim_ascii())
     }
 
@@ -250,13 +288,21 @@ impl Unit {
 
     /// The options under which [`Unit::excerpts`] reads as this function again.
     pub fn options(&self) -> Options {
-        Options { format: Some(self.format.name.into()), target: self.target.clone() }
+        // A target that only the user's table describes is no option, and a guess must not become one.
+        let is_known = |name: &String| self.format.targets.contains(&name.as_str()) && !self.context.is_target_open();
+        let target = self.target.clone().filter(is_known);
+        Options { format: Some(self.format.name.into()), target }
     }
 
     pub fn excerpts(&self) -> Vec<Excerpt> {
+        if let Some((_, pair)) = self.deciding_pair() {
+            return pair.excerpts();
+        }
         let spans = self.spans.iter().chain(self.evidence()).sorted_by_key(|span| span.first_line);
         let excerpt = |spans: Vec<&Span>| {
-            let runs = spans.chunk_by(|above, below| above.bytes.end == below.bytes.start);
+            let runs = spans.chunk_by(|above, below| {
+                above.bytes.end == below.bytes.start && Arc::ptr_eq(&above.source, &below.source)
+            });
             let runs = runs.map(|run| (run[0].first_line.number, run.iter().map(|span| span.text()).collect()));
             let last = spans[spans.len() - 1];
             let is_unended = last.bytes.end == last.source.text.len() && !last.text().ends_with('\n');

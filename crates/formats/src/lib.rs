@@ -10,11 +10,13 @@ mod case;
 mod cut;
 mod excerpt;
 mod fex;
+mod gcc;
 mod inert;
 mod input;
 mod llvm;
 mod names;
 mod oxcaml;
+mod passes;
 mod php_ir;
 mod ra;
 pub mod regalloc2;
@@ -23,21 +25,30 @@ mod v8;
 
 pub use case::{Case, Options, Unit};
 pub use excerpt::Excerpt;
+pub use gcc::FLAGS as GCC_FLAGS;
 pub use inert::{inert, inert_json, is_active};
 pub use input::decode::{MAX_INPUT_BYTES, check_size, decode, decode_plain};
 pub use input::folder::is_bystander;
 pub use input::stream::{Rest, Splitter};
 pub use ra::{print as print_ra, quote as quote_ra, sketch};
 pub use regscope_core::text::{InputError, Source, Span};
-pub use regscope_llvm::install_table;
+pub use regscope_llvm::{Outcome, PassResult, Review, install_table, is_allocator, is_table};
 pub use surroundings::Surroundings;
 
 use input::stream::{Pieces, Progress};
 use regscope_core::ir::{Assignment, Function};
 
 /// A file goes to each one that recognises it.
-pub static FORMATS: &[&Format] =
-    &[&v8::FORMAT, &regalloc2::FORMAT, &llvm::FORMAT, &oxcaml::FORMAT, &fex::FORMAT, &php_ir::FORMAT, &ra::FORMAT];
+pub static FORMATS: &[&Format] = &[
+    &v8::FORMAT,
+    &regalloc2::FORMAT,
+    &llvm::FORMAT,
+    &oxcaml::FORMAT,
+    &fex::FORMAT,
+    &php_ir::FORMAT,
+    &gcc::FORMAT,
+    &ra::FORMAT,
+];
 
 type Lower = fn(&Unit) -> Result<Function, InputError>;
 

@@ -1,9 +1,10 @@
 //! What a function's own lines do not show, and a link must keep to give the same verdict.
 
 use crate::Unit;
+use crate::gcc::Callees;
 use itertools::Itertools;
 use regscope_core::ir::Line;
-use regscope_llvm::Damage;
+use regscope_llvm::{Attribution, Damage};
 use serde::{Deserialize, Serialize};
 
 /// Links hold it as JSON, so fields may only be added.
@@ -21,6 +22,11 @@ pub struct Surroundings {
     uncovered_target: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     width_unknown: bool,
+    /// What ran between its two listings.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    between: Option<Box<Attribution>>,
+    #[serde(skip_serializing_if = "Callees::is_empty")]
+    callees: Callees,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +43,9 @@ fn files(unit: &Unit) -> Vec<u32> {
 
 impl Surroundings {
     pub fn of(unit: &Unit) -> Self {
+        if let Some((_, pair)) = unit.deciding_pair() {
+            return Self::of(&pair);
+        }
         let sign = |line: &Line, message: &String| {
             let file = files(unit).iter().position(|&file| file == line.file).unwrap_or(0);
             Some(Sign { file, line: line.number, message: message.clone() })
@@ -52,6 +61,8 @@ impl Surroundings {
             missing: unit.hint.clone(),
             uncovered_target: unit.context.uncovered_target.clone().filter(|_| unit.target.is_none()),
             width_unknown: unit.context.is_width_unknown,
+            between: unit.context.attribution.clone().map(Box::new),
+            callees: unit.callees.clone(),
         }
     }
 
@@ -76,6 +87,10 @@ impl Surroundings {
             unit.context.uncovered_target.clone_from(&self.uncovered_target);
         }
         unit.context.is_width_unknown |= self.width_unknown;
+        unit.callees.clone_from(&self.callees);
+        if let Some(between) = &self.between {
+            unit.context.attribution = Some(Attribution::clone(between));
+        }
     }
 
     /// For text that the user has changed, which is no longer what was cut or mixed.

@@ -4,9 +4,9 @@ use super::detect;
 use crate::{Source, ra};
 
 /// How the names of dumps end, and of archives that may hold them.
-const ENDINGS: [&str; 19] = [
-    "log", "txt", "out", "err", "stderr", "dump", "mir", "ra", "dot", "json", "ir", "gz", "xz", "zst", "bz2", "zip",
-    "tar", "tgz", "7z",
+const ENDINGS: [&str; 21] = [
+    "log", "txt", "out", "err", "stderr", "dump", "mir", "ra", "dot", "json", "ir", "ira", "reload", "gz", "xz", "zst",
+    "bz2", "zip", "tar", "tgz", "7z",
 ];
 
 /// Whether a file that was found in a folder is a dump neither by its text nor by its name, like `foo.c` or `foo.o`.

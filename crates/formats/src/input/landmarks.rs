@@ -28,7 +28,7 @@ const fn ra_heading(mark: &'static str) -> Kind {
 }
 
 /// Each function of each format has one of these.
-const KINDS: [Kind; 12] = [
+const KINDS: [Kind; 13] = [
     at_margin("# Machine code for function "),
     // MIR. Other YAML has this key too.
     Kind { mark: "body: ", is_indented: false, head: |before, rest| starts_mir_body(rest).then_some(before) },
@@ -51,6 +51,7 @@ const KINDS: [Kind; 12] = [
         head: |before, _| Some(before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_')),
     },
     at_margin("cfg for caml"),
+    at_margin(";; Function "),
     ra_heading("function "),
     ra_heading("before "),
 ];

@@ -6,4 +6,5 @@ pub(crate) mod folder;
 mod gzip;
 mod landmarks;
 mod prefix;
+mod resumption;
 pub(crate) mod stream;

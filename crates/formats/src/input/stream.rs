@@ -6,6 +6,7 @@
 
 use super::decode::{Decoder, MAX_INPUT_BYTES, too_large};
 use super::prefix::{self, Prefix};
+use super::resumption::Resumptions;
 use crate::case::unknown_format;
 use crate::{Case, InputError, Options, Source, Unit};
 use itertools::Itertools;
@@ -26,6 +27,8 @@ pub(crate) enum Progress {
     Whole,
     /// It is whole, but only a later function can show its target.
     LacksTarget,
+    /// It can be judged, but more of it may follow at the end of its module.
+    MayResume,
     /// More of it may follow, here or in another file.
     Open,
     /// It needs the whole file.
@@ -71,6 +74,7 @@ pub struct Splitter {
     given_errors: Vec<InputError>,
     /// The last function of each format that was given out.
     latest: FxHashMap<&'static str, Unit>,
+    resumptions: Resumptions,
 }
 
 /// Functions whose lines overlap, so that no cut falls between them.
@@ -100,6 +104,7 @@ impl Splitter {
             given_line: 1,
             given_errors: Vec::new(),
             latest: FxHashMap::default(),
+            resumptions: Resumptions::default(),
         }
     }
 
@@ -117,7 +122,8 @@ impl Splitter {
                 let batch = self.cut(Occasion::Full)?;
                 let held = self.decoder.len();
                 let growth = if batch.is_some() { held } else { 3 * held };
-                let limit = if held < self.patience { self.patience } else { MAX_INPUT_BYTES + 1 };
+                let marks = [self.patience, self.module_patience()];
+                let limit = marks.into_iter().find(|&mark| held < mark).unwrap_or(usize::MAX).min(MAX_INPUT_BYTES + 1);
                 self.next_reading = (held + growth.max(self.piece_bytes)).min(limit);
                 if batch.is_some() {
                     return Ok(batch);
@@ -145,10 +151,16 @@ impl Splitter {
         }
         let mut case = self.read(prefix::strip_piece(&text, &self.prefix).0.unwrap_or(text));
         case.units.retain(|unit| self.is_new(unit));
+        self.resumptions.join(&mut case.units);
         if self.latest.is_empty() && case.units.is_empty() && case.errors.is_empty() {
             case.errors.push(unknown_format().in_file(&self.name));
         }
         Ok(Rest::LastBatch(case))
+    }
+
+    /// How much of one module is held, before its functions are judged without their last passes.
+    fn module_patience(&self) -> usize {
+        self.patience.saturating_mul(16)
     }
 
     fn refusal(&self) -> InputError {
@@ -197,6 +209,7 @@ impl Splitter {
         let is_settled = |unit: &Unit| match progress(unit) {
             Progress::Whole => true,
             Progress::LacksTarget => is_forced || occasion != Occasion::Full,
+            Progress::MayResume => held >= self.module_patience(),
             Progress::Open => is_forced,
             Progress::Indivisible => false,
         };
@@ -239,6 +252,7 @@ impl Splitter {
         for unit in case.units.iter().rev().unique_by(|unit| unit.format.name) {
             self.latest.insert(unit.format.name, unit.clone());
         }
+        self.resumptions.join(&mut case.units);
         let dropped = self.decoder.drop_lines((kept_line - first_line) as usize);
         if let Some((_, prefix)) = prefixes.into_iter().rfind(|&(start, _)| start < dropped) {
             self.prefix = prefix;

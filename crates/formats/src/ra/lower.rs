@@ -30,8 +30,7 @@ pub(super) fn lower(file: &File, ends: &[End]) -> Result<Function> {
     };
     lowering.body()?;
     lowering.directives()?;
-    let mut function = Function { spaces: lowering.scope.spaces, ..lowering.builder.function };
-    function.spaces.precolour_by_name();
+    let mut function = Function { spaces: lowering.scope.into_spaces(), ..lowering.builder.function };
     for (space, extent) in extents(&function).into_iter().enumerate() {
         let space = &mut function.spaces[ir::SpaceId::new(space)];
         if space.side == Side::Before && space.size == 0 {
@@ -177,7 +176,7 @@ impl Lowering<'_> {
     fn instruction(&mut self, instruction: &Instruction) -> Result<Inst> {
         let is_copy = instruction.op == "copy" && self.is_allocated;
         let effects = if is_copy { self.copy(instruction)? } else { self.operation(instruction)? };
-        let mut after = show(instruction, |operand| operand.location.as_ref().unwrap_or(&operand.value).to_string());
+        let mut after = show(instruction, show_location);
         if !instruction.clobbers.is_empty() {
             after += &format!(" clobbers {}", instruction.clobbers.iter().join(" "));
         }
@@ -293,4 +292,11 @@ impl Lowering<'_> {
         }
         Ok(inst)
     }
+}
+
+/// A register that a pass left alone is written `%3@%3[0..8]`. Its row must read the same on both sides.
+fn show_location(operand: &Operand) -> String {
+    let value = operand.value.to_string();
+    let location = operand.location.as_ref().map(ToString::to_string);
+    location.filter(|location| !location.starts_with(&format!("{value}[0.."))).unwrap_or(value)
 }

@@ -1,7 +1,7 @@
 //! Any function as `.ra` text that has the same verdict and findings.
 
 use super::plain_text::Values;
-use super::scope::extents;
+use super::scope::{STACK, extents};
 use super::syntax::names_call;
 use super::tokens::{quote, string};
 use itertools::Itertools;
@@ -84,6 +84,8 @@ impl<'a> Printer<'a> {
             let keyword = if is_slot { "slots slot" } else { "registers reg" };
             self.lines.push(format!("{keyword}/{size} {}", group.map(|space| quote(&space.name)).join(" ")));
         }
+        let frames = locations.iter().filter(|(_, space)| space.storage == StorageKind::Frame && space.name != STACK);
+        self.lines.extend(frames.map(|(_, space)| format!("!frame {}", quote(&space.name))));
         let mut taken: FxHashSet<&str> = locations.iter().map(|(_, space)| space.name.as_str()).collect();
         for (id, space) in locations.into_iter().chain(values) {
             let is_value = space.side == Side::Before;
@@ -122,6 +124,13 @@ impl<'a> Printer<'a> {
             Stage::Unallocated => self.lines.push("!unallocated".into()),
             Stage::Opaque => self.lines.push("!opaque".into()),
         }
+        self.lines.extend(function.pass.iter().map(|name| format!("!pass {}", string(name))));
+        let used = function.all_effects().flat_map(|effect| effect.targets().chain(effect.inputs()));
+        let scratch = used.map(|run| &function.spaces[run.space]).filter(|space| space.is_scratch);
+        let scratch = scratch.map(|space| &space.name).unique().map(|name| quote(name)).join(" ");
+        if !scratch.is_empty() {
+            self.lines.push(format!("!scratch {scratch}"));
+        }
         self.lines.extend(function.scope.iter().map(|text| format!("!scope {}", string(text))));
         self.lines.extend(function.unchecked.iter().map(|text| format!("!unchecked {}", string(text))));
         self.lines.extend(function.notes.iter().map(|text| format!("!note {}", string(text))));
@@ -153,6 +162,12 @@ impl<'a> Printer<'a> {
                     line = format!("{line} {exits}");
                 }
                 self.lines.push(line);
+                if inst.is_moved {
+                    self.lines.push("    !moved".into());
+                }
+                if let Some(part @ ("prologue" | "epilogue")) = inst.remark.as_deref() {
+                    self.lines.push(format!("    !{part}"));
+                }
                 let broken = unstated.into_iter().filter(|constraint| !constraint.holds(&function.spaces));
                 let broken = broken.map(|constraint| {
                     Finding::new(rule::CONSTRAINT, inst.line, constraint.diagnostic(&function.spaces))
@@ -172,6 +187,8 @@ impl<'a> Printer<'a> {
     fn inst(&self, inst: &'a Inst, unstated: &mut Vec<&'a Constraint>) -> String {
         let is_whole = |run: Bytes| self.function.spaces.is_whole(run);
         let (text, reads_as_call) = match &inst.effects[..] {
+            // The two rows of a moved instruction find each other by their text.
+            _ if inst.is_moved => (self.raw_inst(inst), inst.after.as_deref().is_some_and(names_call)),
             [Effect::Copy(Side::After, copies)] if inst.is_inserted() && !copies.is_empty() => {
                 (self.copies(copies), false)
             }
@@ -337,7 +354,7 @@ impl<'a> Printer<'a> {
             {
                 name.into()
             }
-            (_, StorageKind::Frame) if run.len == 8 => format!("{name}[{}]", run.start),
+            (_, StorageKind::Frame) if space.side == Side::After && run.len == 8 => format!("{name}[{}]", run.start),
             _ => format!("{name}[{}..{}]", run.start, run.end()),
         }
     }

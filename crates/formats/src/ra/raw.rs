@@ -4,8 +4,9 @@ use super::error::{Error, Result};
 use super::lower::Lowering;
 use super::syntax::{names_call, target};
 use super::tokens::Tokens;
-use regscope_core::ir::{BlockId, Bytes, EdgeKind, Effect, Equation, Expression, Inst, Side, Site, Stage};
+use regscope_core::ir::{BlockId, Bytes, EdgeKind, Effect, Equation, Expression, Inst, Side, Site, SpaceId, Stage};
 use regscope_core::{Finding, Rule, Verdict};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 impl Lowering<'_> {
@@ -120,6 +121,18 @@ impl Lowering<'_> {
                 "!invalid" => Verdict::Invalid,
                 "!malformed" => Verdict::Malformed,
                 "!inconclusive" => Verdict::Inconclusive,
+                mark @ ("!moved" | "!prologue" | "!epilogue") => {
+                    let Some((block, statements @ 1..)) = *place else {
+                        return Err(tokens.error(format!("`{mark}` must follow the instruction that it marks")));
+                    };
+                    let inst = &mut self.builder.function.blocks[block].insts[statements - 1];
+                    match mark {
+                        "!moved" => inst.is_moved = true,
+                        _ => inst.remark = Some(mark[1..].into()),
+                    }
+                    tokens.finish()?;
+                    continue;
+                }
                 other => {
                     self.setting(other, &mut tokens)?;
                     continue;
@@ -143,6 +156,15 @@ impl Lowering<'_> {
             "!entry" => {
                 let effects = self.effects(tokens, false)?;
                 self.builder.function.entry.extend(effects);
+            }
+            "!pass" => self.builder.function.pass = Some(tokens.name("a name")?),
+            "!scratch" => {
+                let references = tokens.references("a name")?;
+                let names: FxHashSet<_> = references.iter().map(|reference| reference.name.as_str()).collect();
+                for id in (0..self.scope.spaces.count()).map(SpaceId::new) {
+                    let space = &mut self.scope.spaces[id];
+                    space.is_scratch |= names.contains(space.name.as_str());
+                }
             }
             "!scope" => self.builder.function.scope = Some(tokens.name("text")?),
             "!unchecked" => self.builder.function.unchecked.push(tokens.name("text")?),

@@ -6,6 +6,8 @@ use regscope_core::ir::{Assignment, Bytes, Equation, Function, Line, SpaceId, Sp
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+/// The frame that needs no declaration.
+pub(super) const STACK: &str = "stack";
 const WORD: u32 = 8;
 const MAX_ALIAS_RUNS: usize = 256;
 
@@ -19,20 +21,22 @@ pub(super) struct Scope {
     pub spaces: Spaces,
     locations: FxHashMap<String, Place>,
     values: FxHashMap<String, SpaceId>,
-    stack: SpaceId,
+    /// The areas that are addressed by offset.
+    frames: FxHashMap<String, SpaceId>,
 }
 
 impl Scope {
     pub fn new(declarations: &[Tokens]) -> Result<Self> {
         let mut spaces = Spaces::default();
-        let stack = spaces.add_location("stack", StorageKind::Frame, 0);
-        let mut scope = Self { spaces, locations: FxHashMap::default(), values: FxHashMap::default(), stack };
+        let frames = FxHashMap::from_iter([(STACK.into(), spaces.add_location(STACK, StorageKind::Frame, 0))]);
+        let mut scope = Self { spaces, locations: FxHashMap::default(), values: FxHashMap::default(), frames };
         for declaration in declarations {
             let mut tokens = declaration.clone();
             match tokens.name("a declaration")?.as_str() {
                 "registers" => scope.declare(&mut tokens, StorageKind::Register)?,
                 "slots" => scope.declare(&mut tokens, StorageKind::Slot)?,
                 "alias" => scope.alias(&mut tokens)?,
+                "!frame" => scope.frame(tokens.name("a name")?),
                 "!show" => scope.show(&mut tokens)?,
                 _ => {
                     let value = scope.value_space(&tokens.name("a value")?);
@@ -42,6 +46,15 @@ impl Scope {
             tokens.finish()?;
         }
         Ok(scope)
+    }
+
+    /// A value that is named after a register, a slot or a declared frame is there before allocation.
+    pub fn into_spaces(mut self) -> Spaces {
+        self.spaces.precolour_by_name();
+        for value in self.frames.keys().filter(|&name| name != STACK).filter_map(|name| self.values.get(name)) {
+            self.spaces[*value].storage = StorageKind::Frame;
+        }
+        self.spaces
     }
 
     fn declare(&mut self, tokens: &mut Tokens, kind: StorageKind) -> Result<()> {
@@ -57,6 +70,10 @@ impl Scope {
             tokens.eat(",");
         }
         Ok(())
+    }
+
+    fn frame(&mut self, name: String) {
+        self.frames.entry(name).or_insert_with_key(|name| self.spaces.add_location(name, StorageKind::Frame, 0));
     }
 
     fn alias(&mut self, tokens: &mut Tokens) -> Result<()> {
@@ -91,12 +108,13 @@ impl Scope {
 
     pub fn location(&self, line: Line, reference: &Reference) -> Result<Place> {
         let Some(place) = self.locations.get(&reference.name) else {
-            return match (reference.name.as_str(), reference.start) {
-                ("stack", Some(start)) => {
-                    Ok(Place::from_buf([Bytes::new(self.stack, start, reference.end.map_or(WORD, |end| end - start))]))
+            let name = &reference.name;
+            return match (self.frames.get(name), reference.start) {
+                (Some(&frame), Some(start)) => {
+                    Ok(Place::from_buf([Bytes::new(frame, start, reference.end.map_or(WORD, |end| end - start))]))
                 }
-                ("stack", None) => Err(Error(line, "`stack` needs an offset, as in `stack[8]`".into())),
-                (name, _) => {
+                (Some(_), None) => Err(Error(line, format!("`{name}` needs an offset, as in `{name}[8]`"))),
+                (None, _) => {
                     Err(Error(line, format!("`{name}` is not a location: no `registers` or `alias` line declares it")))
                 }
             };
@@ -104,7 +122,7 @@ impl Scope {
         match (reference.start, reference.end) {
             (None, _) => Ok(place.clone()),
             (Some(start), Some(end)) if end <= size(place) => {
-                let whole = [Bytes::new(self.stack, 0, end)];
+                let whole = [Bytes::new(self.frames[STACK], 0, end)];
                 let inside = |piece: Equation| {
                     let skipped = start.saturating_sub(piece.value.start);
                     (skipped < piece.size()).then(|| piece.location.slice(skipped, piece.size() - skipped))

@@ -120,7 +120,7 @@ pub(super) enum Heading {
 
 pub(super) fn heading(text: &str) -> Option<Heading> {
     let keyword = text.split_ascii_whitespace().next()?;
-    if !["ra", "registers", "slots", "alias", "!show", "!value", "function", "before"].contains(&keyword) {
+    if !["ra", "registers", "slots", "alias", "!frame", "!show", "!value", "function", "before"].contains(&keyword) {
         return None;
     }
     let mut tokens = Tokens::new(Line::default(), text).ok()?;
