@@ -45,7 +45,8 @@ pub fn assert_true_stories(unit: &Unit) -> usize {
             assert!(site == Site::Entry || function.inst(site).is_some());
             assert_ne!(unit.quote(function.line_of(site)), "");
         }
-        assert_eq!(flow.story.last().unwrap().site, flow.read);
+        let is_too_late = |beat: &&regscope_core::TraceStep| beat.text.to_string().starts_with("Only then");
+        assert_eq!(flow.story.iter().rfind(|beat| !is_too_late(beat)).unwrap().site, flow.read);
         let edges = || flow.approach.iter().chain(&flow.path).map(|&edge| function.edge(edge));
         let mut blocks = vec![edges().next().map_or(function.block_of(flow.read), |edge| edge.from)];
         for edge in edges() {
@@ -54,10 +55,12 @@ pub fn assert_true_stories(unit: &Unit) -> usize {
         }
         assert_eq!(blocks.last(), Some(&function.block_of(flow.read)));
         assert!(blocks[0] == BlockId(0) || !regscope_core::Cfg::new(&function).is_reachable(blocks[0]));
-        // The story's lines come in the order of that walk.
-        let mut rest = &blocks[..];
-        for beat in flow.story.iter().filter(|beat| !beat.is_travel) {
-            rest = &rest[rest.iter().position(|&block| block == function.block_of(beat.site)).expect(&unit.name)..];
+        // The story's lines come in the order of that walk. A pass's story walks it once for each side.
+        for side in flow.story.chunk_by(|earlier, later| earlier.is_before == later.is_before) {
+            let mut rest = &blocks[..];
+            for beat in side.iter().filter(|beat| !beat.is_travel) {
+                rest = &rest[rest.iter().position(|&block| block == function.block_of(beat.site)).expect(&unit.name)..];
+            }
         }
     }
     findings.len()
@@ -114,12 +117,12 @@ fn the_usual_mistakes_are_named_and_repaired() {
         (
             "stack[0] <- r0|op|stack[0] <- r1|call clobbers r0|r0 <- stack[0]|use x@r0",
             "A shared slot: entry:2 stores something else in stack[0] while x is still there.",
-            Some("Let entry:2 write stack[16] instead of stack[0]."),
+            Some("Delete entry:2."),
         ),
         (
             "stack[0] <- r0|r2 <- stack[8]|use x@r2",
             "The wrong slot: at entry:1, x is in stack[0], not in stack[8].",
-            Some("Spill r0 to stack[8] after the entry."),
+            Some("Let entry:1 read stack[0] instead of stack[8]."),
         ),
         (
             "z@r2 = load|call clobbers r2|use z@r2",
@@ -216,7 +219,7 @@ fn the_chart_shows_lives_moves_pressure_and_the_conflict() {
             ("x", 0, 0.5, 2.5, true)
         ]
     );
-    assert_eq!(chart.lines.iter().map(|line| line.pressure).collect::<Vec<_>>(), [1, 1, 0, 1, 2]);
+    assert_eq!(chart.lines.iter().map(|line| line.pressure[0]).collect::<Vec<_>>(), [1, 1, 0, 1, 2]);
     assert_eq!((&chart.lines[1].moves[..], chart.lines[2].conflict), (&[(1, 2)][..], Some(0)));
 }
 
@@ -303,14 +306,14 @@ fn a_comparison_says_when_the_names_differ() {
     };
     let (unit, one, several) = (&case(&["f"]).units[0], case(&["fold"]), case(&["fold", "g"]));
     let comparison = compare([unit, regscope_view::baseline(unit, &one.units).unwrap()]).unwrap();
-    assert!(comparison.summary.starts_with("These functions have different names, f and fold."));
+    assert!(comparison.warnings[0].starts_with("These functions have different names, f and fold."));
     assert!(regscope_view::baseline(unit, &several.units).unwrap_err().message.ends_with("no function named f"));
 }
 
 #[test]
 fn markdown_holds_the_story_the_case_and_the_link_and_names_stay_text() {
     let text = read(LOOPS).replace("step", "\"`<b>```\"");
-    let markdown = viewer(&case_of(&[&text]).units[0]).markdown(0, "https://example.org/#v=1");
+    let markdown = viewer(&case_of(&[&text]).units[0]).markdown(0, Some("https://example.org/#v=1"));
     assert!(markdown.starts_with("### `r1` is overwritten while ```` `<b>``` ```` is still needed\n"), "{markdown}");
     assert!(markdown.ends_with("(<https://example.org/#v=1>)\n"));
     let case = markdown.split("\n````\n").nth(1).unwrap();

@@ -1,6 +1,6 @@
 //! From a function to its report.
 
-use crate::fault;
+use crate::{culprit, fault};
 use regscope_core::ir::{Function, Stage};
 use regscope_core::solve::Solution;
 use regscope_core::{Cfg, Finding, Report, Verdict, constraint, rule};
@@ -11,6 +11,15 @@ pub struct Analysis {
     pub cfg: Cfg,
     /// Has no visits where there was no value flow to check.
     pub solution: Solution,
+}
+
+/// With the search for a culprit, which solves the function many times over.
+pub fn diagnose(function: &Function) -> Analysis {
+    let mut analysis = analyse(function);
+    if !analysis.solution.is_cut_short() {
+        culprit::blame(function, &analysis.cfg, &mut analysis.report.findings);
+    }
+    analysis
 }
 
 pub fn analyse(function: &Function) -> Analysis {

@@ -2,8 +2,8 @@
 
 use crate::story::Explainer;
 use crate::witness::{Holder, Time};
-use regscope_core::ir::{Bytes, EdgeId, Effect, Side, Site};
-use regscope_core::solve::Prober;
+use regscope_core::ir::{Bytes, EdgeId, Effect, Expression, Side, Site};
+use regscope_core::solve::{Cause, Prober};
 use regscope_core::{Diagnosis, Fragment, Phrase, phrase};
 
 /// An instruction that destroys this many registers is taken for a call.
@@ -68,9 +68,29 @@ impl Explainer<'_> {
         Some(Diagnosis { name, text, edge })
     }
 
-    fn wrong_width(&self) -> Option<(&'static str, Phrase)> {
+    pub(crate) fn narrow_move(&self) -> Option<Time> {
         let (trail, size) = self.witness.right_part.as_ref()?;
-        let &(time, _) = trail.copies.iter().rev().find(|(_, copy)| copy.to.len == *size)?;
+        trail.copies.iter().rev().find(|(_, copy)| copy.to.len == *size).map(|&(time, _)| time)
+    }
+
+    /// What computes another number in place of the right one, or the same operation again on a wrong input.
+    pub(crate) fn miscomputation(&self) -> Option<Time> {
+        let (function, witness) = (self.names.function, &self.witness);
+        let computed = |time| match witness.run.effect(function, time) {
+            Effect::Compute(_, expression) => Some(&**expression),
+            _ => None,
+        };
+        let time = witness.location.origin?;
+        let is_repeated = match (computed(time)?, witness.value.origin.and_then(computed)) {
+            (Expression::Apply { name, .. }, Some(Expression::Apply { name: same, .. })) => name == same,
+            _ => false,
+        };
+        let is_added = function.inst(witness.site(time)).is_some_and(|inst| inst.is_inserted());
+        (matches!(self.broken.cause, Cause::Miscomputed { .. }) || (is_repeated && is_added)).then_some(time)
+    }
+
+    fn wrong_width(&self) -> Option<(&'static str, Phrase)> {
+        let (time, (_, size)) = (self.narrow_move()?, self.witness.right_part.as_ref()?);
         let sizes = format!(" moves only {size} of the {} bytes of ", self.witness.wanted.size());
         Some(("wrong-width", phrase!["A move of the wrong width: ", self.place(time), sizes, self.value(), "."]))
     }

@@ -4,10 +4,11 @@ use crate::Names;
 use crate::found::found;
 use crate::headline::{headline, overwritten};
 use crate::lineage::{Hop, Lineages, stretches};
+use crate::pass;
 use crate::story::Explainer;
 use crate::witness::{Run, Time, Witness};
 use itertools::Itertools;
-use regscope_core::ir::{BlockId, Bytes, EdgeId, Function, Site};
+use regscope_core::ir::{BlockId, Bytes, EdgeId, Effect, Function, Site};
 use regscope_core::solve::{Cause, ConflictId, Prober, Solution};
 use regscope_core::{Cfg, Finding, Flow, Taking};
 use std::collections::VecDeque;
@@ -44,7 +45,9 @@ pub(crate) fn faults(function: &Function, cfg: &Cfg, solution: &mut Solution) ->
         (finding.flow.as_ref().map(|flow| (flow.diagnosis.is_none(), flow.story.len())), finding.line)
     });
     let read = |finding: &Finding| finding.flow.as_ref().map(|flow| (flow.harm, flow.read, flow.wanted));
-    let findings = findings.into_iter().unique_by(|finding| (finding.site, finding.message.to_string()));
+    // Around a pass, one line may be in several blocks.
+    let place = |finding: &Finding| (finding.site.filter(|_| function.pass.is_none()), finding.line);
+    let findings = findings.into_iter().unique_by(|finding| (place(finding), finding.message.to_string()));
     (grouped(findings.unique_by(|finding| read(finding).ok_or(finding.line)).collect()), left_out)
 }
 
@@ -67,7 +70,7 @@ fn grouped(findings: Vec<Finding>) -> Vec<Finding> {
 }
 
 /// For each block, the last edge of a shortest path to it from the entry.
-fn ways_in(function: &Function, cfg: &Cfg) -> Vec<Option<EdgeId>> {
+pub(crate) fn ways_in(function: &Function, cfg: &Cfg) -> Vec<Option<EdgeId>> {
     let (mut ways, mut queue) = (vec![None; function.blocks.len()], VecDeque::from([BlockId(0)]));
     while let Some(block) = queue.pop_front() {
         for &edge in cfg.outgoing(block) {
@@ -91,8 +94,12 @@ fn finding(
 ) -> Finding {
     let id = ids[0];
     let (broken, definition) = (solution.conflicts().get(id), solution.conflicts().definition(id));
-    let to_reads =
-        |&id| lineages.routes(function, solution, id, None, MAX_OTHER_READS + 1, |hop| matches!(hop, Hop::Read(..)));
+    // A pass's story finds for itself which computation takes the wrong value, so its run goes on to a real read.
+    let is_read = |hop: &Hop| match *hop {
+        Hop::Read(at, _) => function.pass.is_none() || matches!(function.effect(at), Some(Effect::Read(_))),
+        _ => false,
+    };
+    let to_reads = |&id| lineages.routes(function, solution, id, None, MAX_OTHER_READS + 1, is_read);
     let routes = ids.iter().take(MAX_OTHER_READS).flat_map(to_reads).collect_vec();
     // Junk harms only a value that is defined, so the witness must come by its definition.
     // In a loop, one effect may spoil another input of the same term on an earlier trip.
@@ -118,6 +125,25 @@ fn finding(
     approach.reverse();
     approach.extend(edges(&lead_in).into_iter().map(|(edge, _)| edge));
     let path = edges(route).into_iter().map(|(edge, _)| edge).collect_vec();
+    let other_reads = routes[1..]
+        .iter()
+        .filter_map(|route| if let Some(Hop::Read(at, _)) = route.last() { Some(at.site) } else { None });
+    let other_reads = other_reads.filter(|&site| site != read.site).unique().take(MAX_OTHER_READS).collect_vec();
+    if function.pass.is_some() {
+        let (rule, _) = headline(Names { function, terms: solution.terms() }, broken, None);
+        let fault = pass::Fault {
+            id,
+            rule,
+            site: broken.at.site,
+            route,
+            approach: &approach,
+            path: &path,
+            other_reads: &other_reads,
+        };
+        if let Some(finding) = pass::finding(function, cfg, fault) {
+            return finding;
+        }
+    }
     let run = Run::new(function, &[&approach[..], &path].concat(), read);
     let since = approach.len().checked_sub(1).map_or(0, |last| run.edges[last].0);
     let conflict_time =
@@ -127,8 +153,8 @@ fn finding(
     let names = Names { function, terms: solution.terms() };
     let explainer = Explainer { names, cfg, broken, conflict_time, innocent_until, witness, edges: edges(route) };
 
-    let (culprit, mistaken) = (explainer.culprit(), explainer.mistaken_move());
-    let finding = match culprit.clone() {
+    let (overwriter, mistaken) = (explainer.overwriter(), explainer.mistaken_move());
+    let finding = match overwriter.clone() {
         // The entry is no instruction to point at, so the move takes the blame.
         Some((site, value, location)) if broken.at.site == Site::Entry => {
             plain(site, overwritten(value, location, None))
@@ -139,10 +165,6 @@ fn finding(
             plain(broken.at.site, (rule, mistaken.clone().map_or(message, |(_, message)| message)))
         }
     };
-    let other_reads = routes[1..]
-        .iter()
-        .filter_map(|route| if let Some(Hop::Read(at, _)) = route.last() { Some(at.site) } else { None });
-    let other_reads = other_reads.filter(|&site| site != read.site).unique().take(MAX_OTHER_READS).collect_vec();
     let witness = &explainer.witness;
     let taking = |(time, from)| {
         let holders = witness.holders.iter().filter(|holder| holder.has_it_at(time));
@@ -150,7 +172,8 @@ fn finding(
     };
     let flow = Flow {
         broken: id,
-        harm: culprit.map(|(site, ..)| site).or(mistaken.map(|(site, _)| site)).unwrap_or(broken.at.site),
+        culprit: None,
+        harm: overwriter.map(|(site, ..)| site).or(mistaken.map(|(site, _)| site)).unwrap_or(broken.at.site),
         read: read.site,
         wanted,
         found: found(function, cfg, read, wanted),
@@ -165,6 +188,7 @@ fn finding(
             .collect(),
         copies: witness.holders.iter().map(|holder| (witness.site(holder.since), holder.place)).collect(),
         whereabouts: witness.whereabouts(function),
+        evident_mistake: explainer.narrow_move().or(explainer.miscomputation()).map(|time| witness.site(time)),
         lost: explainer.victim().map(|victim| victim.place),
         effects: [&witness.value, &witness.location]
             .into_iter()
@@ -189,6 +213,9 @@ fn last_rightful_move(
     witness: &Witness,
     start: Time,
 ) -> Option<Time> {
+    if solution.is_cut_short() {
+        return None;
+    }
     let mut prober = None;
     let moves = witness.location.copies.iter().rev().take_while(|&&(time, _)| time > start).take(MAX_MOVES_TESTED);
     let mut rightful = moves.filter(|&&(time, copy)| {

@@ -13,7 +13,7 @@ pub(crate) fn overwritten(value: Fragment, location: Fragment, elsewhere: Option
 /// `alias` is a better name for the value.
 pub(crate) fn headline(names: Names, broken: Conflict, alias: Option<Fragment>) -> (Rule, Phrase) {
     let needed = broken.equation;
-    let (value, location) = (alias.unwrap_or_else(|| names.value(needed)), names.location(needed));
+    let (value, location) = (alias.unwrap_or_else(|| names.value(needed)), names.primed_location(needed));
     match broken.cause {
         Cause::Overwritten { .. } => overwritten(value, location, None),
         Cause::Destroyed => (rule::DESTROYED, phrase![location, " is destroyed while ", value, " is still needed"]),
@@ -36,10 +36,10 @@ pub(crate) fn headline(names: Names, broken: Conflict, alias: Option<Fragment>) 
             } else {
                 phrase![", but ", value, " is expected in ", location]
             };
-            (rule::MISPLACED, phrase![subject, verb, names.location(written), expected])
+            (rule::MISPLACED, phrase![subject, verb, names.primed_location(written), expected])
         }
         Cause::Miscomputed { sides } => {
-            let (wanted, found) = (names.value(sides), names.location(sides));
+            let (wanted, found) = (names.value(sides), names.primed_location(sides));
             (rule::MISCOMPUTED, phrase![found, " is computed where the original program has ", wanted])
         }
         Cause::Undefined => {

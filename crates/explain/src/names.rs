@@ -4,6 +4,9 @@ use regscope_core::Fragment;
 use regscope_core::ir::{Bytes, Equation, Function, Site};
 use regscope_core::solve::Terms;
 
+/// Around a pass both sides may have a `%3`, so equations write the one of the code after as `%3′`.
+pub const PRIME: &str = "′";
+
 /// Makes the fragments that name things.
 #[derive(Clone, Copy)]
 pub struct Names<'a> {
@@ -25,6 +28,11 @@ impl Names<'_> {
         self.fragment(equation.location, self.terms.names(self.function, equation).1)
     }
 
+    /// For a sentence that has values too.
+    pub fn primed_location(self, equation: Equation) -> Fragment {
+        self.fragment(equation.location, self.sides(equation).1)
+    }
+
     fn fragment(self, bytes: Bytes, name: String) -> Fragment {
         match self.terms.get(bytes) {
             Some(_) => Fragment::Code(name),
@@ -33,8 +41,18 @@ impl Names<'_> {
         }
     }
 
-    pub fn equation(self, equation: Equation) -> Fragment {
+    /// Both sides of an equation, as it is shown.
+    pub fn sides(self, equation: Equation) -> (String, String) {
         let (value, location) = self.terms.names(self.function, equation);
+        match (&self.function.pass, self.terms.get(equation.location)) {
+            (None, _) => (value, location),
+            (Some(_), None) => (value, location + PRIME),
+            (Some(_), Some(_)) => (value, self.terms.marked_name(self.function, equation.location, PRIME)),
+        }
+    }
+
+    pub fn equation(self, equation: Equation) -> Fragment {
+        let (value, location) = self.sides(equation);
         Fragment::Equation(value, location)
     }
 

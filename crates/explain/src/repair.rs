@@ -1,23 +1,27 @@
 //! Small changes that might mend a fault. These are only guesses: whoever offers one must validate it first.
 
+use crate::{counterparts, web};
 use itertools::Itertools;
-use regscope_core::ir::{BlockId, Bytes, EdgeId, Effect, Function, Side, Site, StorageKind};
+use regscope_core::ir::{BlockId, Bytes, EdgeId, Effect, Function, ProgPoint, Side, Site, StorageKind};
 use regscope_core::{Cfg, Flow, Fragment, Phrase, Taking, phrase};
 use rustc_hash::FxHashSet;
 
 /// A larger change is no small repair.
 const MAX_INSTS_CHANGED: usize = 12;
+const MAX_MENTIONS_OF_PLACE: usize = 200;
 const MAX_SPARES: usize = 24;
 
 /// Which of an instruction's mentions of a location change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Mentions {
     All,
     Result,
     Inputs,
+    /// One of several inputs that are in the same location, from 0.
+    Input(usize),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Change {
     Replace {
         site: Site,
@@ -33,6 +37,10 @@ pub enum Change {
         from: Bytes,
     },
     Delete(Site),
+    /// The code after gets the row as the code before has it.
+    Restore(Site),
+    /// The instruction makes the constant that this effect of the code before makes.
+    Recompute(Site, ProgPoint),
 }
 
 #[derive(Clone, Debug)]
@@ -53,33 +61,39 @@ pub fn guesses(function: &Function, cfg: &Cfg, flow: &Flow) -> Vec<Vec<Guess>> {
         guesser.early_moves(true),
         guesser.deletion(),
         guesser.save_and_restore(),
+        guesser.moved_web(),
+        guesser.right_constant(),
+        guesser.exchanges(),
     ];
     let is_shared = flow.diagnosis.as_ref().is_some_and(|diagnosis| diagnosis.name.starts_with("shared-"));
     families.insert(if is_shared { 0 } else { 4 }, guesser.moved_intruder());
+    if function.pass.is_some() {
+        families.insert(0, guesser.undoing());
+    }
     families
 }
 
-struct Guesser<'a> {
-    function: &'a Function,
-    cfg: &'a Cfg,
-    flow: &'a Flow,
+pub(crate) struct Guesser<'a> {
+    pub function: &'a Function,
+    pub cfg: &'a Cfg,
+    pub flow: &'a Flow,
 }
 
 impl Guesser<'_> {
-    fn name(&self, place: Bytes) -> Fragment {
+    pub fn name(&self, place: Bytes) -> Fragment {
         Fragment::Location(self.function.spaces.holder_name(place))
     }
 
-    fn place(&self, site: Site) -> Fragment {
+    pub fn place(&self, site: Site) -> Fragment {
         Fragment::Place(site, self.function.label(site))
     }
 
-    fn is_register(&self, place: Bytes) -> bool {
+    pub fn is_register(&self, place: Bytes) -> bool {
         self.function.spaces.is_register(place)
     }
 
     /// A guess that adds one move, unless no machine has such a move.
-    fn added(&self, (block, boundary): (BlockId, u32), to: Bytes, from: Bytes, when: Phrase) -> Option<Guess> {
+    pub fn added(&self, (block, boundary): (BlockId, u32), to: Bytes, from: Bytes, when: Phrase) -> Option<Guess> {
         let deed = match (self.is_register(to), self.is_register(from)) {
             (true, true) => phrase!["Copy ", self.name(from), " to ", self.name(to)],
             (true, false) => phrase!["Reload ", self.name(to), " from ", self.name(from)],
@@ -90,11 +104,11 @@ impl Guesser<'_> {
         (to != from).then(|| Guess { text: phrase![deed, when, "."], changes: vec![change] })
     }
 
-    fn before(&self, site: Site) -> (BlockId, u32) {
+    pub fn before(&self, site: Site) -> (BlockId, u32) {
         (self.function.block_of(site), self.function.inst_index(site).unwrap_or(0))
     }
 
-    fn after(&self, site: Site) -> (BlockId, u32) {
+    pub fn after(&self, site: Site) -> (BlockId, u32) {
         match site {
             Site::Edge(edge) => (self.function.edge(edge).to, 0),
             _ => (self.function.block_of(site), self.function.inst_index(site).map_or(0, |inst| inst + 1)),
@@ -102,12 +116,40 @@ impl Guesser<'_> {
     }
 
     /// After the last instruction that changes a location, and so ahead of the branches.
-    fn end_of(&self, edge: EdgeId) -> (BlockId, u32) {
+    pub fn end_of(&self, edge: EdgeId) -> (BlockId, u32) {
         let edge = self.function.edge(edge);
         let insts = &self.function.block(edge.from).insts;
         let insts = &insts[..edge.inst.map_or(insts.len(), |inst| inst as usize)];
         let changes = |effect: &Effect| effect.targets().any(|target| !self.function.spaces.is_value(target));
         (edge.from, insts.iter().rposition(|inst| inst.effects.iter().any(changes)).map_or(0, |inst| inst as u32 + 1))
+    }
+
+    /// What takes back a pass's change to one row.
+    fn undo(&self, site: Site) -> Vec<Change> {
+        let Some(row) = self.function.inst(site).filter(|row| row.before != row.after) else { return Vec::new() };
+        let other_row = if row.is_moved { counterparts(self.function).get(&site).copied() } else { None };
+        let undo = |site| match self.function.inst(site) {
+            Some(row) if row.is_inserted() => Change::Delete(site),
+            _ => Change::Restore(site),
+        };
+        [site].into_iter().chain(other_row).map(undo).collect()
+    }
+
+    /// Takes back the change that is blamed, or one in the story, or all of those, or all in the blamed block.
+    fn undoing(&self) -> Vec<Guess> {
+        let (function, harm) = (self.function, self.flow.harm);
+        let is_changed = |&site: &Site| matches!(site, Site::Inst(..)) && !self.undo(site).is_empty();
+        let told = self.flow.story.iter().filter(|step| !step.is_travel).map(|step| step.site);
+        let told = [harm].into_iter().chain(told).unique().filter(is_changed).collect_vec();
+        let block = function.block_of(harm);
+        let in_block = (0..function.block(block).insts.len() as u32).map(|row| Site::Inst(block, row));
+        let in_block = in_block.filter(is_changed).take(MAX_INSTS_CHANGED + 1).collect_vec();
+        let choices = told.iter().map(|&site| vec![site]).chain([told.clone(), in_block]).unique();
+        let guess = |sites: Vec<Site>| Guess {
+            text: phrase!["Undo what the pass did to ", Phrase::list(sites.iter().map(|&site| self.place(site))), "."],
+            changes: sites.iter().sorted().flat_map(|&site| self.undo(site)).unique().collect(),
+        };
+        choices.filter(|sites| (1..=MAX_INSTS_CHANGED).contains(&sites.len())).map(guess).collect()
     }
 
     fn reordering(&self) -> Vec<Guess> {
@@ -304,6 +346,86 @@ impl Guesser<'_> {
         }
     }
 
+    /// For a value that shares its place throughout, or lives across calls in one that they destroy.
+    fn moved_web(&self) -> Vec<Guess> {
+        let (function, flow) = (self.function, self.flow);
+        let Some(old) = flow.lost.or(flow.takings.first().map(|taking| taking.from)) else { return Vec::new() };
+        let is_copy = |effect: &&Effect| matches!(effect, Effect::Copy(Side::Before, _));
+        let names = flow.effects.iter().filter_map(|&at| function.effect(at)).filter(is_copy).flat_map(Effect::inputs);
+        let family = web::family(function, [flow.wanted.value].into_iter().chain(names.take(1)));
+        let web = web::web(function, self.cfg, &family, old, MAX_MENTIONS_OF_PLACE).unwrap_or_default();
+        let stacks = function.spaces.iter().filter(|(_, space)| space.storage == StorageKind::Frame);
+        let stacks = stacks.filter(|&(id, _)| !self.is_register(old) && id != old.space);
+        let choices =
+            self.spares(old).into_iter().chain(stacks.flat_map(|(id, _)| self.spares(Bytes::new(id, 0, old.len))));
+        let guess = |new| Guess {
+            text: phrase![
+                "Keep the value in ",
+                self.name(new),
+                " instead of ",
+                self.name(old),
+                ", at ",
+                Phrase::list(web.iter().map(|&(site, _)| self.place(site)).dedup()),
+                "."
+            ],
+            changes: web.iter().map(|&(site, mentions)| Change::Replace { site, old, new, mentions }).collect(),
+        };
+        choices.filter(|_| !web.is_empty()).map(guess).collect()
+    }
+
+    fn right_constant(&self) -> Vec<Guess> {
+        let is_constant = |at: &&ProgPoint| match self.function.effect(**at) {
+            Some(effect @ Effect::Compute(value, _)) => {
+                self.function.spaces.is_value(*value) && effect.inputs().next().is_none()
+            }
+            _ => false,
+        };
+        let guess = |(site, &right): (Site, &ProgPoint)| Guess {
+            text: phrase![
+                "Let ",
+                self.place(site),
+                " make the constant that ",
+                self.place(right.site),
+                " makes in the original program."
+            ],
+            changes: vec![Change::Recompute(site, right)],
+        };
+        self.flow.evident_mistake.zip(self.flow.effects.iter().find(is_constant)).map(guess).into_iter().collect()
+    }
+
+    /// For two values that are each in the other's register.
+    fn exchanges(&self) -> Vec<Guess> {
+        let (flow, mut guesses) = (self.flow, Vec::new());
+        let stack = self
+            .function
+            .spaces
+            .iter()
+            .find(|(_, space)| space.storage == StorageKind::Frame && space.side == Side::After);
+        let edges = flow
+            .path
+            .iter()
+            .rev()
+            .take(2)
+            .map(|&edge| (self.end_of(edge), Fragment::Place(Site::Edge(edge), self.function.edge_label(edge))));
+        for (taking, (stack, _)) in
+            flow.takings.iter().filter(|taking| self.is_register(taking.from)).cartesian_product(stack)
+        {
+            let (wrong, slot) = (taking.from, self.spares(Bytes::new(stack, 0, taking.from.len))[0]);
+            let positions = edges.clone().chain([(self.before(taking.site), self.place(taking.site))]);
+            for (&right, ((block, boundary), place)) in
+                taking.holders.iter().filter(|&&it| self.is_register(it)).cartesian_product(positions)
+            {
+                guesses.push(Guess {
+                    text: phrase!["Exchange ", self.name(wrong), " and ", self.name(right), " before ", place, "."],
+                    changes: [(slot, wrong), (wrong, right), (right, slot)]
+                        .map(|(to, from)| Change::Insert { block, boundary, to, from })
+                        .into(),
+                });
+            }
+        }
+        guesses
+    }
+
     fn deletion(&self) -> Vec<Guess> {
         let harm = self.flow.harm;
         let is_inserted =
@@ -323,23 +445,15 @@ impl Guesser<'_> {
             .iter()
             .filter(|(_, space)| space.storage == StorageKind::Frame)
             .map(|(id, _)| Bytes::new(id, 0, lost.len));
-        let guess = |slot| {
-            let (save, taking) =
-                (self.added(self.before(flow.harm), slot, lost, Phrase::default())?, flow.takings.first()?);
-            let restore = self.added(self.before(taking.site), lost, slot, Phrase::default())?;
-            let text = phrase![
-                "Spill ",
-                self.name(lost),
-                " to ",
-                self.name(slot),
-                " before ",
-                self.place(flow.harm),
-                ", and reload it before ",
-                self.place(taking.site),
-                "."
-            ];
+        let reloads = flow.takings.first().map(|taking| (self.before(taking.site), " before ", taking.site));
+        let reloads = reloads.into_iter().chain([(self.after(flow.harm), " after ", flow.harm)]);
+        let guess = |(slot, (position, side, site)): (Bytes, (_, &str, Site))| {
+            let save = self.added(self.before(flow.harm), slot, lost, Phrase::default())?;
+            let restore = self.added(position, lost, slot, Phrase::default())?;
+            let spill = phrase!["Spill ", self.name(lost), " to ", self.name(slot), " before ", self.place(flow.harm)];
+            let text = phrase![spill, ", and reload it", side, self.place(site), "."];
             Some(Guess { text, changes: [save.changes, restore.changes].concat() })
         };
-        stacks.flat_map(|stack| self.spares(stack)).filter_map(guess).collect()
+        stacks.flat_map(|stack| self.spares(stack)).cartesian_product(reloads).filter_map(guess).collect()
     }
 }

@@ -214,7 +214,7 @@ impl StepExplainer<'_> {
 
     fn diagnostic(&self, at: ProgPoint, id: ConflictId) -> Phrase {
         let (names, broken) = (self.names, self.solution.conflicts().get(id));
-        let (equation, location) = (names.equation(broken.equation), names.location(broken.equation));
+        let (equation, location) = (names.equation(broken.equation), names.primed_location(broken.equation));
         if broken.at != at && matches!(names.function.effect(broken.at), Some(Effect::Remat(_))) {
             return phrase!["the value is no copy of the one that ", names.place(broken.at.site), " recreates"];
         }
@@ -230,8 +230,10 @@ impl StepExplainer<'_> {
             Cause::Misplaced { written } if written.contains(broken.equation) => {
                 phrase![location, " is given two values at once"]
             }
-            Cause::Misplaced { written } => phrase![names.value(written), " is put in ", names.location(written)],
-            Cause::Miscomputed { sides } => phrase![names.value(sides), " is not ", names.location(sides)],
+            Cause::Misplaced { written } => {
+                phrase![names.value(written), " is put in ", names.primed_location(written)]
+            }
+            Cause::Miscomputed { sides } => phrase![names.value(sides), " is not ", names.primed_location(sides)],
             Cause::Undefined => phrase!["no parameter settles it"],
             Cause::TooDeep => phrase!["its terms are nested too deeply to follow"],
         };

@@ -4,7 +4,7 @@ use crate::Names;
 use crate::headline::headline;
 use crate::witness::{Holder, Time, Witness};
 use itertools::Itertools;
-use regscope_core::ir::{Bytes, EdgeId, EdgeKind, Effect, Equation, Expression, Side, Site};
+use regscope_core::ir::{Bytes, EdgeId, EdgeKind, Effect, Equation, Expression, Function, Side, Site};
 use regscope_core::solve::Conflict;
 use regscope_core::{Cfg, Fragment, Phrase, Rule, TraceStep, phrase};
 use std::collections::BTreeMap;
@@ -56,7 +56,7 @@ impl Explainer<'_> {
     }
 
     /// The move, later than the break, that overwrites the right value.
-    pub fn culprit(&self) -> Option<(Site, Fragment, Fragment)> {
+    pub fn overwriter(&self) -> Option<(Site, Fragment, Fragment)> {
         let Holder { place, until, .. } = self.witness.holders[self.witness.displaced()?];
         let time = until.filter(|&time| time > self.conflict_time && self.witness.site(time) != self.broken.at.site)?;
         Some((self.witness.site(time), self.value_at(time), self.location(place)))
@@ -157,7 +157,9 @@ impl Explainer<'_> {
         let (witness, mut events) = (&self.witness, BTreeMap::new());
         let protagonist = self.protagonist();
         let rescuer = self.missed_chance().map(|(.., index)| index);
-        for last in protagonist.into_iter().chain(rescuer) {
+        // The latest move of the right value may be the one that went astray.
+        let newest = witness.holders.iter().rposition(|holder| holder.source.is_some() && holder.until.is_none());
+        for last in protagonist.into_iter().chain(rescuer).chain(newest) {
             let chain = std::iter::successors(Some(last), |&index| witness.holders[index].source);
             for index in chain.dedup_by(|&later, &earlier| {
                 witness.site(witness.holders[later].since) == witness.site(witness.holders[earlier].since)
@@ -173,8 +175,10 @@ impl Explainer<'_> {
             let loss = if is_last { ", which held the last copy of " } else { ", which held " };
             events.entry(time).or_insert_with(|| phrase![self.deed(time, place), loss, self.value_at(time)]);
         }
-        for (time, place) in
-            witness.wrong_steps().filter(|&(time, _)| time >= self.conflict_time && witness.site(time) != Site::Entry)
+        for (time, place) in witness
+            .location
+            .steps()
+            .filter(|&(time, _)| time >= self.conflict_time && witness.site(time) != Site::Entry)
         {
             events.entry(time).or_insert_with(|| self.deed(time, place));
         }
@@ -204,7 +208,8 @@ impl Explainer<'_> {
         let run = &self.witness.run;
         let mut edges = run.edges[run.edges.len() - self.edges.len()..].iter().peekable();
         let mut events = self.events();
-        events.insert(self.witness.end(), self.ending(other_reads));
+        let renaming = self.renaming(events.values()).unwrap_or_default();
+        events.insert(self.witness.end(), phrase![renaming, self.ending(other_reads)]);
         let mut story = Vec::new();
         for (time, text) in events {
             let site = if time == self.conflict_time { self.broken.at.site } else { self.witness.site(time) };
@@ -212,46 +217,21 @@ impl Explainer<'_> {
                 |&&(start, edge): &&(Time, EdgeId)| start <= time && site != Site::Edge(edge) && site != Site::Entry;
             let taken = edges.peeking_take_while(is_earlier).map(|&(_, edge)| edge).collect_vec();
             if !taken.is_empty() {
-                story.push(self.travel(&taken));
+                story.push(travel(self.names.function, self.cfg, &taken));
             }
-            story.push(TraceStep { site, text: phrase![text, "."], is_travel: false });
+            story.push(TraceStep { site, text: phrase![text, "."], is_travel: false, is_before: false });
         }
         story
     }
 
-    fn travel(&self, edges: &[EdgeId]) -> TraceStep {
-        const SHOWN: usize = 6;
-        let function = self.names.function;
-        let site = Site::Edge(edges[0]);
-        let name = |site, block| Fragment::Place(site, function.block(block).name.to_string());
-        let mut blocks = vec![name(site, function.edge(edges[0]).from)];
-        let top = |edge: EdgeId| {
-            Some(function.edge(edge).to)
-                .filter(|&to| !function.block(to).insts.is_empty())
-                .map_or(Site::Edge(edge), |to| Site::Inst(to, 0))
-        };
-        blocks.extend(edges.iter().map(|&edge| name(top(edge), function.edge(edge).to)));
-        if blocks.len() > SHOWN {
-            blocks.splice(SHOWN / 2..blocks.len() - SHOWN / 2, [Fragment::Words("…".into())]);
-        }
-        let is_exception = |&edge: &EdgeId| function.edge(edge).kind == EdgeKind::Exception;
-        let is_back = |&edge: &EdgeId| self.cfg.is_back_edge(edge);
-        let (lead, tail) = match (edges.len(), edges.iter().any(is_exception), edges.iter().any(is_back)) {
-            (1, true, _) => ("Control takes the exception edge ", "."),
-            (1, _, true) => ("Control takes the back edge ", "."),
-            (_, true, _) => ("Control goes ", ", by way of an exception."),
-            (_, _, true) => ("Control goes ", ", round a loop."),
-            _ => ("Control goes ", "."),
-        };
-        TraceStep {
-            site,
-            text: phrase![
-                lead,
-                Phrase(Itertools::intersperse(blocks.into_iter(), Fragment::Words(" → ".into())).collect()),
-                tail
-            ],
-            is_travel: true,
-        }
+    /// Ties the name that the read expects to one that the story has used.
+    fn renaming<'p>(&self, events: impl Iterator<Item = &'p Phrase>) -> Option<Phrase> {
+        let told = events.flat_map(|event| &event.0).collect_vec();
+        let (trail, last) = (&self.witness.value, self.value());
+        let names = trail.copies.iter().rev().map(|(_, copy)| copy.from);
+        let names = names.map(|name| self.names.bytes(self.witness.widened(self.names.function, name)));
+        let earlier = names.filter(|_| !told.contains(&&last)).find(|name| told.contains(&name))?;
+        Some(phrase![last, " is a copy of ", earlier, ". "])
     }
 
     fn ending(&self, other_reads: &[Site]) -> Phrase {
@@ -284,6 +264,41 @@ impl Explainer<'_> {
             found,
             others
         ]
+    }
+}
+
+pub(crate) fn travel(function: &Function, cfg: &Cfg, edges: &[EdgeId]) -> TraceStep {
+    const SHOWN: usize = 6;
+    let site = Site::Edge(edges[0]);
+    let name = |site, block| Fragment::Place(site, function.block(block).name.to_string());
+    let mut blocks = vec![name(site, function.edge(edges[0]).from)];
+    let top = |edge: EdgeId| {
+        Some(function.edge(edge).to)
+            .filter(|&to| !function.block(to).insts.is_empty())
+            .map_or(Site::Edge(edge), |to| Site::Inst(to, 0))
+    };
+    blocks.extend(edges.iter().map(|&edge| name(top(edge), function.edge(edge).to)));
+    if blocks.len() > SHOWN {
+        blocks.splice(SHOWN / 2..blocks.len() - SHOWN / 2, [Fragment::Words("…".into())]);
+    }
+    let is_exception = |&edge: &EdgeId| function.edge(edge).kind == EdgeKind::Exception;
+    let is_back = |&edge: &EdgeId| cfg.is_back_edge(edge);
+    let (lead, tail) = match (edges.len(), edges.iter().any(is_exception), edges.iter().any(is_back)) {
+        (1, true, _) => ("Control takes the exception edge ", "."),
+        (1, _, true) => ("Control takes the back edge ", "."),
+        (_, true, _) => ("Control goes ", ", by way of an exception."),
+        (_, _, true) => ("Control goes ", ", round a loop."),
+        _ => ("Control goes ", "."),
+    };
+    TraceStep {
+        site,
+        text: phrase![
+            lead,
+            Phrase(Itertools::intersperse(blocks.into_iter(), Fragment::Words(" → ".into())).collect()),
+            tail
+        ],
+        is_travel: true,
+        is_before: false,
     }
 }
 

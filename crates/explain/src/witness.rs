@@ -59,10 +59,10 @@ pub(crate) struct Trail {
 }
 
 impl Trail {
-    /// Follows the byte at `offset` backward, with as much of the run around it as goes the same way.
-    fn new(function: &Function, run: &Run, mut bytes: Bytes, offset: u32) -> Self {
+    /// Follows the byte at `offset` backward from `end`, with as much of the run around it as goes the same way.
+    pub fn new(function: &Function, run: &Run, end: Time, mut bytes: Bytes, offset: u32) -> Self {
         let (mut trail, mut byte) = (Self { origin: None, first: bytes, copies: Vec::new() }, bytes.slice(offset, 1));
-        for time in (0..run.points.len()).rev() {
+        for time in (0..end).rev() {
             let effect = run.effect(function, time);
             let Some(target) = effect.targets().find(|target| target.overlaps(byte)) else { continue };
             let (start, end) = (bytes.start.max(target.start), bytes.end().min(target.end()));
@@ -79,6 +79,12 @@ impl Trail {
         }
         trail.copies.reverse();
         Self { first: bytes, ..trail }
+    }
+
+    /// Each step that the content took, from its origin on: the time, and where it then was.
+    pub fn steps(&self) -> impl DoubleEndedIterator<Item = (Time, Bytes)> {
+        let copies = self.copies.iter().map(|&(time, copy)| (time, copy.to));
+        self.origin.map(|time| (time, self.first)).into_iter().chain(copies)
     }
 }
 
@@ -132,13 +138,14 @@ impl Witness {
         };
         let is_number = |content: &Content| content.first().is_some_and(|piece| piece.token.is_uniform());
         let values = state.runs().map(|(run, _)| function.spaces.whole(run.space)).filter(|value| value.len > 0);
+        let end = run.points.len();
         let is_partial = offset > 0 && !is_number(&right);
         Self {
             read,
             wanted,
-            value: Trail::new(function, &run, wanted.value, if is_partial { 0 } else { offset }),
-            location: Trail::new(function, &run, wanted.location, offset),
-            right_part: is_partial.then(|| (Trail::new(function, &run, wanted.location, 0), offset)),
+            value: Trail::new(function, &run, end, wanted.value, if is_partial { 0 } else { offset }),
+            location: Trail::new(function, &run, end, wanted.location, offset),
+            right_part: is_partial.then(|| (Trail::new(function, &run, end, wanted.location, 0), offset)),
             is_number: is_number(&right),
             holders: holders(function, &run, &mut machine, &right),
             found_value: values.filter(|_| !is_number(&wrong)).find(is_found),
@@ -156,33 +163,15 @@ impl Witness {
         self.run.points.len()
     }
 
-    /// Each step that the wrong content took, from its origin on: the time, and where it then was.
-    pub fn wrong_steps(&self) -> impl DoubleEndedIterator<Item = (Time, Bytes)> {
-        let Trail { origin, first, copies } = &self.location;
-        origin.map(|time| (time, *first)).into_iter().chain(copies.iter().map(|&(time, copy)| (time, copy.to)))
-    }
-
     /// A name from the value's trail, which may have followed only some of the bytes that are wanted.
     pub fn widened(&self, function: &Function, name: Bytes) -> Bytes {
         if name.len < self.wanted.size() { function.spaces.whole(name.space) } else { name }
     }
 
-    /// For each holder, the boundaries that the run passes while it has the value.
     pub fn whereabouts(&self, function: &Function) -> Vec<Stretch> {
-        let mut stretches = Vec::new();
-        for holder in &self.holders {
-            let equation = Equation::new(self.widened(function, self.value.first), holder.place);
-            let (start, end) = (self.site(holder.since), self.site(holder.until.unwrap_or(self.end())));
-            let taken = self.run.edges.iter().filter(|&&(time, edge)| {
-                (holder.since < time || start == Site::Edge(edge))
-                    && holder.until.is_none_or(|until| time <= until && end != Site::Edge(edge))
-            });
-            let hops = taken
-                .map(|&(_, edge)| Hop::Edge(edge, equation))
-                .chain([Hop::Read(ProgPoint { site: end, effect: 0 }, equation)]);
-            stretches.extend(lineage::stretches(function, start, &hops.collect::<Vec<_>>()));
-        }
-        stretches
+        let value = self.widened(function, self.value.first);
+        let run = Run { points: [&self.run.points[..], &[self.read]].concat(), edges: self.run.edges.clone() };
+        whereabouts(function, &run, &self.holders, self.end(), |place| Equation::new(value, place))
     }
 
     /// The holder that keeps the value longest.
@@ -192,7 +181,7 @@ impl Witness {
 
     /// The last holder that the wrong content displaced on its way to the read.
     pub fn displaced(&self) -> Option<usize> {
-        self.wrong_steps().rev().find_map(|(time, place)| {
+        self.location.steps().rev().find_map(|(time, place)| {
             self.holders.iter().position(|holder| holder.until == Some(time) && holder.place.overlaps(place))
         })
     }
@@ -205,13 +194,40 @@ impl Witness {
     }
 }
 
-fn holders(function: &Function, run: &Run, machine: &mut Machine, right: &Content) -> Vec<Holder> {
+/// For each holder, the boundaries that the run passes while it has the value, up to the effect at `last`.
+pub(crate) fn whereabouts(
+    function: &Function,
+    run: &Run,
+    holders: &[Holder],
+    last: Time,
+    equation: impl Fn(Bytes) -> Equation,
+) -> Vec<Stretch> {
+    let mut stretches = Vec::new();
+    for holder in holders {
+        let (equation, until) = (equation(holder.place), holder.until.map_or(last, |until| until.min(last)));
+        let (start, end) = (run.points[holder.since].site, run.points[until].site);
+        let taken = run.edges.iter().filter(|&&(time, edge)| {
+            (holder.since < time || start == Site::Edge(edge))
+                && time <= until
+                && (holder.until.is_none() || end != Site::Edge(edge))
+        });
+        let hops = taken
+            .map(|&(_, edge)| Hop::Edge(edge, equation))
+            .chain([Hop::Read(ProgPoint { site: end, effect: 0 }, equation)]);
+        stretches.extend(lineage::stretches(function, start, &hops.collect::<Vec<_>>()));
+    }
+    stretches
+}
+
+pub(crate) fn holders(function: &Function, run: &Run, machine: &mut Machine, right: &Content) -> Vec<Holder> {
     let (mut state, mut holders, mut open) = (State::default(), Vec::<Holder>::new(), Vec::<usize>::new());
     for (time, &point) in run.points.iter().enumerate() {
         let effect = run.effect(function, time);
         machine.run(&mut state, effect, point, time);
         let before = open.clone();
-        for target in effect.targets().filter(|&target| !function.spaces.is_value(target)) {
+        let is_listed =
+            |&target: &Bytes| !function.spaces.is_value(target) && !function.spaces[target.space].is_scratch;
+        for target in effect.targets().filter(is_listed) {
             for &index in &open {
                 let holder = &mut holders[index];
                 if holder.place.overlaps(target) && state.read(holder.place) != *right {

@@ -24,7 +24,10 @@ fn values(function: &Function, state: &State) -> Vec<(Bytes, Content)> {
     let spaces = state.runs().map(|(run, _)| function.spaces.whole(run.space)).dedup();
     spaces
         .filter(|&whole| {
-            function.spaces.is_value(whole) && whole.len > 0 && !twins.contains(&function.spaces[whole.space].name)
+            let space = &function.spaces[whole.space];
+            // Around a pass, every name is on both sides.
+            let is_telling = function.pass.is_some() || !twins.contains(&space.name);
+            function.spaces.is_value(whole) && whole.len > 0 && is_telling && !space.is_scratch
         })
         .map(|value| (value, state.read(value)))
         .collect()
@@ -80,7 +83,8 @@ impl Forward {
     pub fn holdings(&mut self, function: &Function, cfg: &Cfg, block: BlockId, boundary: u32) -> Option<Vec<Holding>> {
         let state = self.state(function, block, boundary)?;
         let values = values(function, &state).into_iter().into_group_map_by(|(_, content)| content[0].token);
-        let written = state.runs().filter(|&(run, token)| !function.spaces.is_value(run) && token != TokenId::INITIAL);
+        let is_listed = |run: Bytes| !function.spaces.is_value(run) && !function.spaces[run.space].is_scratch;
+        let written = state.runs().filter(|&(run, token)| is_listed(run) && token != TokenId::INITIAL);
         let mut holdings = Vec::new();
         let mut described: Option<Bytes> = None;
         for (run, token) in written {

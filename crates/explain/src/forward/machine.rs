@@ -68,15 +68,35 @@ fn extend(content: &mut Content, piece: Piece) {
 
 /// The first of `wanted`'s bytes that `found` gets wrong. Any content will do for an undefined byte.
 pub(crate) fn first_difference(wanted: &[Piece], found: &[Piece]) -> Option<u32> {
+    differences(wanted, found).first().map(|&(offset, ..)| offset)
+}
+
+/// Each stretch that `found` gets wrong: its offset, and both sides from there to the ends of their pieces.
+pub(crate) fn differences(wanted: &[Piece], found: &[Piece]) -> Vec<(u32, Piece, Piece)> {
     let (mut wanted, mut found) = (wanted.iter().copied(), found.iter().copied());
-    let (mut left, mut right, mut offset) = (wanted.next()?, found.next()?, 0);
-    while left.token == TokenId::UNDEFINED || (left.token, left.offset) == (right.token, right.offset) {
+    let (mut pieces, mut offset, mut differences) = (wanted.next().zip(found.next()), 0, Vec::new());
+    while let Some((left, right)) = pieces {
+        if left.token != TokenId::UNDEFINED && (left.token, left.offset) != (right.token, right.offset) {
+            differences.push((offset, left, right));
+        }
         let len = left.len.min(right.len);
         offset += len;
-        left = if len < left.len { left.skip(len) } else { wanted.next()? };
-        right = if len < right.len { right.skip(len) } else { found.next()? };
+        let rest = |piece: Piece| (len < piece.len).then(|| piece.skip(len));
+        pieces = rest(left).or_else(|| wanted.next()).zip(rest(right).or_else(|| found.next()));
     }
-    Some(offset)
+    differences
+}
+
+pub(crate) fn slice(content: &[Piece], start: u32, len: u32) -> Content {
+    let (mut sliced, mut offset) = (Content::new(), 0);
+    for &piece in content {
+        let (from, to) = (start.max(offset), (start + len).min(offset + piece.len));
+        if from < to {
+            sliced.push(Piece { len: to - from, ..piece.skip(from - offset) });
+        }
+        offset += piece.len;
+    }
+    sliced
 }
 
 /// Values and locations lie in one address space.

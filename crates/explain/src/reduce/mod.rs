@@ -3,18 +3,21 @@
 mod tidy;
 
 use crate::{Analysis, analyse};
+use itertools::Itertools;
 use regscope_core::ir::{
-    Block, BlockId, EdgeId, Effect, Equation, Expression, Function, Inst, ProgPoint, Site, Spaces,
+    Block, BlockId, EdgeId, Effect, Equation, Expression, Function, Inst, ProgPoint, Site, SpaceId, Spaces, Stage,
 };
 use regscope_core::{Cfg, Finding, Report};
 use rustc_hash::FxHashSet;
 use tidy::{compact, drop_unused_names};
 
-/// What must stay: the rule, the two ends, the usual mistake, that the right value exists, and that it can all happen.
+/// What must stay: the rule, the two ends, the places and the value, the usual mistake, that the right value exists, and that it can all happen.
 #[derive(PartialEq)]
 struct Signature {
     rule: String,
     ends: [Option<String>; 2],
+    /// The value that the read wants, where it looks, and where the value is lost.
+    names: Option<(SpaceId, SpaceId, Option<SpaceId>)>,
     diagnosis: Option<&'static str>,
     has_value: bool,
     is_reachable: bool,
@@ -23,9 +26,13 @@ struct Signature {
 fn signature(function: &Function, cfg: &Cfg, finding: &Finding) -> Option<Signature> {
     let flow = finding.flow.as_ref()?;
     let start = flow.approach.iter().chain(&flow.path).next().map_or(flow.read, |&edge| Site::Edge(edge));
+    // A pass's fault is the same whichever read it reaches.
+    let read = identity(function, flow.read).filter(|_| function.pass.is_none());
     Some(Signature {
         rule: finding.rule.name.to_string(),
-        ends: [flow.harm, flow.read].map(|site| identity(function, site)),
+        ends: [identity(function, flow.harm), read],
+        names: Some((flow.wanted.value.space, flow.wanted.location.space, flow.lost.map(|lost| lost.space)))
+            .filter(|_| function.pass.is_none()),
         diagnosis: flow.diagnosis.as_ref().map(|diagnosis| diagnosis.name),
         has_value: !flow.copies.is_empty(),
         is_reachable: cfg.is_reachable(function.block_of(start)),
@@ -36,20 +43,13 @@ pub fn reduce(function: &Function, finding: &Finding) -> Function {
     let mut bare =
         Function { findings: Vec::new(), scope: None, unchecked: Vec::new(), notes: Vec::new(), ..function.clone() };
     let (Some(flow), Some(wanted)) = (&finding.flow, signature(function, &Cfg::new(function), finding)) else {
-        let insts = finding.site.and_then(|site| function.inst(site)).map(|inst| Inst {
-            effects: Vec::new(),
-            constraints: Vec::new(),
-            ..inst.clone()
-        });
-        let block = function.block(finding.site.map_or(BlockId(0), |site| function.block_of(site)));
-        let findings = vec![Finding { site: insts.as_ref().map(|_| Site::Inst(BlockId(0), 0)), ..finding.clone() }];
-        let blocks = vec![Block { insts: insts.into_iter().collect(), exits: Vec::new(), ..block.clone() }];
-        return Function { entry: Vec::new(), edges: Vec::new(), blocks, findings, ..bare };
+        return lone_instruction(bare, finding);
     };
     bare.blocks.iter_mut().flat_map(|block| &mut block.insts).for_each(|inst| inst.constraints.clear());
     let taken: FxHashSet<_> = flow.approach.iter().chain(&flow.path).copied().collect();
     let evidence: FxHashSet<_> = flow.effects.iter().copied().collect();
-    let mut reducer = Reducer { best: bare, wanted, findings: usize::MAX };
+    let blocks = [flow.harm, flow.read].map(|site| function.block(function.block_of(site)).name.to_string());
+    let mut reducer = Reducer { best: bare, blocks, wanted, findings: usize::MAX, harms: 1 };
     // The witness is nearly always enough, and trying it first spares most of the search.
     let along_witness = |keeps: &dyn Fn(ProgPoint, &Effect) -> bool, function: &mut Function| {
         retain(
@@ -71,33 +71,76 @@ pub fn reduce(function: &Function, finding: &Finding) -> Function {
     for (_, effects) in sites(&mut opaque).filter(|&(site, _)| site != flow.read) {
         effects.retain(|effect| !matches!(effect, Effect::Read(_)));
     }
-    let _ = reducer.attempt(|function| *function = opaque)
-        || reducer.attempt(|function| along_witness(&is_evidence, function))
+    // The rows of a pass stay whole, or their two texts would no longer say what they do.
+    let whole_rows = |function: &mut Function| {
+        let sites: FxHashSet<_> = evidence.iter().map(|at| at.site).collect();
+        along_witness(&|at, effect| sites.contains(&at.site) && is_no_other_read(at, effect), function);
+    };
+    let is_cut = if function.pass.is_some() {
+        reducer.attempt(whole_rows)
+    } else {
+        reducer.attempt(|function| *function = opaque)
+            || reducer.attempt(|function| along_witness(&is_evidence, function))
+    };
+    let is_cut = is_cut
         || reducer.attempt(|function| along_witness(&is_no_other_read, function))
         || reducer.attempt(|function| retain(function, is_no_other_read));
+    if !is_cut {
+        reducer.harms = usize::MAX;
+        reducer.attempt(|_| {});
+    }
     while reducer.round() {}
     let mut reduced = reducer.best;
     drop_unused_names(&mut reduced);
     reduced
 }
 
+/// For a fault that is not in value flow. The operands stay, as parameters, so a constraint is found broken afresh.
+fn lone_instruction(bare: Function, finding: &Finding) -> Function {
+    let mut inst = finding.site.and_then(|site| bare.inst(site)).cloned();
+    inst.iter_mut().for_each(|inst| inst.effects.retain(|effect| effect.edge().is_none()));
+    let effects = inst.iter().flat_map(|inst| &inst.effects);
+    let reads = effects.filter_map(|effect| if let Effect::Read(pair) = effect { Some(*pair) } else { None });
+    let entry = Effect::write(reads.unique().collect()).into_iter().collect();
+    let is_shown =
+        inst.iter().flat_map(|inst| &inst.constraints).any(|it| it.diagnostic(&bare.spaces) == finding.message);
+    let stated = Finding { site: inst.as_ref().map(|_| Site::Inst(BlockId(0), 0)), ..finding.clone() };
+    let block = bare.block(finding.site.map_or(BlockId(0), |site| bare.block_of(site)));
+    let blocks = vec![Block { insts: inst.into_iter().collect(), exits: Vec::new(), ..block.clone() }];
+    let findings = Vec::from_iter((!is_shown).then_some(stated));
+    let mut reduced = Function { entry, edges: Vec::new(), blocks, findings, ..bare };
+    drop_unused_names(&mut reduced);
+    // Its operands may share a place only because the code above is gone.
+    if analyse(&reduced).report.findings.iter().any(|finding| finding.flow.is_some()) {
+        reduced.stage = Stage::Opaque;
+    }
+    reduced
+}
+
 struct Reducer {
     best: Function,
+    /// Those of the harm and the read, which are never joined to another.
+    blocks: [String; 2],
     wanted: Signature,
     /// A cut must not bring in faults of its own.
     findings: usize,
+    harms: usize,
 }
 
 impl Reducer {
     fn attempt(&mut self, cut: impl FnOnce(&mut Function)) -> bool {
         let mut trial = self.best.clone();
         cut(&mut trial);
-        compact(&mut trial);
+        compact(&mut trial, &self.blocks);
         let Analysis { report: Report { findings, .. }, cfg, .. } = analyse(&trial);
+        // A pass's terms have inputs of their own, and a cut that leaves one undefined makes a second fault.
+        let harms = findings.iter().filter_map(|finding| Some(finding.flow.as_ref()?.harm)).unique().count();
         let stays = findings.len() <= self.findings
+            && (trial.pass.is_none() || harms <= self.harms)
             && findings.iter().any(|finding| signature(&trial, &cfg, finding).as_ref() == Some(&self.wanted));
         if stays {
             (self.best, self.findings) = (trial, findings.len());
+            self.harms = harms;
         }
         stays
     }
@@ -174,9 +217,15 @@ fn entries(effect: &Effect) -> usize {
 fn remove_entries(function: &mut Function, gone: std::ops::Range<usize>) {
     let mut numbers = 0..;
     let mut stays = || numbers.next().is_some_and(|number| !gone.contains(&number));
-    for (_, effects) in sites(function) {
+    let keeps_rows_whole = function.pass.is_some();
+    for (site, effects) in sites(function) {
         effects.retain_mut(|effect| {
             match effect {
+                Effect::Copy(..) | Effect::Compute(..) if keeps_rows_whole && site != Site::Entry => {
+                    for _ in 0..entries(effect) {
+                        stays();
+                    }
+                }
                 Effect::Leave(_) => return true,
                 Effect::Read(_) | Effect::Remat(_) | Effect::Compute(..) => return stays(),
                 Effect::Write(pairs) => pairs.retain(|_| stays()),

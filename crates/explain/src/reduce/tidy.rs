@@ -6,7 +6,8 @@ use regscope_core::ir::{Block, BlockId, Edge, EdgeId, EdgeKind, Effect, Function
 use rustc_hash::FxHashSet;
 
 /// Drops instructions that do nothing and blocks that nothing needs, and joins blocks that always run together.
-pub fn compact(function: &mut Function) {
+pub fn compact(function: &mut Function, kept: &[String]) {
+    let is_kept = |block: &Block| kept.iter().any(|name| *name == block.name);
     for block in &mut function.blocks {
         block.insts.retain(|inst| !inst.effects.is_empty());
         while let Some(&Effect::Leave(edge)) = block.insts.last().and_then(|inst| inst.effects.last())
@@ -27,9 +28,11 @@ pub fn compact(function: &mut Function) {
             && effects.is_empty()
             && incoming[to.index()] == 1
             && to.index() != id
+            && (!is_kept(function.block(to))
+                || (function.blocks[id].insts.is_empty() && !is_kept(&function.blocks[id])))
         {
             let (next, block) = (std::mem::take(&mut function.blocks[to.index()]), &mut function.blocks[id]);
-            if block.insts.is_empty() {
+            if block.insts.is_empty() && !is_kept(block) {
                 block.name = next.name;
             }
             block.insts.extend(next.insts);

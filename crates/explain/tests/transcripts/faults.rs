@@ -66,6 +66,8 @@ pub fn repairs(function: &Function) -> Vec<String> {
         Change::Insert { block, boundary, to, from } => {
             format!("{}[{boundary}] {} <- {}", function.block(block).name, name(to), name(from))
         }
+        Change::Restore(site) => format!("restore {}", label(site)),
+        Change::Recompute(site, _) => format!("recompute {}", function.label(site)),
         Change::Delete(site) => format!("delete {}", label(site)),
     };
     let guess = |guess: &Guess| format!("{} ({})", guess.text, guess.changes.iter().map(change).join("; "));

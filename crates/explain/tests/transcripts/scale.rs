@@ -27,8 +27,8 @@ fn faults_past_two_hundred_are_counted() {
 }
 
 #[test]
-fn terms_are_followed_24_deep() {
-    for (depth, verdict) in [(24, Verdict::Valid), (25, Verdict::Inconclusive)] {
+fn terms_are_followed_128_deep() {
+    for (depth, verdict) in [(128, Verdict::Valid), (129, Verdict::Inconclusive)] {
         let [before, after] =
             ["compute x = f(x)", "recompute r0 = f(r0)"].map(|effect| format!("!do _ _ {effect}|").repeat(depth));
         assert_eq!(report("x@r0", &format!("{before}{after}use x@r0")).verdict, verdict);
@@ -38,7 +38,7 @@ fn terms_are_followed_24_deep() {
 #[test]
 fn terms_that_breed_stop_the_solver() {
     let body = "-> head|head:|-> a, b, done|a:|!do _ _ compute x = f(x) -> head|b:|!do _ _ compute x = g(x) -> head|done:|use x@r0";
-    assert!(messages(&report("x@r0", body)).contains(&"checking stopped after 2060 terms".into()));
+    assert!(messages(&report("x@r0", body)).contains(&"checking stopped after 20060 terms".into()));
 }
 
 /// Each trip round the loop takes an equation one slot further, so the solver revisits a long block for each slot.
