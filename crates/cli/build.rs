@@ -1,5 +1,6 @@
 //! Tells the command where its page is: `REGSCOPE_PAGE` if that is set, `dist/` for a debug build, which reads it as it
-//! runs, and otherwise one that is built here, so that `cargo install` needs no other step.
+//! runs, and otherwise one that is built here, so that `cargo install` needs no other step. Also builds the library that
+//! the command preloads.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -21,6 +22,23 @@ fn main() {
         None => build_page(&workspace),
     };
     println!("cargo::rustc-env=PAGE_FOLDER={}", page.display());
+    build_preload(&workspace.join("crates/preload/src"));
+}
+
+/// Cargo cannot give one package another's shared library. The file is empty where there is no loader to take it.
+fn build_preload(sources: &Path) {
+    let library = setting("OUT_DIR").join("preload.so");
+    let has = |name: &str, word: &str| env::var(name).is_ok_and(|words| words.split(',').any(|given| given == word));
+    let is_loadable = has("CARGO_CFG_TARGET_OS", "linux") && has("CARGO_CFG_TARGET_ENV", "gnu");
+    if !is_loadable || !has("CARGO_FEATURE_COMMAND", "1") || !sources.exists() {
+        return std::fs::write(library, []).expect("the folder is ours");
+    }
+    println!("cargo::rerun-if-changed={}", sources.display());
+    let mut rustc = Command::new(setting("RUSTC"));
+    rustc.arg(sources.join("lib.rs")).arg("-o").arg(library).arg("--target").arg(setting("TARGET"));
+    rustc.args(["--edition=2024", "--crate-type=cdylib", "-O", "-Clto", "-Cpanic=abort", "-Cstrip=symbols"]);
+    rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    assert!(rustc.status().expect("rustc runs").success(), "the preloaded library did not build");
 }
 
 /// The folder is not made where the page cannot be built. `regscope open` then says what to do.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 const LOOPS: &str = "web/examples/three-loops.ra";
 const AFTER: &str = "web/examples/dropped-reload.after.dot";
 
-fn run(arguments: &[&str], input: &str) -> (i32, String, String) {
+pub fn run(arguments: &[&str], input: &str) -> (i32, String, String) {
     let output = assert_cmd::cargo::cargo_bin_cmd!("regscope")
         .current_dir(root())
         .args(arguments)

@@ -69,6 +69,8 @@ fn only_the_page_and_the_named_files_are_served_and_only_on_loopback() {
 fn the_address_carries_the_choices() {
     let served = Served::start(&[LOOPS, "--function", "retry", "--format", "ra"]);
     assert!(served.fragment.ends_with("&format=ra&function=2"), "{}", served.fragment);
+    let served = Served::start(&[LOOPS, "tests/llvm/pipeline/five-passes.log", "--pass", "branch-folder"]);
+    assert!(served.fragment.ends_with("&pass=branch-folder&function=3"), "{}", served.fragment);
     assert_eq!(Served::start(&[]).fragment, "");
 }
 
@@ -79,6 +81,7 @@ fn what_cannot_be_shown_is_refused_in_the_terminal() {
     for (arguments, cause) in [
         (["absent.log", "--port", "0"], "cannot read it"),
         ([LOOPS, "--function", "absent"], "no function is named"),
+        ([LOOPS, "--pass", "absent"], "around the pass `absent`"),
         ([LOOPS, "--port", taken_port], "try another --port"),
     ] {
         let mut command = assert_cmd::cargo::cargo_bin_cmd!("regscope");

@@ -47,13 +47,54 @@ fn llvms_compilers_are_checked_and_still_compile() {
 }
 
 #[test]
+fn every_pass_is_checked_and_no_ir_comes_through() {
+    let rust = "#[unsafe(no_mangle)] pub fn f(x: u32, y: u32) -> u32 { x ^ y }";
+    for (file, text, command) in [
+        ("a.ll", crate::pipeline::MODULE, "llc-19 -mtriple=x86_64-linux-gnu -filetype=obj a.ll -o a.o"),
+        (
+            "a.c",
+            "int g(int), k; int f(int x) { return g(x) * k; }",
+            "clang-19 --target=aarch64-linux-gnu -O2 -g -c a.c",
+        ),
+        ("a.rs", rust, "rustc -O --crate-type=lib --emit=obj a.rs"),
+    ] {
+        let ran = run(&[(file, text)], &[&["--passes", "--"][..], &command.split(' ').collect::<Vec<_>>()].concat());
+        assert_eq!((ran.code, &*ran.errors), (0, ""), "{command}");
+        assert!(ran.out.starts_with("f: valid; ") && ran.out.contains(" passes proved"), "{}", ran.out);
+        assert!(ran.files.contains(&"a.o".into()));
+    }
+    let late_warning = "void g(void) __attribute__((warning(\"look out\"))); void f(void) { g(); }";
+    let ran = run(&[("a.c", late_warning)], &["--passes", "--", "clang-19", "-O2", "-c", "a.c"]);
+    assert!(
+        ran.errors.starts_with("a.c:1:") && ran.errors.contains("look out") && ran.errors.contains("1 | void g"),
+        "{}",
+        ran.errors
+    );
+    assert_eq!(run(&[], &["--passes", "--", "node", "-e", "0"]).code, 2);
+}
+
+#[test]
+fn a_test_of_one_pass_is_checked_as_it_is_written() {
+    let test = "---\nname: f\ntracksRegLiveness: true\nbody: |\n  bb.0:\n    liveins: $rdi\n    \
+                renamable $rcx = COPY $rdi\n    $rax = COPY renamable $rcx\n    RET 0, $rax\n...\n";
+    for flags in
+        [&["-run-pass=machine-cp"][..], &["--run-pass", "machine-cp,machinelicm"], &["-start-before=machine-cp"]]
+    {
+        let own: &[&str] = if flags[0].starts_with("-start") { &["--json", "--passes"] } else { &["--json"] };
+        let command = [own, &["--", "llc-19", "-mtriple=x86_64", "a.mir", "-o", "b.mir"], flags].concat();
+        let ran = run(&[("a.mir", test)], &command);
+        assert_eq!((ran.code, &*ran.errors), (0, ""));
+        assert!(ran.out.contains(r#""passes":[{"name":"machine-cp","verdict":"valid"}"#), "{}", ran.out);
+    }
+}
+
+#[test]
 fn the_compilers_own_errors_and_status_come_through() {
     let ran = run(&[("a.c", "int f() { return x; }")], &["--", "clang-19", "-c", "a.c"]);
     assert!(ran.errors.starts_with("a.c:1:18: error: use of undeclared identifier"), "{}", ran.errors);
     assert_eq!((ran.code, &*ran.out), (1, ""));
     assert_eq!(run(&[], &["--", "node", "-e", "process.exit(42)"]).code, 42);
     assert_eq!(run(&[], &["--", "node", "-e", "0"]).code, 3);
-    assert!(run(&[], &["--", "gcc"]).errors.contains("it knows llc, clang"));
     assert_eq!(run(&[], &["--", "./absent/llc"]).code, 2);
 }
 
@@ -144,7 +185,8 @@ fn json_is_alone_on_standard_output() {
     let ran = run(&[("a.ll", CALL)], &["--json", "--", "llc-19", "a.ll", "-o", "-"]);
     let report: serde_json::Value = serde_json::from_str(&ran.out).unwrap();
     assert!(report["functions"][0]["verdict"] == "valid" && ran.errors.contains("retq"), "{}", ran.errors);
-    assert_eq!(run(&[], &["--json", "--", "node", "-p", "1"]).out, "{\"functions\":[],\"errors\":[]}\n");
+    let report: serde_json::Value = serde_json::from_str(&run(&[], &["--json", "--", "node", "-p", "1"]).out).unwrap();
+    assert_eq!(report["functions"], serde_json::json!([]));
 }
 
 /// The folder is both the current and the temporary one, and holds only the script.

@@ -25,7 +25,7 @@ pub mod regalloc2;
 pub use builder::{Builder, Instruction, Location};
 pub use regscope_core::Verdict;
 pub use regscope_formats::InputError;
-pub use regscope_view::report::{Cause, Finding, FunctionReport, Place, Report, StoryLine};
+pub use regscope_view::report::{Cause, Finding, FunctionReport, PassReport, PassVerdict, Place, Report, StoryLine};
 
 /// Overrides for what is otherwise detected.
 #[derive(Clone, Debug, Default)]
@@ -35,6 +35,8 @@ pub struct Options {
     pub format: Option<String>,
     /// As `--target`.
     pub target: Option<String>,
+    /// As `--pass`.
+    pub pass: Option<String>,
 }
 
 /// Checks every function in some files, each given as its name and its contents.
@@ -42,8 +44,9 @@ pub struct Options {
 /// The files are read together, so a listing before allocation pairs with the listing after. A file may be packed
 /// by gzip, or hold a share link. What cannot be read is in [`Report::errors`], and does not hide the other functions' verdicts.
 pub fn check<N: AsRef<str>, C: AsRef<[u8]>>(files: impl IntoIterator<Item = (N, C)>, options: &Options) -> Report {
-    let options = regscope_formats::Options { format: options.format.clone(), target: options.target.clone() };
+    let overrides = regscope_formats::Options { format: options.format.clone(), target: options.target.clone() };
     let sources = files.into_iter().map(|(name, contents)| regscope_formats::decode(name.as_ref(), contents.as_ref()));
-    let case = regscope_view::link::read_case(sources, &options).0;
+    let mut case = regscope_view::link::read_case(sources, &overrides).0;
+    regscope_view::choice::narrow_to_pass(&mut case, options.pass.as_deref());
     Report::collect(&case, case.units.iter().map(FunctionReport::check))
 }

@@ -24,25 +24,30 @@ pub fn equations(input: &Input, json: bool, steps: bool) -> Finished {
         }
         Err(error) => unlowered.push(error),
     };
-    let mut tentative = Vec::new();
-    let mut errors = read_chosen(input, |Chosen { units, is_tentative }| {
-        if is_tentative {
-            tentative.extend(units);
-        } else {
-            tentative.clear();
-            units.iter().for_each(&mut list);
-        }
-    })
-    .errors;
-    tentative.iter().for_each(list);
+    let mut errors = each_chosen(input, |units| units.iter().for_each(&mut list));
     errors.append(&mut unlowered);
     let written = written.and_then(|()| printer.finish());
     terminal::complain(&errors);
     (Outcome::of(verdicts.into_iter(), &errors), written)
 }
 
+/// Gives out the functions that were asked for, in batches. Returns what could not be read.
+pub fn each_chosen(input: &Input, mut take: impl FnMut(&[Unit])) -> Vec<InputError> {
+    let mut tentative = Vec::new();
+    let case = read_chosen(input, |Chosen { units, is_tentative }| {
+        if is_tentative {
+            tentative.extend(units);
+        } else {
+            tentative.clear();
+            take(&units);
+        }
+    });
+    take(&tentative);
+    case.errors
+}
+
 fn read_chosen(input: &Input, take: impl FnMut(Chosen)) -> Case {
-    narrowing::read(input.function.as_deref(), |sink| input.feed(sink), take)
+    narrowing::read(input, |sink| input.feed(sink), take)
 }
 
 /// The first function of the highest interest among the batches so far.
@@ -85,22 +90,28 @@ fn interest(unit: &Unit) -> Option<Interest> {
     Some(Interest::of(&function, regscope_core::verdict(&function)))
 }
 
+/// The function that most needs a look. The case has what could not be read.
+pub fn favourite(input: &Input) -> (Option<Unit>, Case) {
+    let mut favourite = Favourite::default();
+    let mut case = read_chosen(input, |chosen| favourite.consider(chosen));
+    case.errors.append(&mut favourite.errors);
+    (favourite.unit, case)
+}
+
 /// Runs a command that makes something of one function. It has done its job whatever that function's verdict.
 pub fn with_one_function(
     input: &Input,
     output: Option<&Path>,
     make: impl FnOnce(&Unit) -> Result<String, InputError>,
 ) -> Finished {
-    let mut favourite = Favourite::default();
-    let mut case = read_chosen(input, |chosen| favourite.consider(chosen));
-    case.errors.append(&mut favourite.errors);
+    let (unit, mut case) = favourite(input);
     if let Some(output) = output
         && let Some(victim) = input.overwritten_by(output, &case)
     {
         let error = InputError::new(format!("the output would overwrite this input: -o {}", output.display()));
         return refuse(error.in_file(&victim).with_help("give -o another name"));
     }
-    let made = favourite.unit.and_then(|unit| make(&unit).map_err(|error| case.errors.push(error)).ok());
+    let made = unit.and_then(|unit| make(&unit).map_err(|error| case.errors.push(error)).ok());
     let written = match (made, output) {
         (Some(text), Some(path)) => {
             std::fs::write(path, text).map_err(|error| io::Error::other(format!("{}: {error}", path.display())))
@@ -117,12 +128,8 @@ pub fn graph(input: &Input, output: Option<&Path>, show: &str) -> Finished {
     let bookmark = Bookmark { density: Some(Density::All), scope, ..Bookmark::default() };
     let extension = output.map(|path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase());
     with_one_function(input, output, |unit| match extension.as_deref() {
-        Some("svg") | None => Ok(svg::render(&mut Viewer::for_export(unit, &bookmark)?)),
-        Some("dot" | "gv") => {
-            let function = unit.lower()?;
-            dot::check_size(&function)?;
-            Ok(dot::render(&function))
-        }
+        Some("svg") | None => Ok(svg::render(&mut Viewer::for_export(unit, &bookmark)?, 0)),
+        Some("dot" | "gv") => dot::render(&unit.lower()?),
         Some(_) => Err(InputError::new("the output's name must end in .svg or .dot")),
     })
 }
@@ -136,6 +143,9 @@ pub fn link(input: &Input, base: &str) -> Finished {
         let link = link::url(base, unit, &Bookmark::default());
         if let Some(warning) = link::length_warning(link.len()) {
             terminal::warn(&warning);
+        }
+        if link::is_private(&link) {
+            terminal::note(link::HOW_TO_OPEN);
         }
         Ok(link + "\n")
     })

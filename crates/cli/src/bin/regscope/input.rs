@@ -2,6 +2,7 @@
 
 use crate::arguments::Input;
 use crate::batches::{Batches, Yield};
+use crate::bug_report::Evidence;
 use crate::terminal;
 use itertools::Itertools;
 use regscope::InputError;
@@ -162,7 +163,7 @@ impl Loader<'_> {
         let earlier = (self.files.sources.len(), self.logs.len());
         for entry in walk(folder) {
             match entry {
-                Ok(entry) if entry.file_type().is_dir() => {}
+                Ok(entry) if entry.file_type().is_dir() || entry.file_name() == Evidence::FILE => {}
                 Ok(entry) if entry.file_type().is_file() => match self.read(entry.path()) {
                     Ok(Some(source)) if regscope_formats::is_bystander(&source) => {
                         self.files.passed_over.push(source.name);

@@ -3,11 +3,14 @@
 use crate::Finished;
 use crate::arguments::Input;
 use crate::commands::with_one_function;
+use crate::stats::{self, Stats};
 use crate::terminal::{self, inert};
 use itertools::Itertools;
 use regscope::InputError;
 use regscope_formats::Unit;
+use regscope_view::choice::narrow_to_pass;
 use regscope_view::data::{Bookmark, Cursor, Density, Piece, Rect, plain_text};
+use regscope_view::symbols::readable;
 use regscope_view::{Viewer, link};
 use std::path::{Path, PathBuf};
 
@@ -24,7 +27,9 @@ pub fn reduce(input: &Input, output: Option<&Path>) -> Finished {
 }
 
 pub fn report(input: &Input, base: &str) -> Finished {
-    with_one_function(input, None, |unit| Ok(viewer(unit)?.markdown(0, &link::url(base, unit, &Bookmark::default()))))
+    with_one_function(input, None, |unit| {
+        Ok(viewer(unit)?.markdown(0, Some(&link::url(base, unit, &Bookmark::default()))))
+    })
 }
 
 pub fn repair(input: &Input) -> Finished {
@@ -36,7 +41,7 @@ pub fn repair(input: &Input) -> Finished {
             true => "",
             false => ", and each of these makes it valid",
         };
-        let mut text = vec![format!("{} is {verdict}{outcome}.", unit.name)];
+        let mut text = vec![format!("{} is {verdict}{outcome}.", readable(&unit.name))];
         for repair in repairs {
             text.extend([
                 String::new(),
@@ -69,7 +74,7 @@ pub fn explain(input: &Input, about: &str) -> Finished {
             return lines([format!("{}. Just before it:", selected.title)].into_iter().chain(holdings));
         }
         let unknown = || {
-            InputError::new(format!("{} has no instruction, block or equation `{about}`", unit.name))
+            InputError::new(format!("{} has no instruction, block or equation `{about}`", readable(&unit.name)))
                 .with_help("`regscope equations` lists them")
         };
         let why = about.split_once('=').map(|(value, location)| viewer.why(value.trim(), location.trim()));
@@ -84,9 +89,20 @@ pub fn explain(input: &Input, about: &str) -> Finished {
 }
 
 pub fn compare(input: &Input, files: Vec<PathBuf>) -> Finished {
+    let others = Input { files, format: input.format.clone(), target: input.target.clone(), ..Input::default() };
+    // Standard input can be read only once.
+    let are_files = [input, &others].iter().flat_map(|side| &side.files).all(|path| path.is_file() || path.is_dir());
+    if input.function.is_none() && input.pass.is_none() && are_files {
+        let several = |side| Some(Stats::of(side, false)).filter(Stats::has_several);
+        if let Some(old) = several(input)
+            && let Some(new) = several(&others)
+        {
+            return stats::compare(&old, &new);
+        }
+    }
     with_one_function(input, None, |unit| {
-        let others = Input { files, function: None, format: input.format.clone(), target: input.target.clone() };
-        let others = others.case(others.load());
+        let mut others = others.case(others.load());
+        narrow_to_pass(&mut others, input.pass.as_deref());
         if let Some(notice) = others.notice() {
             terminal::note(&notice);
         }
@@ -97,10 +113,14 @@ pub fn compare(input: &Input, files: Vec<PathBuf>) -> Finished {
         ])?;
         let mut text =
             vec![format!("- {}", comparison.titles[0]), format!("+ {}", comparison.titles[1]), comparison.summary];
+        text.extend(comparison.warnings);
         for (index, row) in comparison.rows.iter().enumerate() {
             text.extend((index == 0 || row.skipped > 0).then(String::new));
             let line = |sign: char, side: &[Piece]| {
-                format!("{sign} {:12} {:48} {}", row.label, plain_text(side), row.original)
+                let is_guilty =
+                    if sign == ' ' { row.is_guilty.contains(&true) } else { row.is_guilty[usize::from(sign == '+')] };
+                let mark = if is_guilty { "  ← the culprit" } else { "" };
+                format!("{sign} {:12} {:48} {}{mark}", row.label, plain_text(side), row.original)
             };
             match row.differs {
                 true => text.extend(

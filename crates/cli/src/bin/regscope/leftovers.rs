@@ -39,11 +39,11 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    pub fn new() -> io::Result<Self> {
+    pub fn new(parent: &Path) -> io::Result<Self> {
         #[cfg(unix)]
         signals::watch()?;
         let mut leftovers = leftovers();
-        let folder = tempfile::Builder::new().prefix("regscope-").tempdir()?.keep();
+        let folder = tempfile::Builder::new().prefix("regscope-").tempdir_in(std::path::absolute(parent)?)?.keep();
         leftovers.folder = Some(folder.clone());
         Ok(Self { folder })
     }

@@ -4,6 +4,7 @@ use crate::terminal::{inert, json};
 use itertools::Itertools;
 use regscope_core::ir::BlockId;
 use regscope_view::listing::{Lister, NamedEquation};
+use regscope_view::symbols::readable;
 use std::io::{self, BufWriter, StdoutLock, Write};
 
 /// Longer instructions push their other side out of line, rather than every row's.
@@ -38,7 +39,7 @@ impl Printer {
     }
 
     fn text_function(&mut self, lister: &mut Lister) -> io::Result<()> {
-        writeln!(self.out, "{}: {}", inert(&lister.function.name), lister.verdict)?;
+        writeln!(self.out, "{}: {}", inert(&readable(&lister.function.name)), lister.verdict)?;
         if self.with_steps {
             for (iteration, visits) in &lister.visits().into_iter().enumerate().chunk_by(|(_, visit)| visit.iteration) {
                 writeln!(self.out, "\nIteration {iteration}")?;

@@ -1,22 +1,31 @@
 //! The `regscope` command. `docs/command.md` describes it.
 
 mod arguments;
+mod baseline;
 mod batches;
+mod bug_report;
+mod build;
 mod check;
 mod commands;
-mod compilers;
+mod compile;
+mod export;
 mod input;
 mod inquiries;
 mod leftovers;
 mod listing;
 mod narrowing;
 mod open;
+mod passes;
+mod preload;
+mod printer;
 mod run;
+mod sarif;
 mod server;
+mod stats;
+mod teaching;
 mod terminal;
 
 use arguments::{Arguments, Command};
-use clap::Parser;
 use regscope::{InputError, Verdict};
 use std::io;
 use std::process::ExitCode;
@@ -55,12 +64,13 @@ fn refuse(error: InputError) -> Finished {
 }
 
 fn main() -> ExitCode {
-    let finished = match Arguments::parse().command {
-        Command::Check { input, style } => check::check(&input, style),
+    let finished = match Arguments::of_this_process().command {
+        Command::Check { input, output } => check::check(&input, &output),
         Command::Open { input, watch, serving } => open::open(input, serving, watch),
-        Command::Run { command, function, style, open, serving } => {
-            run::run(&command, function, style, open.then_some(serving))
-        }
+        Command::Run(run) => run::run(&run),
+        Command::BugReport { input, output, llc } => bug_report::write(&input, &output, llc),
+        Command::SameCause { reproducer, file } => bug_report::same_cause(&reproducer, &file),
+        Command::Export { input, output } => export::export(&input, &output),
         Command::Equations { input, json, steps } => commands::equations(&input, json, steps),
         Command::Graph { input, output, show } => commands::graph(&input, output.as_deref(), &show),
         Command::Reduce { input, output } => inquiries::reduce(&input, output.as_deref()),
@@ -68,6 +78,9 @@ fn main() -> ExitCode {
         Command::Repair { input } => inquiries::repair(&input),
         Command::Explain { input, about } => inquiries::explain(&input, &about),
         Command::Compare { input, with } => inquiries::compare(&input, with),
+        Command::Stats { input, json } => stats::stats(&input, json),
+        Command::Lesson { lesson } => teaching::check(&lesson),
+        Command::Grade { lesson, answers } => teaching::grade(&lesson, answers),
         Command::Convert { input, output } => commands::convert(&input, output.as_deref()),
         Command::Link { input, base } => commands::link(&input, &base),
     };

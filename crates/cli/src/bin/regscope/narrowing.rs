@@ -1,8 +1,12 @@
-//! `--function`, on functions that come in batches.
+//! `--function` and `--pass`, on functions that come in batches.
 
+use crate::arguments::Input;
+use indexmap::IndexSet;
 use itertools::Itertools;
 use regscope::InputError;
 use regscope_formats::{Case, Unit};
+use regscope_view::choice::PassChoice;
+use regscope_view::symbols::{Fit, fit, readable};
 
 const MAX_NAMED: usize = 8;
 
@@ -11,7 +15,7 @@ pub struct Narrowing<'a> {
     wanted: Option<&'a str>,
     has_exact: bool,
     has_partial: bool,
-    first_names: Vec<String>,
+    first_names: IndexSet<String>,
 }
 
 pub struct Chosen {
@@ -22,18 +26,18 @@ pub struct Chosen {
 
 impl<'a> Narrowing<'a> {
     pub fn new(wanted: Option<&'a str>) -> Self {
-        Self { wanted, has_exact: false, has_partial: false, first_names: Vec::new() }
+        Self { wanted, has_exact: false, has_partial: false, first_names: IndexSet::new() }
     }
 
     pub fn choose(&mut self, mut units: Vec<Unit>) -> Chosen {
         let Some(wanted) = self.wanted else { return Chosen { units, is_tentative: false } };
         for unit in &units {
-            if self.first_names.len() < MAX_NAMED && !self.first_names.contains(&unit.name) {
-                self.first_names.push(unit.name.clone());
+            if self.first_names.len() < MAX_NAMED {
+                self.first_names.insert(readable(&unit.name).into());
             }
-            self.has_exact |= unit.name == wanted;
+            self.has_exact |= fit(&unit.name, wanted) == Fit::Whole;
         }
-        units.retain(|unit| if self.has_exact { unit.name == wanted } else { unit.name.contains(wanted) });
+        units.retain(|unit| fit(&unit.name, wanted) == if self.has_exact { Fit::Whole } else { Fit::Part });
         self.has_partial |= !units.is_empty();
         Chosen { units, is_tentative: !self.has_exact }
     }
@@ -47,13 +51,15 @@ impl<'a> Narrowing<'a> {
 }
 
 /// Gives out the functions that were asked for, from the batches that `feed` gives to its argument. The case has all else.
-pub fn read(wanted: Option<&str>, feed: impl FnOnce(&mut dyn FnMut(Case)), mut take: impl FnMut(Chosen)) -> Case {
-    let (mut case, mut narrowing) = (Case::default(), Narrowing::new(wanted));
+pub fn read(wanted: &Input, feed: impl FnOnce(&mut dyn FnMut(Case)), mut take: impl FnMut(Chosen)) -> Case {
+    let (mut case, mut narrowing) = (Case::default(), Narrowing::new(wanted.function.as_deref()));
+    let mut pass_choice = PassChoice::new(wanted.pass.as_deref());
     feed(&mut |mut batch| {
         case.errors.append(&mut batch.errors);
         case.passed_over.append(&mut batch.passed_over);
-        take(narrowing.choose(batch.units));
+        let chosen = narrowing.choose(batch.units);
+        take(Chosen { units: pass_choice.choose(chosen.units), ..chosen });
     });
-    case.errors.extend(narrowing.error());
+    case.errors.extend(narrowing.error().or(pass_choice.error()));
     case
 }

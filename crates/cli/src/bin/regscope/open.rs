@@ -3,10 +3,10 @@
 use crate::arguments::{Input, Serving};
 use crate::server::{self, Server};
 use crate::{Finished, Outcome, refuse, terminal};
-use itertools::Itertools;
 use regscope::InputError;
 use regscope_formats::{Case, Unit};
-use regscope_view::choice::{most_interesting, narrow};
+use regscope_view::choice::{PassChoice, most_interesting, narrow};
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -16,18 +16,14 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 /// Returns only if it cannot serve.
 pub fn open(input: Input, serving: Serving, is_watched: bool) -> Finished {
     if !server::has_page() {
-        let help = match cfg!(debug_assertions) {
-            true => "run `cargo xtask build`",
-            false => "run `rustup target add wasm32-unknown-unknown`, and install it again from its repository",
-        };
-        return refuse(InputError::new("this regscope was built without its page").with_help(help));
+        return refuse(server::no_page());
     }
     let (stamps, files) = (stamps(&input), input.load());
     let mut case = input.case(files.clone());
     if let Some(notice) = case.notice() {
         terminal::note(&notice);
     }
-    let function = input.function.as_deref().and_then(|name| choose(&mut case, name));
+    let function = choose(&mut case, &input);
     terminal::complain(&case.errors);
     if case.units.is_empty() && !input.files.is_empty() {
         return (Outcome::Unreadable, Ok(()));
@@ -39,6 +35,7 @@ pub fn open(input: Input, serving: Serving, is_watched: bool) -> Finished {
         let choices = [
             ("format", input.format.clone()),
             ("target", input.target.clone()),
+            ("pass", input.pass.clone()),
             ("function", function.map(|index| index.to_string())),
         ];
         let choices = choices.into_iter().filter_map(|(name, value)| Some((name, value?)));
@@ -64,12 +61,23 @@ pub fn open(input: Input, serving: Serving, is_watched: bool) -> Finished {
 }
 
 /// The function's index in the page, which lists them all.
-fn choose(case: &mut Case, name: &str) -> Option<usize> {
+fn choose(case: &mut Case, Input { function, pass, .. }: &Input) -> Option<usize> {
+    if function.is_none() && pass.is_none() {
+        return None;
+    }
     let start = |unit: &Unit| unit.spans.last().map(|part| (Arc::as_ptr(&part.source), part.first_line));
-    let starts = case.units.iter().map(start).collect_vec();
-    narrow(case, Some(name));
-    let chosen = start(&most_interesting(case)?);
-    starts.iter().position(|&start| start == chosen)
+    let mut indexes: HashMap<_, _> = case.units.iter().enumerate().map(|(index, unit)| (start(unit), index)).collect();
+    narrow(case, function.as_deref());
+    let mut choice = PassChoice::new(pass.as_deref());
+    for unit in std::mem::take(&mut case.units) {
+        let index = indexes[&start(&unit)];
+        for pair in choice.choose(vec![unit]) {
+            indexes.insert(start(&pair), index);
+            case.units.push(pair);
+        }
+    }
+    case.errors.extend(choice.error());
+    Some(indexes[&start(&most_interesting(case)?)])
 }
 
 type Stamps = Vec<(u64, Option<SystemTime>)>;

@@ -19,8 +19,24 @@ const USUAL_PORT: u16 = 8080;
 #[allow_missing = true]
 struct Page;
 
+pub fn text_of_page(path: &str) -> Option<String> {
+    String::from_utf8(Page::get(path)?.data.into()).ok()
+}
+
 pub fn has_page() -> bool {
     Page::get("index.html").is_some()
+}
+
+pub fn no_page() -> InputError {
+    let help = match cfg!(debug_assertions) {
+        true => "run `cargo xtask build`",
+        false => "run `rustup target add wasm32-unknown-unknown`, and install it again from its repository",
+    };
+    InputError::new("this regscope was built without its page").with_help(help)
+}
+
+pub fn file_of_page(path: &str) -> Option<Vec<u8>> {
+    Some(Page::get(path)?.data.into())
 }
 
 /// One that cannot be read is served as its error, so that the page names it too.

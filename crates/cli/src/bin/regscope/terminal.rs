@@ -1,5 +1,6 @@
 //! Findings on the dump's own lines, as a compiler would show them.
 
+use crate::passes::{self, PassTally};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use anstream::{stderr, stdout};
 use indexmap::IndexSet;
@@ -25,6 +26,10 @@ fn tell(text: &str) {
 
 pub fn json(data: &impl Serialize) -> String {
     inert_json(&serde_json::to_string(data).expect("plain data serialises"))
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 pub fn say(message: &str) {
@@ -55,10 +60,20 @@ pub fn print(text: &str) -> io::Result<()> {
     stdout().lock().write_all(text.as_bytes())
 }
 
+/// The rows of a table, which may hold the user's names and end in padding.
+pub fn print_lines(lines: impl IntoIterator<Item = String>) -> io::Result<()> {
+    print(&lines.into_iter().map(|line| inert(line.trim_end()) + "\n").collect::<String>())
+}
+
 pub fn verdict(function: &FunctionReport) -> String {
-    let mut text = format!("{}: {}\n", inert(&function.name), function.verdict);
-    if let Some(scope) = &function.scope {
-        text += &format!("  {}\n", inert(scope));
+    let mut text = format!("{}: {}{}\n", inert(function.title()), function.verdict, inert(&passes::clause(function)));
+    if function.known {
+        return text + "  it is in the baseline\n";
+    }
+    let source =
+        function.source.as_ref().filter(|_| !function.findings.is_empty()).map(|source| format!("in {source}"));
+    for line in source.iter().chain(&function.scope).chain(&passes::earlier_doubts(function)) {
+        text += &format!("  {}\n", inert(line));
     }
     let groups = function.findings.chunk_by(|_, next| next.same_cause);
     for group in groups.clone().take(MAX_FINDINGS_SHOWN) {
@@ -74,7 +89,8 @@ pub fn verdict(function: &FunctionReport) -> String {
 #[derive(Default)]
 pub struct Summary {
     pub counts: BTreeMap<Verdict, usize>,
-    pub first_well_formed: Option<String>,
+    known: usize,
+    passes: PassTally,
     notes: IndexSet<String>,
     unchecked: IndexSet<String>,
 }
@@ -82,9 +98,8 @@ pub struct Summary {
 impl Summary {
     pub fn add(&mut self, function: FunctionReport) {
         *self.counts.entry(function.verdict).or_default() += 1;
-        if function.verdict == Verdict::WellFormed {
-            self.first_well_formed.get_or_insert(function.name);
-        }
+        self.passes.add(&function);
+        self.known += usize::from(function.known);
         self.notes.extend(function.notes);
         self.unchecked.extend(function.unchecked);
     }
@@ -97,9 +112,13 @@ impl Summary {
         let notes = self.notes.iter().map(|note| format!("note: {}\n", inert(note)));
         let gaps = self.unchecked.iter().map(|gap| format!("not checked: {}\n", inert(gap)));
         let mut text: String = notes.chain(gaps).collect();
+        if let Some(passes) = self.passes.text() {
+            text += &format!("{}\n", inert(&passes));
+        }
         if let total @ 1.. = self.total() {
             let counts = self.counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).join(", ");
-            text += &format!("{total} function{}: {counts}\n", if total == 1 { "" } else { "s" });
+            let known = if self.known > 0 { format!("; {} in the baseline", self.known) } else { String::new() };
+            text += &format!("{}: {counts}{known}\n", count(total, "function"));
         }
         text
     }
@@ -116,17 +135,21 @@ fn describe<'a>(function: &FunctionReport, finding: &'a Finding, kin: &[Finding]
         let label = finding.place.instruction.as_ref().map(|id| format!("instruction {}", inert(id)));
         group = group.element(snippet(&finding.place, AnnotationKind::Primary, label));
     }
+    let is_culprit =
+        |place: &Place| finding.culprit.as_ref().is_some_and(|it| (&it.file, it.line) == (&place.file, place.line));
+    if let (Some(culprit), Some(first)) = (&finding.culprit, finding.story.first())
+        && (finding.mistake.is_some() || !is_culprit(&first.place))
+    {
+        let label = finding.mistake.as_ref().map_or(String::new(), |mistake| format!(": {}", inert(mistake)));
+        group = group.element(snippet(culprit, AnnotationKind::Primary, Some(format!("the likeliest mistake{label}"))));
+    }
     for (index, line) in finding.story.iter().enumerate() {
         let sentence = format!("{}. {}", index + 1, inert(&line.sentence));
         if line.is_travel {
             group = group.element(Level::NOTE.no_name().message(sentence));
             continue;
         }
-        let kind = if line.place == finding.place || Some(&line.place) == finding.harm.as_ref() {
-            AnnotationKind::Primary
-        } else {
-            AnnotationKind::Context
-        };
+        let kind = if is_culprit(&line.place) { AnnotationKind::Primary } else { AnnotationKind::Context };
         group = group.element(snippet(&line.place, kind, Some(sentence)));
     }
     let kin = kin
@@ -134,7 +157,8 @@ fn describe<'a>(function: &FunctionReport, finding: &'a Finding, kin: &[Finding]
         .take(MAX_FINDINGS_SHOWN)
         .map(|other| format!("line {} has the same cause: {}", other.place.line, other.message));
     let found = finding.found.iter().map(|found| format!("at the read: {found}"));
-    let notes = found.chain(finding.cause.iter().map(|cause| cause.sentence.clone())).chain(kin);
+    let source = finding.blamed().source.iter().map(|source| format!("in the source at {source}"));
+    let notes = source.chain(found).chain(finding.cause.iter().map(|cause| cause.sentence.clone())).chain(kin);
     vec![
         group
             .elements(notes.map(|note| Level::NOTE.message(inert(&note))))

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.13)
+project(shapes CXX)
+add_library(geo STATIC scale.cpp)
+add_executable(program main.cpp)
+target_link_libraries(program geo)
