@@ -101,6 +101,8 @@ fn any_name_survives_in_a_bookmark() {
     for selection in selections {
         let step = Some(StepName::Visit { block: odd(), instruction: Some(odd()), visit: 2 });
         let bookmark = Bookmark {
+            pin: Some(Selection::Value("x".into())),
+            pass: Some("machine-cp,2".into()),
             scope: regscope_view::data::Scope::Path,
             pane: regscope_view::data::Pane::Source,
             conceals: false,

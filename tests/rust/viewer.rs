@@ -49,7 +49,15 @@ fn stepping_only_adds_equations_moves_nothing_and_ends_at_the_fixed_point() {
             .iter()
             .map(|instruction| &instruction.equations)
             .chain(listing.blocks.iter().map(|block| &block.end));
-        assert_eq!(placed.into_values().collect::<BTreeSet<_>>(), sets.flatten().map(ToString::to_string).collect());
+        let (shown, listed): (BTreeSet<_>, BTreeSet<_>) =
+            (placed.into_values().collect(), sets.flatten().map(ToString::to_string).collect());
+        assert!(shown.is_subset(&listed), "{}", viewer.function().name);
+        // Only a part of a value is left out, where the whole is there.
+        let is_whole = |equation: &&String| {
+            let mut spaces = viewer.function().spaces.iter();
+            spaces.any(|(_, space)| equation.split_once('=').is_some_and(|(value, _)| space.name == value))
+        };
+        assert_eq!(listed.difference(&shown).find(is_whole), None, "{}", viewer.function().name);
     }
 }
 
@@ -126,10 +134,10 @@ fn an_edge_too_long_to_draw_is_a_labelled_stub() {
 fn names_stay_text_in_pictures() {
     let text = "registers int r0\nfunction \"</title><script>&\"(\"<b>\"@r0)\n\"]]>\\\\N\":\n    return \"<b>\"@r0\n";
     let mut viewer = Viewer::new(&case_of(&[text]).units[0], &Default::default()).unwrap();
-    let svg = svg::render(&mut viewer);
+    let svg = svg::render(&mut viewer, 0);
     let picture = roxmltree::Document::parse(&svg).unwrap();
     assert!(picture.descendants().all(|node| !["script", "b"].contains(&node.tag_name().name())));
     assert!(picture.descendants().any(|node| node.text() == Some("<b>=r0")));
-    let dot = dot::render(viewer.function());
+    let dot = dot::render(viewer.function()).unwrap();
     assert!(dot.contains("&lt;b&gt;=r0") && !dot.contains("<b>") && !dot.contains("<script>"));
 }

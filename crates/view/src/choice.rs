@@ -1,5 +1,6 @@
 //! Which of a case's functions a question is about.
 
+use crate::symbols::{Fit, fit, readable};
 use itertools::Itertools;
 use regscope_core::ir::Function;
 use regscope_core::{Verdict, rule, verdict};
@@ -9,9 +10,9 @@ use serde::{Deserialize, Serialize};
 /// Keeps the function of this name, or else those whose names contain it.
 pub fn narrow(case: &mut Case, wanted: Option<&str>) {
     let Some(wanted) = wanted.filter(|_| !case.units.is_empty()) else { return };
-    let has_exact = case.units.iter().any(|unit| unit.name == wanted);
-    let names = case.units.iter().map(|unit| &unit.name).unique().take(8).join(", ");
-    case.units.retain(|unit| if has_exact { unit.name == wanted } else { unit.name.contains(wanted) });
+    let best = case.units.iter().map(|unit| fit(&unit.name, wanted)).fold(Fit::Part, Ord::max);
+    let names = case.units.iter().map(|unit| readable(&unit.name)).unique().take(8).join(", ");
+    case.units.retain(|unit| fit(&unit.name, wanted) == best);
     if case.units.is_empty() {
         case.errors.push(
             InputError::new(format!("no function is named `{wanted}`")).with_help(format!("the first are: {names}")),
@@ -19,9 +20,57 @@ pub fn narrow(case: &mut Case, wanted: Option<&str>) {
     }
 }
 
+/// Keeps of each function the two listings around a pass, and drops the functions that have none.
+pub fn narrow_to_pass(case: &mut Case, wanted: Option<&str>) {
+    let mut choice = PassChoice::new(wanted);
+    case.units = choice.choose(std::mem::take(&mut case.units));
+    case.errors.extend(choice.error());
+}
+
+/// The same, for functions that come in batches.
+pub struct PassChoice<'a> {
+    wanted: Option<&'a str>,
+    is_found: bool,
+    has_functions: bool,
+    others: Vec<String>,
+}
+
+impl<'a> PassChoice<'a> {
+    pub fn new(wanted: Option<&'a str>) -> Self {
+        Self { wanted, is_found: false, has_functions: false, others: Vec::new() }
+    }
+
+    pub fn choose(&mut self, units: Vec<Unit>) -> Vec<Unit> {
+        let Some(wanted) = self.wanted else { return units };
+        let mut chosen = Vec::new();
+        for unit in units {
+            self.has_functions = true;
+            match unit.at_named_pass(wanted) {
+                Some(pair) => chosen.push(pair),
+                None => self.others = self.others.drain(..).chain(unit.pass_names()).unique().collect(),
+            }
+        }
+        self.is_found |= !chosen.is_empty();
+        chosen
+    }
+
+    /// At the end, if there were functions and none was chosen.
+    pub fn error(&self) -> Option<InputError> {
+        let wanted = self.wanted.filter(|_| self.has_functions && !self.is_found)?;
+        let help = if self.others.is_empty() {
+            "--pass is for LLVM's logs and MIR files, with two listings of a function or more".into()
+        } else {
+            format!("the passes are: {}", self.others.join(", "))
+        };
+        Some(InputError::new(format!("no function has listings from around the pass `{wanted}`")).with_help(help))
+    }
+}
+
 /// How much a function needs looking at, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Interest {
+    /// It is from a stage that has no allocation to check.
+    Unallocated,
     Passes,
     Inconclusive,
     /// The dump ends in it, which is often where the compiler died.
@@ -35,6 +84,7 @@ impl Interest {
             _ if verdict.is_failure() => Self::Fails,
             _ if function.findings.iter().any(|finding| finding.rule.name == rule::TRUNCATED.name) => Self::Truncated,
             Verdict::Inconclusive => Self::Inconclusive,
+            Verdict::WellFormed => Self::Unallocated,
             _ => Self::Passes,
         }
     }

@@ -1,10 +1,12 @@
 //! Two allocations of one function, with their original instructions aligned.
 
+use crate::Draft;
 use crate::data::{ComparedRow, Comparison, Piece, Selection, Text};
 use itertools::{EitherOrBoth, Itertools};
-use regscope_core::ir::{Bytes, EdgeId, Effect, Function, Side, Site};
-use regscope_core::{Verdict, verdict};
-use regscope_formats::{InputError, Unit};
+use regscope_core::Verdict;
+use regscope_core::ir::{Bytes, EdgeId, Effect, Function, Side, Site, Stage};
+use regscope_explain::diagnose;
+use regscope_formats::{InputError, Unit, print_ra};
 use rustc_hash::FxHashMap;
 use similar::algorithms::{Capture, patience};
 
@@ -50,7 +52,12 @@ fn marked(text: &str, other: &str) -> Text {
         words(text).zip(words(other).map(Some).chain(std::iter::repeat(None))).filter(|(word, _)| !word.is_empty());
     let runs = pairs.chunk_by(|&(word, other)| Some(word) != other);
     runs.into_iter()
-        .map(|(is_lit, run)| Piece { text: run.map(|(word, _)| word).collect(), is_code: true, pick: None, is_lit })
+        .map(|(is_lit, run)| Piece {
+            text: run.map(|(word, _)| word).collect(),
+            is_code: true,
+            is_lit,
+            ..Piece::default()
+        })
         .collect()
 }
 
@@ -100,29 +107,59 @@ fn with_steps(text: &str, steps: &[String], other: &[String]) -> Text {
         steps.iter().filter(|step| is_reordered || counts.get(step) > other_counts.get(step)).unique().join(", ");
     let mut pieces = marked(text, text);
     if !extra.is_empty() {
-        pieces.push(Piece { text: format!("  ({extra})"), is_code: true, pick: None, is_lit: true });
+        pieces.push(Piece { text: format!("  ({extra})"), is_code: true, is_lit: true, ..Piece::default() });
     }
     pieces
 }
 
-fn summary(names: [&str; 2], verdicts: [Verdict; 2], rows: &[ComparedRow]) -> String {
+fn summary(verdicts: [Verdict; 2], pass: Option<&str>, rows: &[ComparedRow]) -> String {
     let differing =
         |is_original: bool| rows.iter().filter(|row| row.differs && row.original.is_empty() != is_original).count();
-    let outcome = match (differing(true), differing(false)) {
+    match (differing(true), differing(false)) {
         (0, 0) if verdicts[0] != verdicts[1] => {
             "No row differs, but the verdicts do: check each to see what else differs.".into()
         }
         (0, 0) if verdicts[0] == Verdict::Inconclusive => "No row differs in what was understood.".into(),
+        (0, 0) if pass.is_some() => "The pass gives the same code in both.".into(),
         (0, 0) => "The two allocations are the same.".into(),
         (originals, moves) => format!(
-            "Of {} rows, these differ: {originals} of the original program, and {moves} that the allocator inserted.",
-            rows.len()
+            "Of {} rows, these differ: {originals} of the original program, and {moves} that {} inserted.",
+            rows.len(),
+            pass.unwrap_or("the allocator")
         ),
-    };
-    if names[0] == names[1] {
-        return outcome;
     }
-    format!("These functions have different names, {} and {}. {outcome}", names[0], names[1])
+}
+
+fn warnings(units: [&Unit; 2], functions: &[Function; 2], pairs: &[Pair]) -> Vec<String> {
+    let names = units.map(|unit| &unit.name);
+    let mut warnings = Vec::new();
+    if names[0] != names[1] {
+        warnings.push(format!("These functions have different names, {} and {}.", names[0], names[1]));
+    }
+    for (unit, function) in units.into_iter().zip(functions).filter(|(_, function)| function.stage != Stage::Allocated)
+    {
+        let reason = function.findings.first().map_or("it has only one listing".into(), |it| it.message.to_string());
+        warnings.push(format!("{} has no whole allocation to compare: {reason}.", unit.file_name(function.line)));
+    }
+    let original = |side: usize, site: Option<Site>| functions[side].inst(site?)?.before.as_ref();
+    let differs =
+        |pair: &&Pair| original(0, pair.as_ref().left().copied()) != original(1, pair.as_ref().right().copied());
+    if let (count @ 1.., true) = (pairs.iter().filter(differs).count(), warnings.is_empty()) {
+        warnings.push(format!(
+            "These are not the same program: the code before differs in {count} of {} rows.",
+            pairs.len()
+        ));
+    }
+    warnings
+}
+
+/// A repair may have turned one side into `.ra` text, and then every row would differ from the dump's.
+fn lower_alike(unit: &Unit, other: &Unit) -> Result<Function, InputError> {
+    let function = unit.lower()?;
+    if unit.format.name == "ra" || other.format.name != "ra" {
+        return Ok(function);
+    }
+    Ok(Function { line: function.line, ..Draft::of_ra(&unit.name, print_ra(&function)).read()?.lower()? })
 }
 
 /// The function to compare with: one of the same name, or else the only one.
@@ -132,7 +169,8 @@ pub fn baseline<'a>(unit: &Unit, others: &'a [Unit]) -> Result<&'a Unit, InputEr
 }
 
 pub fn compare(units: [&Unit; 2]) -> Result<Comparison, InputError> {
-    let functions: [Function; 2] = [units[0].lower()?, units[1].lower()?];
+    let functions: [Function; 2] = [lower_alike(units[0], units[1])?, lower_alike(units[1], units[0])?];
+    let reports = functions.each_ref().map(|function| diagnose(function).report);
     let row = |side: usize, site| functions[side].inst(site).expect("the sites are rows");
     let sites = functions.each_ref().map(|function| function.insts().map(|(site, _)| site).collect_vec());
     let apart = |[left, right]: [&[Site]; 2]| {
@@ -141,10 +179,9 @@ pub fn compare(units: [&Unit; 2]) -> Result<Comparison, InputError> {
     let leftovers = |rows: [&[Site]; 2]| {
         align(rows, |side, site| Some((&row(side, site).operation, !row(side, site).is_inserted())), apart)
     };
-    let inserted = |rows: [&[Site]; 2]| {
-        align(rows, |side, site| row(side, site).after.as_ref().filter(|_| row(side, site).is_inserted()), leftovers)
-    };
-    let pairs = align([&sites[0], &sites[1]], |side, site| row(side, site).before.as_ref(), inserted);
+    // Two compiles may number their values differently, and still give the same code.
+    let same_code = |rows: [&[Site]; 2]| align(rows, |side, site| row(side, site).after.as_ref(), leftovers);
+    let pairs = align([&sites[0], &sites[1]], |side, site| row(side, site).before.as_ref(), same_code);
 
     let allocations = functions.each_ref().map(allocation);
     let compared = |pair: &Pair| {
@@ -166,7 +203,11 @@ pub fn compare(units: [&Unit; 2]) -> Result<Comparison, InputError> {
                 .or(right.map(|site| functions[1].label(site)))
                 .unwrap_or_default(),
             pick: left.map(|site| Selection::of(&functions[0], site)),
-            differs: texts[0] != texts[1] || left_steps != right_steps || originals.len() > 1,
+            differs: texts[0] != texts[1] || left_steps != right_steps,
+            is_guilty: [(0, left), (1, right)].map(|(side, site)| {
+                let mut faults = reports[side].findings.iter().filter(|finding| finding.rule.verdict.is_failure());
+                site.is_some() && faults.any(|finding| finding.guilty_site() == site)
+            }),
             original: originals.join("  |  "),
             sides,
         }
@@ -177,19 +218,22 @@ pub fn compare(units: [&Unit; 2]) -> Result<Comparison, InputError> {
         label: functions[0].label(Site::Entry),
         pick: None,
         differs: true,
+        is_guilty: [false; 2],
         original: "parameters arrive".into(),
         sides: [with_steps("", left_steps, right_steps), with_steps("", right_steps, left_steps)],
     });
     let all = entry.into_iter().chain(pairs.iter().map(compared)).collect_vec();
-    let verdicts = functions.each_ref().map(verdict);
-    let summary = summary(units.map(|unit| unit.name.as_str()), verdicts, &all);
+    let verdicts = reports.each_ref().map(|report| report.verdict);
+    let summary = summary(verdicts, functions[0].pass.as_deref(), &all);
     let is_near = |index: usize| {
-        all[index.saturating_sub(CONTEXT)..all.len().min(index + CONTEXT + 1)].iter().any(|row| row.differs)
+        all[index.saturating_sub(CONTEXT)..all.len().min(index + CONTEXT + 1)]
+            .iter()
+            .any(|row| row.differs || row.is_guilty.contains(&true))
     };
     let shown = (0..all.len()).filter(|&index| is_near(index));
     let rows = shown.scan(0, |next, index| {
         Some(ComparedRow { skipped: index - std::mem::replace(next, index + 1), ..all[index].clone() })
     });
     let titles = [0, 1].map(|side| format!("{}: {}", units[side].file_name(functions[side].line), verdicts[side]));
-    Ok(Comparison { titles, summary, rows: rows.collect() })
+    Ok(Comparison { titles, summary, warnings: warnings(units, &functions, &pairs), rows: rows.collect() })
 }

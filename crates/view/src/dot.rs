@@ -1,11 +1,11 @@
 //! The graph at its fixed point, for Graphviz.
 
-use crate::listing::{FunctionListing, NamedEquation, check_drawable};
+use crate::listing::{Lister, NamedEquation, check_drawable};
+use crate::viewer::change;
 use html_escape::encode_quoted_attribute;
 use itertools::Itertools;
-use regscope_core::Cfg;
 use regscope_core::ir::{EdgeId, EdgeKind, Function};
-use regscope_explain::analyse;
+use regscope_explain::{Analysis, diagnose};
 use regscope_formats::{InputError, inert};
 
 /// Graphviz does not wrap, and a set on one line can be thousands of points wide.
@@ -26,32 +26,33 @@ fn strip(equations: &[NamedEquation]) -> String {
     )
 }
 
-/// Whether [`render`] can be asked for it.
-pub fn check_size(function: &Function) -> Result<(), InputError> {
-    check_drawable(function, &mut analyse(function).solution, function.block_ids())
-}
-
-pub fn render(function: &Function) -> String {
-    let (report, cfg, listing) = (analyse(function).report, Cfg::new(function), FunctionListing::new(function, false));
-    let messages = report.findings.iter().take(5).map(|finding| escape(&finding.message.to_string()));
-    let heading = crate::svg::heading(&function.name, report.verdict, report.scope.as_deref());
+/// Refuses a graph with too many equations to open.
+pub fn render(function: &Function) -> Result<String, InputError> {
+    let Analysis { report, cfg, mut solution } = diagnose(function);
+    check_drawable(function, &mut solution, function.block_ids())?;
+    let mut lister = Lister::of_solved(function, report.verdict, solution);
+    let messages = report.findings.iter().map(|finding| finding.accusation().unwrap_or(&finding.message));
+    let messages = messages.map(|message| escape(&message.to_string())).unique().take(5);
+    let heading =
+        crate::svg::heading(&crate::symbols::readable(&function.name), report.verdict, report.scope.as_deref());
     let caption = [escape(&heading)].into_iter().chain(messages).join("<br/>");
     let mut dot =
         format!("digraph {{\n  label=<{caption}>\n  labelloc=t\n  node [shape=plain fontname=monospace fontsize=11]\n");
-    let mut instructions = listing.instructions.iter();
-    for (id, end) in function.block_ids().zip(&listing.blocks) {
+    for id in function.block_ids() {
+        let end = lister.end(id, None);
         dot += &format!("  b{} [label=<<table cellborder=\"0\" cellspacing=\"0\" color=\"#b9c0cf\">\n", id.0);
         dot +=
             &format!("    <tr><td colspan=\"3\" align=\"left\" bgcolor=\"#eceff5\">{}</td></tr>\n", escape(&end.name));
-        for (instruction, row) in instructions.by_ref().take(function.block(id).insts.len()).zip(0..) {
-            let mut sites = report.findings.iter().filter_map(|finding| finding.site);
+        for (instruction, row) in lister.instructions(id, None).zip(0..) {
+            let mut sites = report.findings.iter().filter_map(|finding| finding.guilty_site());
             let is_guilty = sites.any(|site| function.block_of(site) == id && function.inst_index(site) == Some(row));
             let cell = |text: Option<&String>| {
                 let colour = if is_guilty { " bgcolor=\"#fde5e5\"" } else { "" };
                 format!("<td align=\"left\"{colour}>{}</td>", escape(text.map_or("", String::as_str)))
             };
-            let cells =
-                [Some(&instruction.id), instruction.before.as_ref(), instruction.after.as_ref()].map(cell).concat();
+            let change = change(function, &function.block(id).insts[row as usize]);
+            let label = change.map_or(instruction.id.clone(), |change| format!("{} {}", instruction.id, change.sign()));
+            let cells = [Some(&label), instruction.before.as_ref(), instruction.after.as_ref()].map(cell).concat();
             dot += &format!("{}    <tr>{cells}</tr>\n", strip(&instruction.equations));
         }
         dot += &format!("{}  </table>>]\n", strip(&end.end));
@@ -64,5 +65,5 @@ pub fn render(function: &Function) -> String {
         };
         dot += &format!("  b{} -> b{}{style}\n", edge.from.0, edge.to.0);
     }
-    dot + "}\n"
+    Ok(dot + "}\n")
 }

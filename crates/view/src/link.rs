@@ -17,6 +17,16 @@ const BROWSER_LIMIT: usize = 2 << 20;
 pub const PUBLIC_PAGE: Option<&str> = option_env!("REGSCOPE_PAGE_URL");
 pub const LOCAL_PAGE: &str = "http://127.0.0.1:8080/";
 
+/// For whoever is sent a link that [is private](is_private).
+pub const HOW_TO_OPEN: &str = "This link names the sender's own machine. To open it elsewhere, run `regscope open` with the \
+    link in quotes, or paste it into any copy of the page. The HTML export needs only a browser.";
+
+/// Whether the address leads nowhere on another machine.
+pub fn is_private(address: &str) -> bool {
+    let host = address.split("://").nth(1).unwrap_or_default();
+    ["127.", "localhost", "[::1]", "/"].iter().any(|prefix| host.starts_with(prefix))
+}
+
 struct Opened {
     sources: Vec<Source>,
     options: Options,
@@ -141,6 +151,7 @@ fn open(fragment: &str) -> Result<Opened, InputError> {
 impl Bookmark {
     pub fn to_query(&self) -> String {
         let mut query = form_urlencoded::Serializer::new(String::new());
+        query.extend_pairs(self.pass.iter().map(|pass| ("pass", pass)));
         match &self.step {
             Some(StepName::Entry) => drop(query.append_pair("step", "entry")),
             Some(StepName::Visit { block, instruction, visit }) => {
@@ -159,6 +170,11 @@ impl Bookmark {
             None => Vec::new(),
         };
         query.extend_pairs(picked);
+        query.extend_pairs(match &self.pin {
+            Some(Selection::Value(value)) => Some(("pin-value", value)),
+            Some(Selection::Location(location)) => Some(("pin-location", location)),
+            _ => None,
+        });
         query.extend_pairs((self.finding > 0).then(|| ("finding", self.finding.to_string())));
         query.extend_pairs(self.density.map(|density| ("equations", density.as_str())));
         query.extend_pairs((self.scope != Scope::All).then(|| ("show", self.scope.as_str())));
@@ -188,6 +204,16 @@ impl Bookmark {
         let scope =
             Scope::ALL.into_iter().find(|scope| get("show").as_deref() == Some(scope.as_str())).unwrap_or_default();
         let pane = Pane::ALL.into_iter().find(|pane| get("pane").as_deref() == Some(pane.as_str())).unwrap_or_default();
-        Self { step, selection, finding: number("finding").unwrap_or(0), density, scope, pane, conceals: false }
+        Self {
+            pass: get("pass"),
+            step,
+            selection,
+            pin: get("pin-value").map(Selection::Value).or(get("pin-location").map(Selection::Location)),
+            finding: number("finding").unwrap_or(0),
+            density,
+            scope,
+            pane,
+            conceals: false,
+        }
     }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use regscope_core::Verdict;
 use regscope_core::ir::{BlockId, Equation, Function};
 use regscope_core::solve::{Observer, Solution, Trace, Visit, WorkingSet};
-use regscope_explain::analyse;
+use regscope_explain::{Names, analyse};
 use regscope_formats::InputError;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::Serialize;
@@ -57,17 +57,30 @@ pub struct VisitListing {
 pub struct NamedEquation {
     pub value: String,
     pub location: String,
+    /// The location as text shows it, where that must be told from a value of the same name.
+    #[serde(skip)]
+    primed: Option<String>,
 }
 
 impl std::fmt::Display for NamedEquation {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}={}", self.value, self.location)
+        write!(f, "{}={}", self.value, self.primed.as_ref().unwrap_or(&self.location))
     }
 }
 
 /// The order in which equations are shown everywhere: by location.
 pub(crate) fn sort(equations: &mut [Equation]) {
     equations.sort_unstable_by_key(|equation| (equation.location, equation.value));
+}
+
+/// Sorted, and without those that a wider one implies.
+pub(crate) fn tidy(equations: &mut Vec<Equation>) {
+    // The slices of one equation have the same spaces, and the same distance between their starts.
+    let line =
+        |it: &Equation| (it.location.space, it.value.space, i64::from(it.location.start) - i64::from(it.value.start));
+    equations.sort_unstable_by_key(|it| (line(it), it.location.start, std::cmp::Reverse(it.location.len)));
+    equations.dedup_by(|later, earlier| earlier.contains(*later));
+    sort(equations);
 }
 
 impl FunctionListing {
@@ -101,8 +114,11 @@ pub struct Lister<'a> {
 impl<'a> Lister<'a> {
     pub fn new(function: &'a Function) -> Self {
         let analysis = analyse(function);
-        let trace = Trace::new(function, &analysis.solution);
-        Self { function, verdict: analysis.report.verdict, solution: analysis.solution, trace }
+        Self::of_solved(function, analysis.report.verdict, analysis.solution)
+    }
+
+    pub(crate) fn of_solved(function: &'a Function, verdict: Verdict, solution: Solution) -> Self {
+        Self { function, verdict, trace: Trace::new(function, &solution), solution }
     }
 
     pub fn visits(&self) -> Vec<Visit> {
@@ -140,8 +156,13 @@ impl<'a> Lister<'a> {
 
     fn named(&self, mut set: Vec<Equation>) -> Vec<NamedEquation> {
         sort(&mut set);
-        let names = set.into_iter().map(|equation| self.solution.terms().names(self.function, equation));
-        let named = names.map(|(value, location)| NamedEquation { value, location }).collect_vec();
+        let (function, terms) = (self.function, self.solution.terms());
+        let name = |equation| {
+            let (value, location) = terms.names(function, equation);
+            let primed = function.pass.is_some().then(|| Names { function, terms }.sides(equation).1);
+            NamedEquation { value, location, primed }
+        };
+        let named = set.into_iter().map(name).collect_vec();
         let mut seen = FxHashSet::with_capacity_and_hasher(named.len(), FxBuildHasher);
         if named.iter().all(|equation| seen.insert(equation)) {
             return named;

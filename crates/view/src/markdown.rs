@@ -1,5 +1,6 @@
 //! A finding as a report for a bug tracker.
 
+use crate::{link, origin, symbols};
 use itertools::Itertools;
 use regscope_core::ir::Function;
 use regscope_core::{Fragment, Phrase, Report};
@@ -36,11 +37,11 @@ fn prose(phrase: &Phrase) -> String {
     phrase.0.iter().map(span).collect()
 }
 
-pub fn render(unit: &Unit, function: &Function, report: &Report, finding: usize, link: &str) -> String {
+pub fn render(unit: &Unit, function: &Function, report: &Report, finding: usize, link: Option<&str>) -> String {
     let target = function.target.iter().map(|target| format!(", {}", code(target))).join("");
     let mut parts = vec![format!(
         "regscope finds {} **{}** ({}{target}).",
-        code(&function.name),
+        code(&symbols::readable(&function.name)),
         report.verdict,
         unit.format.title
     )];
@@ -49,9 +50,13 @@ pub fn render(unit: &Unit, function: &Function, report: &Report, finding: usize,
     }
     if let Some(finding) = report.findings.get(finding) {
         parts.insert(0, format!("### {}", prose(&finding.message)));
+        parts
+            .extend(origin::of_culprit(function, finding).map(|origin| format!("In the source at {}.", code(&origin))));
+        let culprit = finding.culprit().and_then(|culprit| culprit.reason.as_ref());
+        parts.extend(culprit.map(|reason| format!("The likeliest mistake: {}.", prose(reason))));
         let quote = |line| format!("  \n   {}", code(&unit.quote(line)));
         let beats = finding.flow.iter().flat_map(|flow| &flow.story).zip(1..).map(|(beat, number)| {
-            let line = function.inst(beat.site).filter(|_| !beat.is_travel).map(|row| quote(row.line));
+            let line = function.inst(beat.site).filter(|_| !beat.is_travel).map(|_| quote(beat.line(function)));
             format!("{number}. {}{}", prose(&beat.text), line.unwrap_or_default())
         });
         parts.push(
@@ -63,11 +68,16 @@ pub fn render(unit: &Unit, function: &Function, report: &Report, finding: usize,
         let case = print_ra(&reduce(function, finding));
         parts.push(format!("Reduced, as `.ra` text:\n\n{0}\n{case}{0}", fence(&case, 3)));
     }
-    parts.push(match link.len() {
-        ..=MAX_LINK => {
-            format!("[Open the whole function in regscope](<{}>)", link.replace('<', "%3C").replace('>', "%3E"))
+    match link {
+        Some(link) if link.len() > MAX_LINK => parts.push("The whole function is too large for a link.".into()),
+        Some(link) => {
+            parts.push(format!(
+                "[Open the whole function in regscope](<{}>)",
+                link.replace('<', "%3C").replace('>', "%3E")
+            ));
+            parts.extend(link::is_private(link).then(|| link::HOW_TO_OPEN.into()));
         }
-        _ => "The whole function is too large for a link.".into(),
-    });
+        None => {}
+    }
     parts.join("\n\n") + "\n"
 }

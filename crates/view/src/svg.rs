@@ -2,7 +2,8 @@
 
 use crate::Viewer;
 use crate::data::{BlockView, Chip, Cursor, EdgeStyle, Mark, Rect, RowRole, RowView, plain_text};
-use crate::viewer::{CHIP_FONT, HEADER, LINE, ROW_FONT, ROW_PADDING};
+use crate::viewer::{CHIP_FONT, HEADER, LINE, ROW_FONT, ROW_PADDING, SIGN_WIDTH};
+use itertools::Itertools;
 use regscope_core::Verdict;
 use regscope_formats::inert;
 
@@ -26,22 +27,28 @@ pub(crate) fn heading(name: &str, verdict: Verdict, scope: Option<&str>) -> Stri
     }
 }
 
-pub fn render(viewer: &mut Viewer) -> String {
+/// It shows the path of one finding, whose caption comes first.
+pub fn render(viewer: &mut Viewer, finding: usize) -> String {
     let overview = viewer.overview();
     let frame = viewer.frame(&Cursor {
         step: usize::MAX,
         selection: None,
-        finding: 0,
+        finding,
         window: overview.bounds,
         is_legible: true,
         chart: None,
     });
-    let titles = overview.findings.iter().take(MAX_CAPTIONS).map(|finding| {
+    let order = [finding].into_iter().chain(0..overview.findings.len()).unique();
+    let titles = order.filter_map(|index| overview.findings.get(index)).map(|finding| {
         let title = plain_text(&finding.title);
-        finding.place.as_ref().map_or_else(|| title.clone(), |place| format!("{}: {title}", place.text))
+        finding
+            .place
+            .as_ref()
+            .filter(|place| !title.contains(&place.text))
+            .map_or_else(|| title.clone(), |place| format!("{}: {title}", place.text))
     });
     let heading = heading(&overview.name, overview.verdict, overview.scope.as_deref());
-    let captions: Vec<String> = [heading].into_iter().chain(titles).collect();
+    let captions: Vec<String> = [heading].into_iter().chain(titles.unique().take(MAX_CAPTIONS)).collect();
     let caption_width = captions.iter().map(|caption| caption.chars().count()).max().unwrap_or(0) as f32 * 8.0 + 36.0;
     let Rect { x, y, width, height } = overview.bounds;
     let room = (captions.len() as f32 + 0.5) * CAPTION_LINE;
@@ -105,12 +112,15 @@ fn row(block: &BlockView, row: &RowView) -> String {
     let class = match row.role {
         RowRole::Guilty => Some("guilty"),
         RowRole::Harmed => Some("harmed"),
-        RowRole::Plain | RowRole::Involved => row.is_inserted.then_some("inserted"),
+        RowRole::Plain | RowRole::Involved => (row.is_inserted || row.change.is_some()).then_some("inserted"),
     };
     let band = Rect { x: 1.0, y: row.y, width: block.rect.width - 2.0, height: row.height };
     let mut svg = class.map(|class| rect(band, &format!("class=\"{class}\""))).unwrap_or_default();
     let baseline = row.y + ROW_PADDING + ROW_FONT + 0.5;
     svg += &text(block.columns[0], baseline, "class=\"dim\"", &row.label);
+    if let Some(change) = row.change {
+        svg += &text(block.columns[2] - SIGN_WIDTH, baseline, "font-weight=\"bold\"", change.sign());
+    }
     svg.extend(row.position.iter().map(|position| text(block.columns[3], baseline, "class=\"dim\"", position)));
     for (x, lines, is_after) in [(block.columns[1], &row.before, false), (block.columns[2], &row.after, true)] {
         if let Some(remark) = row.remark_under(is_after) {
@@ -130,5 +140,6 @@ fn chip(chip: &Chip) -> String {
         "class=\"chip\" rx=\"4\""
     };
     let look = format!("class=\"dim\" font-size=\"{CHIP_FONT}\" text-anchor=\"middle\"");
-    rect(chip.rect, class) + &text(chip.rect.x + chip.rect.width / 2.0, chip.rect.y + 12.5, &look, &chip.text)
+    let content = format!("{}{}", chip.mark.sign(), chip.text);
+    rect(chip.rect, class) + &text(chip.rect.x + chip.rect.width / 2.0, chip.rect.y + 12.5, &look, &content)
 }

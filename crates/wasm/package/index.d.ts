@@ -1,6 +1,15 @@
 import type { FunctionReport, InputError, FunctionListing as Listing, VisitListing as Step } from "./results.js";
 
-export type { BlockEnd as Block, Finding, Instruction, NamedEquation as Equation, Place, Verdict } from "./results.js";
+export type {
+  BlockEnd as Block,
+  Finding,
+  Instruction,
+  NamedEquation as Equation,
+  PassReport,
+  PassVerdict,
+  Place,
+  Verdict,
+} from "./results.js";
 export type { FunctionReport, InputError, Listing, Step };
 
 /** A dump, or a share link. Files are read together, so a listing before allocation pairs with the one after. */
@@ -22,6 +31,8 @@ export interface Options {
   target?: string;
   /** The function of this name, or else those whose names contain it. */
   function?: string;
+  /** Only the listings around this LLVM pass, as `machine-cp`, or `machine-cp,2` for its second run. */
+  pass?: string;
 }
 
 export interface Results<T> {

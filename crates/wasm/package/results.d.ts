@@ -25,7 +25,22 @@ export interface InputError {
  * The verdict on one function.
  */
 export interface FunctionReport {
+    /**
+     * As the dump spells it.
+     */
     name: string;
+    /**
+     * The name of a C++ or Rust function in its source.
+     */
+    demangled?: string;
+    /**
+     * The file that was compiled, where that is known.
+     */
+    source?: string;
+    /**
+     * The file that holds its last listing.
+     */
+    dump?: string;
     format: string;
     /**
      * The target that the code was taken to be for, where the format has targets.
@@ -36,6 +51,10 @@ export interface FunctionReport {
      * Which listings the verdict is about, where the compiler has other stages that it says nothing of.
      */
     scope: string | null;
+    /**
+     * The passes between its listings, in the order in which they ran.
+     */
+    passes?: PassReport[];
     /**
      * The one that decides the verdict comes first.
      */
@@ -48,7 +67,31 @@ export interface FunctionReport {
      * Assumptions and advice.
      */
     notes: string[];
+    /**
+     * Whether the command's baseline has the same findings for it.
+     */
+    known?: boolean;
 }
+
+/**
+ * The verdict on one run of a compiler's pass over one function.
+ */
+export interface PassReport {
+    /**
+     * As on llc's command line.
+     */
+    name: string;
+    verdict: PassVerdict;
+    /**
+     * Whether it is valid only if LLVM's alias analysis is right.
+     */
+    assumes_alias_analysis?: boolean;
+}
+
+/**
+ * A function's verdicts, and two more.
+ */
+export type PassVerdict = "unchanged" | "valid" | "not-validated" | "inconclusive" | "invalid" | "malformed";
 
 /**
  * A rule that is broken, or something that is not understood.
@@ -56,7 +99,19 @@ export interface FunctionReport {
 export interface Finding extends Place {
     rule: string;
     message: string;
+    /**
+     * The pass in whose listings it is found.
+     */
+    pass?: string;
     help?: string;
+    /**
+     * For a fault, the instruction that is most likely the mistake. For a missing move, the one beside the gap.
+     */
+    culprit?: Place;
+    /**
+     * What is wrong with the culprit, where one change there makes the function valid.
+     */
+    mistake?: string;
     /**
      * For a fault in value flow, the write that does the harm.
      */
@@ -101,9 +156,13 @@ export interface Place {
      */
     instruction: string | null;
     /**
-     * The line itself.
+     * The line itself, or an instruction of GCC's in short.
      */
     text: string;
+    /**
+     * The place in the user's program, as `file:line:column`.
+     */
+    source?: string;
 }
 
 /**
@@ -119,6 +178,10 @@ export interface Cause {
  */
 export interface StoryLine extends Place {
     sentence: string;
+    /**
+     * Whether it tells of the way between two instructions, and not of one.
+     */
+    is_travel?: boolean;
 }
 
 export interface FunctionListing {

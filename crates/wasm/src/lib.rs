@@ -29,6 +29,7 @@ struct Options {
     format: Option<String>,
     target: Option<String>,
     function: Option<String>,
+    pass: Option<String>,
     base: Option<String>,
 }
 
@@ -45,6 +46,7 @@ fn read(files: JsValue, options: JsValue) -> Result<(Case, Options), JsError> {
     let sources = files.iter().map(File::decode);
     let mut case = regscope_view::link::read_case(sources, &overrides).0;
     choice::narrow(&mut case, options.function.as_deref());
+    choice::narrow_to_pass(&mut case, options.pass.as_deref());
     Ok((case, options))
 }
 
@@ -83,7 +85,7 @@ pub fn steps(files: JsValue, options: JsValue) -> Result<JsValue, JsError> {
 #[wasm_bindgen]
 pub fn svg(files: JsValue, options: JsValue) -> Result<String, JsError> {
     let bookmark = Bookmark { density: Some(Density::All), ..Bookmark::default() };
-    Ok(regscope_view::svg::render(&mut Viewer::new(&one_function(read(files, options)?.0)?, &bookmark)?))
+    Ok(regscope_view::svg::render(&mut Viewer::new(&one_function(read(files, options)?.0)?, &bookmark)?, 0))
 }
 
 #[wasm_bindgen]

@@ -3,7 +3,7 @@
 use regscope_core::Verdict;
 use regscope_formats::InputError;
 use regscope_view::listing::{BlockEnd, FunctionListing, Instruction, NamedEquation, VisitListing};
-use regscope_view::report::{Cause, Finding, FunctionReport, Place, StoryLine};
+use regscope_view::report::{Cause, Finding, FunctionReport, PassReport, PassVerdict, Place, StoryLine};
 use tsify::Tsify;
 
 #[test]
@@ -13,6 +13,8 @@ fn the_typescript_types_are_up_to_date() {
         Verdict::DECL,
         InputError::DECL,
         FunctionReport::DECL,
+        PassReport::DECL,
+        PassVerdict::DECL,
         Finding::DECL,
         Place::DECL,
         Cause::DECL,

@@ -49,9 +49,13 @@ impl Density {
 /// The user's place in a function.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Bookmark {
+    /// Of a function with several, as `--pass` names it. `None` is the one that decides the verdict.
+    pub pass: Option<String>,
     /// `None` opens at the finding, or else at the fixed point.
     pub step: Option<StepName>,
     pub selection: Option<Selection>,
+    /// A value or a location that stays lit, whatever is selected.
+    pub pin: Option<Selection>,
     pub finding: usize,
     /// `None` leaves the choice to the function's size.
     pub density: Option<Density>,
@@ -80,13 +84,15 @@ pub enum Scope {
     Folded,
     /// Those of the current finding's story.
     Path,
+    /// Those that a pass changed.
+    Changed,
 }
 
 impl Scope {
-    pub const ALL: [Self; 3] = [Self::All, Self::Folded, Self::Path];
+    pub const ALL: [Self; 4] = [Self::All, Self::Folded, Self::Path, Self::Changed];
 
     pub fn as_str(self) -> &'static str {
-        ["all", "folded", "path"][self as usize]
+        ["all", "folded", "path", "changed"][self as usize]
     }
 }
 

@@ -1,16 +1,19 @@
 //! The plain data that the page draws. Lengths are CSS pixels at full size.
 
 mod bookmark;
+mod changes;
 mod panes;
 mod served;
 mod side;
 
 pub use bookmark::*;
+pub use changes::*;
 pub use panes::*;
 pub use served::ServedCase;
 pub use side::*;
 
 use crate::Timeline;
+use crate::cost::Cost;
 use regscope_core::Verdict;
 use serde::{Deserialize, Serialize};
 
@@ -55,12 +58,14 @@ impl Rect {
 }
 
 /// A run of text, which may stand for something to select.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Piece {
     pub text: String,
     pub is_code: bool,
     pub pick: Option<Selection>,
     pub is_lit: bool,
+    /// Whether the other side of its row has something else in its place.
+    pub differs: bool,
 }
 
 pub type Text = Vec<Piece>;
@@ -72,10 +77,16 @@ pub fn plain_text(text: &[Piece]) -> String {
 /// What stays the same while the user steps through a function.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Overview {
+    /// Demangled.
     pub name: String,
+    pub symbol: String,
     pub verdict: Verdict,
     /// Which listings the verdict is about.
     pub scope: Option<String>,
+    /// The pass between them, unless that is the allocator.
+    pub pass: Option<String>,
+    pub changes: ChangeSummary,
+    pub assumes_alias_analysis: bool,
     pub target: Option<String>,
     pub targets: Vec<String>,
     pub findings: Vec<FindingView>,
@@ -93,6 +104,11 @@ pub struct Overview {
     pub block_count: usize,
     pub row_count: usize,
     pub timeline: Timeline,
+    /// Of a valid allocation.
+    pub cost: Option<Cost>,
+    /// Whether another file may have its other listing, and whether a finding says that one is missing.
+    pub is_half: bool,
+    pub lacks_listing: bool,
 }
 
 /// What the page wants drawn.
@@ -126,6 +142,8 @@ pub struct BlockView {
     pub rect: Rect,
     pub is_current: bool,
     pub is_faulty: bool,
+    /// What its moves cost, from 0 to 1 for the costliest block.
+    pub heat: f32,
     pub is_lit: bool,
     /// Where the id, the two texts and the source position start. Lengths inside a block count from its corner.
     pub columns: [f32; 4],
@@ -156,11 +174,14 @@ pub struct RowView {
     /// Each side, in lines.
     pub before: Vec<Text>,
     pub after: Vec<Text>,
-    /// Shown where one side has no text, or else under the text after allocation.
+    /// Shown where one side has no text, or else under the text after.
     pub remark: Option<String>,
     /// In the source program, where it differs from the last one in the block.
     pub position: Option<String>,
+    /// By the allocator.
     pub is_inserted: bool,
+    /// By another pass.
+    pub change: Option<Change>,
     pub is_current: bool,
     pub is_lit: bool,
     pub role: RowRole,
@@ -179,6 +200,10 @@ pub enum Mark {
     Added,
     Removed,
     Broken,
+    /// These three are what the row below does, at any step.
+    Needs,
+    Settles,
+    Rewrites,
     /// Not an equation: a count, or an edge's stub.
     Label,
 }
@@ -193,9 +218,9 @@ impl RowView {
 impl Mark {
     pub fn sign(self) -> &'static str {
         match self {
-            Self::Plain | Self::Label => "",
-            Self::Added => "+",
-            Self::Removed => "−",
+            Self::Plain | Self::Label | Self::Rewrites => "",
+            Self::Added | Self::Needs => "+",
+            Self::Removed | Self::Settles => "−",
             Self::Broken => "✕",
         }
     }

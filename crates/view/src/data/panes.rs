@@ -1,6 +1,6 @@
 //! What the panes other than the graph draw.
 
-use super::{RowRole, Selection, Text};
+use super::{Change, RowRole, Selection, Text};
 use serde::{Deserialize, Serialize};
 
 /// A line of one of a [`crate::Draft`]'s files.
@@ -25,7 +25,31 @@ pub struct ChartOutline {
     pub columns: Vec<String>,
     /// Registers come first.
     pub register_count: usize,
+    /// Each class of registers that the allocator uses, and how many of it.
+    pub classes: Vec<(String, usize)>,
     pub line_count: usize,
+    pub frame: Option<FrameView>,
+}
+
+/// The stack frame, once it is laid out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FrameView {
+    /// The register's name.
+    pub stack_pointer: String,
+    /// From the lowest address up.
+    pub slots: Vec<SlotView>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SlotView {
+    /// From the stack pointer at the entry.
+    pub offset: i64,
+    pub size: u32,
+    /// The objects that lie there, or the register that the prologue saves there.
+    pub label: String,
+    pub is_saved_register: bool,
+    /// `None` for an object that is reached only through its address.
+    pub column: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -42,12 +66,16 @@ pub struct ChartLine {
     pub text: String,
     pub pick: Selection,
     pub role: RowRole,
-    /// How many registers hold a needed value just before it.
-    pub pressure: usize,
+    /// For each class, how many registers hold a needed value just before it.
+    pub pressure: Vec<usize>,
     /// The columns that it moves from and to.
     pub moves: Vec<(usize, usize)>,
-    /// The column in which the current finding's harm is done.
+    /// The column in which the current finding's culprit goes wrong.
     pub conflict: Option<usize>,
+    /// Once it has run, from where the stack pointer was at the entry.
+    pub stack_pointer: Option<i64>,
+    pub moves_stack_pointer: bool,
+    pub change: Option<Change>,
 }
 
 /// While a value is needed in a location.
@@ -73,6 +101,8 @@ pub struct Comparison {
     /// Each side's file and verdict.
     pub titles: [String; 2],
     pub summary: String,
+    /// Why the two may not be comparable.
+    pub warnings: Vec<String>,
     pub rows: Vec<ComparedRow>,
 }
 
@@ -87,4 +117,6 @@ pub struct ComparedRow {
     /// What differs is lit.
     pub sides: [Text; 2],
     pub differs: bool,
+    /// For each side, whether it is a culprit.
+    pub is_guilty: [bool; 2],
 }

@@ -10,8 +10,12 @@ pub struct FindingView {
     pub rule: String,
     pub verdict: Verdict,
     pub title: Text,
-    /// `file:line`
+    /// Where the title is about the culprit, what comes of that elsewhere.
+    pub consequence: Option<Text>,
+    /// The culprit's `file:line`.
     pub source: String,
+    /// The place in the user's program.
+    pub origin: Option<String>,
     pub place: Option<Piece>,
     pub help: Option<String>,
     pub story: Vec<Text>,
@@ -24,6 +28,7 @@ pub struct FindingView {
     pub lines: Vec<(SourceLine, RowRole)>,
     /// The guilty line of the Locations pane.
     pub chart_line: usize,
+    pub chart_column: Option<usize>,
     /// Its blocks on the overview map.
     pub map: String,
     /// The step at which the solver meets it.
@@ -58,14 +63,18 @@ pub struct SelectionView {
     /// A caption and a line of the dump.
     pub lines: Vec<(String, String)>,
     pub remark: Option<String>,
+    /// For a row that a pass moved, a link to its other row.
+    pub counterpart: Option<Text>,
     /// A caption and a set.
     pub sets: Vec<(String, Vec<Chip>)>,
     /// Just before it.
     pub holdings: Vec<HoldingView>,
     pub operands: Vec<Operand>,
-    /// The line after allocation comes first.
+    /// The line of the code after comes first.
     pub source_lines: Vec<SourceLine>,
     pub chart_line: usize,
+    /// Once it has run, from where the stack pointer was at the entry.
+    pub stack_pointer: Option<i64>,
     /// Whether the scope leaves its block out of the graph.
     pub is_hidden: bool,
     /// Where a walk by keyboard goes from here.
@@ -81,6 +90,13 @@ pub struct Match {
     pub text: String,
     pub pick: Selection,
     pub rect: Rect,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Matches {
+    pub query: String,
+    pub count: usize,
+    pub best: Vec<Match>,
 }
 
 /// What a location holds, by the forward analysis.
@@ -119,7 +135,7 @@ pub struct Feedback {
     pub lines: Vec<String>,
 }
 
-/// One instruction of a run on numbers, before allocation and after.
+/// One instruction of a run on numbers, before and after.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunLine {
     pub label: String,

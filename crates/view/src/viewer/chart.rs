@@ -1,10 +1,14 @@
 //! The Locations pane: where each value lives at the fixed point.
 
 use super::Viewer;
+use super::changes::change;
 use super::frame::Moment;
+use super::stack::frame_view;
 use super::table::short_id;
+use crate::cost::{CLASS_NAMES, classes};
 use crate::data::{Bar, Chart, ChartLine, ChartOutline, RowRole, Selection};
 use itertools::Itertools;
+use regscope_core::Finding;
 use regscope_core::ir::{BlockId, Bytes, Effect, Equation, Function, Side, Site, SpaceId, StorageKind};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::hash::BuildHasher;
@@ -16,12 +20,18 @@ pub(super) struct Grid {
     by_space: FxHashMap<SpaceId, Range<usize>>,
     /// Each block's heading, and then the end.
     first_lines: Vec<usize>,
+    classes: FxHashMap<SpaceId, usize>,
+    /// Each class that is used, and how many registers it has.
+    class_sizes: Vec<(usize, usize)>,
 }
 
 impl Grid {
     pub fn new(function: &Function) -> Self {
         let spaces = &function.spaces;
-        let used = function.all_effects().flat_map(Effect::operands).filter(|&run| !spaces.is_value(run));
+        let used = function
+            .all_effects()
+            .flat_map(Effect::operands)
+            .filter(|&run| !spaces.is_value(run) && !spaces[run.space].is_scratch);
         let columns =
             used.map(|run| if spaces[run.space].storage == StorageKind::Frame { run } else { spaces.whole(run.space) });
         let name = |run: &Bytes| &spaces[run.space].name;
@@ -44,7 +54,13 @@ impl Grid {
             *line += 1 + block.insts.len();
             Some(*line)
         });
-        Self { columns, by_space, first_lines: [0].into_iter().chain(ends).collect() }
+        let classes = classes(function);
+        let class_sizes = classes.values().copied().counts().into_iter().sorted().collect();
+        Self { columns, by_space, first_lines: [0].into_iter().chain(ends).collect(), classes, class_sizes }
+    }
+
+    pub fn columns(&self) -> &[Bytes] {
+        &self.columns
     }
 
     fn column(&self, place: Bytes) -> Option<usize> {
@@ -59,7 +75,9 @@ impl Grid {
         ChartOutline {
             columns: self.columns.iter().map(|&column| function.spaces.name(column)).collect(),
             register_count: self.columns.partition_point(|&column| function.spaces.is_register(column)),
+            classes: self.class_sizes.iter().map(|&(class, size)| (CLASS_NAMES[class].into(), size)).collect(),
             line_count: self.first_lines[self.first_lines.len() - 1],
+            frame: frame_view(function, self),
         }
     }
 }
@@ -106,6 +124,18 @@ impl Viewer {
         self.solution.terms().leaves(&equation.location).iter().filter_map(|&leaf| self.grid.column(leaf))
     }
 
+    /// Of a place that the culprit touches, or that a missing move should write.
+    pub(super) fn guilty_column(&self, finding: &Finding) -> Option<usize> {
+        let (flow, effects) = (finding.flow.as_ref()?, self.function.effects(finding.guilty_site()?));
+        let touched = || effects.iter().flat_map(|effect| effect.targets().chain(effect.inputs()));
+        let broken = self.solution.conflicts().get(flow.broken).equation;
+        let involved = flow.lost.iter().chain(self.solution.terms().leaves(&broken.location)).copied();
+        let involved = involved.chain(flow.copies.iter().map(|&(_, place)| place));
+        let involved = involved.filter(|&place| touched().any(|run| run.overlaps(place)));
+        let named = finding.culprit().and_then(|culprit| culprit.location);
+        named.into_iter().chain(involved).chain(touched()).find_map(|place| self.grid.column(place))
+    }
+
     fn chart_lines(
         &self,
         id: BlockId,
@@ -113,16 +143,18 @@ impl Viewer {
         finding: usize,
         moment: &Moment,
     ) -> Vec<ChartLine> {
-        let (block, spaces) = (self.function.block(id), &self.function.spaces);
-        let flow = self.flow(finding);
-        let conflict = flow.and_then(|flow| {
-            let broken = self.solution.conflicts().get(flow.broken).equation;
-            let column = flow.lost.and_then(|lost| self.grid.column(lost)).or(self.columns_of(&broken).next())?;
-            Some((self.grid.line(self.function.block_of(flow.harm), self.function.inst_index(flow.harm)), column))
+        let block = self.function.block(id);
+        let conflict = self.report.findings.get(finding).and_then(|finding| {
+            let site = finding.guilty_site()?;
+            Some((
+                self.grid.line(self.function.block_of(site), self.function.inst_index(site)),
+                self.guilty_column(finding)?,
+            ))
         });
         let line = |row: Option<u32>, set: &[Equation]| {
             let (index, code) = (self.grid.line(id, row), row.map(|row| &block.insts[row as usize]));
             let held = set.iter().flat_map(|equation| self.columns_of(equation)).unique();
+            let held = held.filter_map(|column| self.grid.classes.get(&self.grid.columns[column].space)).counts();
             let copies = code
                 .iter()
                 .flat_map(|code| &code.effects)
@@ -138,12 +170,20 @@ impl Viewer {
                     |row| self.selection_of(Site::Inst(id, row)),
                 ),
                 role: moment.roles.get(&(id, row)).copied().unwrap_or(RowRole::Plain),
-                pressure: held.filter(|&column| spaces.is_register(self.grid.columns[column])).count(),
+                pressure: self
+                    .grid
+                    .class_sizes
+                    .iter()
+                    .map(|(class, _)| held.get(class).copied().unwrap_or(0))
+                    .collect(),
                 moves: copies
                     .filter_map(|copy| self.grid.column(copy.from).zip(self.grid.column(copy.to)))
                     .filter(|(from, to)| from != to)
                     .unique()
                     .collect(),
+                stack_pointer: code.and_then(|code| code.stack_pointer),
+                moves_stack_pointer: row.is_some_and(|row| self.moves_stack_pointer(id, row as usize)),
+                change: code.and_then(|code| change(&self.function, code)),
                 conflict: conflict.filter(|&(line, _)| line == index).map(|(_, column)| column),
             }
         };
@@ -153,6 +193,16 @@ impl Viewer {
             .filter(|(boundary, _)| *boundary < block.insts.len())
             .map(|(boundary, set)| line(Some(*boundary as u32), set));
         heading.into_iter().chain(rows).collect()
+    }
+
+    fn moves_stack_pointer(&self, id: BlockId, row: usize) -> bool {
+        let insts = &self.function.block(id).insts;
+        let arriving = || match self.cfg.incoming(id).first() {
+            Some(&edge) => self.function.inst(Site::Edge(edge))?.stack_pointer,
+            None => Some(0),
+        };
+        let before = row.checked_sub(1).map_or_else(arriving, |above| insts[above].stack_pointer);
+        before.zip(insts[row].stack_pointer).is_some_and(|(before, after)| before != after)
     }
 
     fn bars(&self, block: BlockId, sets: &[(usize, Vec<Equation>)], moment: &Moment) -> Vec<Bar> {

@@ -1,14 +1,15 @@
 //! What is on screen at one step.
 
 use super::Viewer;
+use super::changes::{change, differences};
 use super::scope::Presence;
-use super::table::{short_id, shown_position, shown_remark};
+use super::table::{short_id, shown_position};
 use super::text::{Highlight, wrap};
 use crate::data::{BlockView, Chip, Cursor, EdgeStyle, EdgeView, Frame, Mark, RowRole, RowView, Selection};
 use itertools::Itertools;
-use regscope_core::Stretch;
 use regscope_core::ir::{BlockId, EdgeId, Equation, Site};
 use regscope_core::solve::{Action, Step};
+use regscope_core::{Finding, Stretch};
 use regscope_explain as explain;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -34,7 +35,7 @@ impl Moment {
 
     pub fn is_on_path(&self, block: BlockId, boundary: usize, equation: Equation) -> bool {
         self.stretches.iter().any(|stretch| {
-            stretch.block == block && stretch.equation == equation && stretch.boundaries.contains(&boundary)
+            stretch.block == block && equation.contains(stretch.equation) && stretch.boundaries.contains(&boundary)
         })
     }
 }
@@ -52,7 +53,7 @@ impl Viewer {
             added: changes(|account| &account.added),
             removed: changes(|account| &account.removed),
             broken: changes(|account| &account.broken),
-            highlight: self.glossary.lookup(cursor.selection.as_ref()),
+            highlight: self.glossary.lookup(cursor.selection.as_ref(), self.pinned.clone()),
             stretches: flow.map(|flow| flow.stretches.clone()).unwrap_or_default(),
             path: flow.iter().flat_map(|flow| &flow.path).copied().collect(),
             roles: self.roles(cursor.finding),
@@ -81,12 +82,20 @@ impl Viewer {
             .flat_map(|flow| &flow.story)
             .map(|beat| beat.site)
             .filter(|site| matches!(site, Site::Inst(..)));
-        let guilty = self.report.findings.iter().filter_map(|finding| finding.site).chain(flow.map(|flow| flow.harm));
+        // A pass that is only not proved may well be right.
+        let role = |finding: &Finding| {
+            if self.function.pass.is_some() && !finding.rule.verdict.is_failure() && finding.flow.is_none() {
+                RowRole::Harmed
+            } else {
+                RowRole::Guilty
+            }
+        };
+        let found = self.report.findings.iter().filter_map(|finding| Some((finding.guilty_site()?, role(finding))));
         // Where a row has several roles, the later wins.
         let roles = involved
             .map(|site| (site, RowRole::Involved))
             .chain(flow.map(|flow| (flow.read, RowRole::Harmed)))
-            .chain(guilty.map(|site| (site, RowRole::Guilty)));
+            .chain(found);
         roles.map(|(site, role)| ((self.function.block_of(site), self.function.inst_index(site)), role)).collect()
     }
 
@@ -136,6 +145,7 @@ impl Viewer {
             rect,
             is_current: moment.step.is_some_and(|step| step.block == id && step.action != Action::Entry),
             is_faulty: moment.roles.iter().any(|(&(block, _), &role)| block == id && role == RowRole::Guilty),
+            heat: self.heat.get(id.index()).copied().unwrap_or(0.0),
             is_lit: is_selected
                 || (!cursor.is_legible && block.insts.iter().any(|row| moment.highlight.lights_row(row))),
             columns: table.columns,
@@ -148,16 +158,25 @@ impl Viewer {
     fn row_view(&self, id: BlockId, index: usize, moment: &Moment) -> RowView {
         let (block, table) = (self.function.block(id), &self.tables[id.index()]);
         let (row, (y, height)) = (&block.insts[index], table.row(index));
+        let change = change(&self.function, row);
+        let [old_words, new_words] = match (&row.before, &row.after, change) {
+            (Some(before), Some(after), Some(_)) => differences(before, after),
+            _ => Default::default(),
+        };
         RowView {
             id: row.id.to_string(),
             label: short_id(&row.id, &block.name).into(),
             y,
             height,
-            before: self.code(row.before.as_deref(), true, &moment.highlight),
-            after: self.code(row.after.as_deref(), false, &moment.highlight),
-            remark: shown_remark(row).filter(|_| table.has_both_sides).map(|remark| wrap(remark)[0].to_string()),
+            before: self.code(row.before.as_deref(), true, &old_words, &moment.highlight),
+            after: self.code(row.after.as_deref(), false, &new_words, &moment.highlight),
+            remark: self
+                .row_remark(id, index)
+                .filter(|_| table.has_both_sides)
+                .map(|remark| wrap(&remark)[0].to_string()),
             position: shown_position(&block.insts, index).map(Into::into),
-            is_inserted: table.has_both_sides && row.is_inserted(),
+            is_inserted: table.has_both_sides && row.is_inserted() && change.is_none(),
+            change,
             is_current: moment.step.is_some_and(|step| step.block == id && step.action == Action::Inst(index as u32)),
             is_lit: matches!(&moment.highlight.selection, Some(Selection::Instruction(name, selected)) if *name == block.name && *selected == row.id),
             role: moment.roles.get(&(id, Some(index as u32))).copied().unwrap_or(RowRole::Plain),

@@ -3,13 +3,14 @@
 use super::Viewer;
 use super::frame::Moment;
 use crate::data::{HoldingView, Operand, RepairView, Selection, SourceLine, WhyView};
+use crate::symbols::readable;
 use crate::{markdown, repair};
 use itertools::Itertools;
 use regscope_core::ir::{BlockId, Effect, Inst};
 use regscope_core::phrase;
 use regscope_explain::forward::Forward;
 use regscope_explain::reduce;
-use regscope_explain::{self, Names};
+use regscope_explain::{self, Names, PRIME};
 use regscope_formats::{InputError, print_ra};
 
 const MAX_OPERANDS: usize = 8;
@@ -24,7 +25,7 @@ impl Viewer {
         let function = &self.function;
         let is_meant = |solution: &regscope_core::solve::Solution, equation| {
             let names = solution.terms().names(function, equation);
-            (&*names.0, &*names.1) == (value, location)
+            names.0 == value && names.1 == location.replace(PRIME, "")
         };
         let why = if self.trace.step_count() > 0 {
             regscope_explain::why(function, &mut self.solution, &self.trace, is_meant)
@@ -33,7 +34,13 @@ impl Viewer {
         };
         let names = Names { function, terms: self.solution.terms() };
         let reads = why.reads.iter().map(|&(site, wanted)| {
-            self.prose(&phrase![names.place(site), " reads ", names.value(wanted), " from ", names.location(wanted)])
+            self.prose(&phrase![
+                names.place(site),
+                " reads ",
+                names.value(wanted),
+                " from ",
+                names.primed_location(wanted)
+            ])
         });
         self.last_why
             .insert(WhyView {
@@ -69,8 +76,11 @@ impl Viewer {
         if self.trace.step_count() == 0 || !matches!(self.forward, Some(None)) {
             return Ok(());
         }
-        let message =
-            format!("what the locations of {} hold is past the limit of {}", self.function.name, Forward::LIMITS);
+        let message = format!(
+            "what the locations of {} hold is past the limit of {}",
+            readable(&self.function.name),
+            Forward::LIMITS
+        );
         let help = "`regscope equations` lists what is needed at each instruction, and `regscope explain` says why of one equation, such as `x=r0`";
         Err(InputError::new(message).with_help(help))
     }
@@ -109,7 +119,8 @@ impl Viewer {
     /// Each has been read again and found valid.
     pub fn repairs(&self, finding: usize) -> Vec<RepairView> {
         let flow = self.flow(finding);
-        let repairs = flow.into_iter().flat_map(|flow| repair::repairs(&self.unit, &self.function, flow));
+        let flows = self.report.findings.iter().filter_map(|finding| finding.flow.as_deref()).collect_vec();
+        let repairs = flow.into_iter().flat_map(|flow| repair::repairs(&self.unit, &self.function, flow, &flows));
         repairs
             .map(|repair| RepairView {
                 text: self.prose(&repair.text),
@@ -123,12 +134,16 @@ impl Viewer {
     pub fn reduce(&self, finding: usize) -> Result<String, InputError> {
         let finding = self.report.findings.get(finding).filter(|finding| finding.rule.verdict.is_failure());
         let nothing = || {
-            InputError::new(format!("{} is {}, so there is no fault to keep", self.function.name, self.report.verdict))
+            InputError::new(format!(
+                "{} is {}, so there is no fault to keep",
+                readable(&self.function.name),
+                self.report.verdict
+            ))
         };
         Ok(print_ra(&reduce(&self.function, finding.ok_or_else(nothing)?)))
     }
 
-    pub fn markdown(&self, finding: usize, link: &str) -> String {
+    pub fn markdown(&self, finding: usize, link: Option<&str>) -> String {
         markdown::render(&self.unit, &self.function, &self.report, finding, link)
     }
 }

@@ -1,39 +1,49 @@
 //! One function, open for viewing: its analysis, its layout, and the answers to the page's questions.
 
+mod abridged;
+mod changes;
 mod chart;
 mod frame;
 mod inquiry;
+mod landmark;
 mod panel;
 mod practice;
 mod scope;
 mod search;
+mod stack;
 mod strips;
 mod table;
 mod text;
 
+use crate::cost::Tally;
 use crate::data::{
     Bookmark, Density, EdgeStyle, FindingView, Overview, Rect, RowRole, Selection, SourceLine, StepName, WhyView,
 };
 use crate::glossary::Glossary;
 use crate::layout::Layout;
 use crate::{Timeline, TimelineVisit};
+use crate::{origin, symbols};
 use chart::Grid;
 use itertools::Itertools;
 use regscope_core::ir::{BlockId, EdgeId, EdgeKind, Function, Line, Site};
 use regscope_core::solve::{Action, Solution, Trace};
-use regscope_core::{Cfg, Finding, Flow, Report};
-use regscope_explain::analyse;
+use regscope_core::{Cfg, Finding, Flow, Report, Verdict, rule};
 use regscope_explain::forward::Forward;
+use regscope_explain::{Names, counterparts, diagnose};
 use regscope_formats::{InputError, Unit};
 use rustc_hash::FxHashMap;
 use scope::Presence;
 use table::Table;
 
-pub(crate) use table::{CHIP_FONT, HEADER, LINE, ROW_FONT, ROW_PADDING};
+pub(crate) use changes::change;
+pub use landmark::Landmark;
+pub(crate) use table::{CHIP_FONT, HEADER, LINE, ROW_FONT, ROW_PADDING, SIGN_WIDTH};
 
 /// Up to these, every equation is shown unless the user says otherwise.
 const MAX_ROWS_FOR_ALL: usize = 400;
 const MAX_EQUATIONS_FOR_ALL: usize = 10;
+/// In a larger function, finding the costliest values would hold up the first picture.
+const MAX_ROWS_FOR_VALUES: usize = 20_000;
 
 pub struct Viewer {
     unit: Unit,
@@ -49,10 +59,16 @@ pub struct Viewer {
     layout: Layout,
     presence: Vec<Presence>,
     grid: Grid,
+    /// The other row of each instruction that a pass moved.
+    counterparts: FxHashMap<Site, Site>,
     /// Made when it is first asked for, if it can be.
     forward: Option<Option<Forward>>,
     last_why: Option<WhyView>,
     concealed: Vec<Finding>,
+    pinned: text::Pinned,
+    cost: Option<crate::cost::Cost>,
+    /// For each block, from 0 to 1. Empty where there is no cost.
+    heat: Vec<f32>,
 }
 
 impl Viewer {
@@ -76,16 +92,21 @@ impl Viewer {
     }
 
     fn without_layout(unit: &Unit, function: Function, bookmark: &Bookmark) -> Self {
-        let analysis = analyse(&function);
+        let function = symbols::with_readable_operands(function);
+        let analysis = diagnose(&function);
         let mut viewer = Self {
             unit: unit.clone(),
             trace: Trace::new(&function, &analysis.solution),
             glossary: Glossary::new(&function),
             grid: Grid::new(&function),
+            counterparts: counterparts(&function),
             presence: Vec::new(),
             forward: None,
             last_why: None,
             concealed: Vec::new(),
+            pinned: Default::default(),
+            cost: None,
+            heat: Vec::new(),
             blocks_by_name: function.block_ids().map(|block| (function.block(block).name.to_string(), block)).collect(),
             function,
             report: analysis.report,
@@ -103,7 +124,20 @@ impl Viewer {
             viewer.density = bookmark.density.unwrap_or_else(|| viewer.fitting_density());
         }
         viewer.presence = viewer.choose_blocks(bookmark);
+        viewer.pinned = viewer.glossary.pin(&viewer.function, bookmark.pin.as_ref());
+        if viewer.report.verdict == Verdict::Valid {
+            viewer.count_cost();
+        }
         viewer
+    }
+
+    fn count_cost(&mut self) {
+        let Some(tally) = Tally::new(&self.unit, &self.function, &self.cfg) else { return };
+        let is_small = self.function.insts().count() <= MAX_ROWS_FOR_VALUES;
+        self.cost = Some(tally.cost(&self.function, is_small.then_some(&mut self.solution)));
+        let most = tally.blocks.iter().map(|moves| moves.weighted()).fold(f64::MIN_POSITIVE, f64::max);
+        // Weights span powers of ten, and the root keeps the lesser ones in sight.
+        self.heat = tally.blocks.iter().map(|moves| (moves.weighted() / most).sqrt() as f32).collect();
     }
 
     pub fn unit(&self) -> &Unit {
@@ -116,6 +150,10 @@ impl Viewer {
 
     pub fn layout(&self) -> &Layout {
         &self.layout
+    }
+
+    fn names(&self) -> Names<'_> {
+        Names { function: &self.function, terms: self.solution.terms() }
     }
 
     fn flow(&self, finding: usize) -> Option<&Flow> {
@@ -166,19 +204,18 @@ impl Viewer {
 
     pub fn overview(&self) -> Overview {
         let findings = self.report.findings.iter().map(|finding| {
-            let focus = finding.flow.as_ref().map(|flow| flow.harm).or(finding.site).map(|site| self.rect_of(site));
+            let (guilty, first) = (finding.guilty_site(), finding.guilty_line(&self.function));
+            let focus = guilty.map(|site| self.rect_of(site));
             let near = finding.site.map(|site| self.rect_of(site)).into_iter().chain(focus).reduce(Rect::union);
             let whole = near.zip(finding.flow.as_ref()).map(|(near, flow)| near.union(self.rect_of(flow.read)));
             let story =
                 finding.flow.iter().flat_map(|flow| &flow.story).filter(|beat| !beat.is_travel).map(|beat| beat.site);
-            let guilty = finding.flow.as_ref().map(|flow| flow.harm).or(finding.site);
             let roles = finding
                 .flow
                 .iter()
                 .map(|flow| (flow.read, RowRole::Harmed))
                 .chain(story.clone().map(|site| (site, RowRole::Involved)));
             let lines = roles.map(|(site, role)| (self.function.line_of(site), role));
-            let first = finding.flow.as_ref().map_or(finding.line, |flow| self.function.line_of(flow.harm));
             let lines = [(first, RowRole::Guilty)].into_iter().chain(lines).unique_by(|&(line, _)| line);
             let path = finding.flow.iter().flat_map(|flow| &flow.path).map(|&edge| self.function.edge(edge).to);
             FindingView {
@@ -195,9 +232,12 @@ impl Viewer {
                 map: self.outline(story.chain(guilty).map(|site| self.function.block_of(site)).chain(path)),
                 rule: finding.rule.name.to_string(),
                 verdict: finding.rule.verdict,
-                title: self.prose(&finding.message),
-                source: self.line_name(finding.line),
-                place: finding.site.map(|site| self.place_piece(site, self.function.label(site))),
+                chart_column: self.guilty_column(finding),
+                title: self.prose(finding.accusation().unwrap_or(&finding.message)),
+                consequence: finding.accusation().map(|_| self.prose(&finding.message)),
+                source: self.line_name(first),
+                origin: origin::of_culprit(&self.function, finding),
+                place: guilty.map(|site| self.place_piece(site, self.function.label(site))),
                 help: finding.help.clone(),
                 story: finding.flow.iter().flat_map(|flow| &flow.story).map(|beat| self.prose(&beat.text)).collect(),
                 step: self.step_of(finding),
@@ -215,10 +255,21 @@ impl Viewer {
         let is_same_architecture = |name: &&&str| {
             self.function.target.as_ref().is_some_and(|target| target.split('-').next() == name.split('-').next())
         };
+        let lacks_listing = self.report.findings.iter().any(|finding| finding.rule.name == rule::MISSING_LISTING.name);
         Overview {
-            name: self.function.name.clone(),
+            cost: self.cost.clone(),
+            is_half: lacks_listing || self.report.verdict == Verdict::WellFormed,
+            lacks_listing,
+            name: symbols::readable(&self.function.name).into(),
+            symbol: self.function.name.clone(),
             verdict: self.report.verdict,
             scope: self.report.scope.clone(),
+            pass: self.function.pass.clone(),
+            changes: self.change_summary(),
+            // Such a proof has a note, and asking the unit proves the pass again.
+            assumes_alias_analysis: self.function.pass.is_some()
+                && !self.report.notes.is_empty()
+                && self.unit.passes().iter().any(|pass| pass.assumes_alias_analysis),
             target: self.function.target.clone(),
             targets: self.unit.format.targets.iter().filter(is_same_architecture).map(ToString::to_string).collect(),
             timeline: Timeline { step_count: self.trace.step_count(), visits: visits.collect(), faults },

@@ -16,7 +16,7 @@ const MAX_WORKLIST_SHOWN: usize = 12;
 impl Viewer {
     fn block_piece(&self, block: BlockId) -> Piece {
         let name = self.function.block(block).name.to_string();
-        Piece { text: name.clone(), is_code: true, pick: Some(Selection::Block(name)), is_lit: false }
+        Piece { text: name.clone(), is_code: true, pick: Some(Selection::Block(name)), ..Piece::default() }
     }
 
     fn strip_rect(&self, block: BlockId, boundary: usize) -> Rect {
@@ -56,7 +56,7 @@ impl Viewer {
 
     fn whole_set(&mut self, block: BlockId, boundary: usize, moment: &Moment) -> Option<Vec<Chip>> {
         let mut set = self.sets_at(block, moment, boundary..=boundary).pop()?.0?;
-        listing::sort(&mut set);
+        listing::tidy(&mut set);
         Some(set.into_iter().map(|equation| self.chip(equation, Mark::Plain, moment)).collect())
     }
 
@@ -81,11 +81,13 @@ impl Viewer {
             rect: Rect { height: super::HEADER, ..self.layout.blocks[block.index()] },
             lines: Vec::new(),
             remark: None,
+            counterpart: None,
             sets: Vec::new(),
             holdings: Vec::new(),
             operands: Vec::new(),
             source_lines: vec![SourceLine::of(&self.unit, self.function.block(block).line)],
             chart_line: self.grid.line(block, None),
+            stack_pointer: None,
             is_hidden: self.presence[block.index()] != Presence::Shown,
             previous: self.beyond(block, false),
             next: None,
@@ -109,6 +111,8 @@ impl Viewer {
             view.lines = row.before_line.into_iter().chain([row.line]).map(quote).collect();
             view.lines.extend(row.position.iter().map(|position| ("Source position".into(), position.to_string())));
             view.remark.clone_from(&row.remark);
+            view.counterpart = self.counterpart(site, row);
+            view.stack_pointer = row.stack_pointer;
             view.operands = self.operands(row);
             view.source_lines =
                 [row.line].into_iter().chain(row.before_line).map(|line| SourceLine::of(&self.unit, line)).collect();

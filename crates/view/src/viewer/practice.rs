@@ -3,9 +3,8 @@
 use super::Viewer;
 use crate::data::{Feedback, RunLine};
 use itertools::Itertools;
-use regscope_core::ir::Site;
-use regscope_core::{Flow, phrase};
-use regscope_explain::Names;
+use regscope_core::ir::{Function, Inst, Site};
+use regscope_core::{Finding, Flow, phrase};
 use regscope_explain::execute;
 use regscope_formats::print_ra;
 use regscope_formats::sketch::Sketch;
@@ -22,13 +21,23 @@ impl Viewer {
         let mut lesson = format!("# An exercise\n\n{}```find\nWhich instruction is guilty?\n```\n", case("find"));
         // The judge of repairs takes only the ordinary forms.
         if !text.contains('!') && Sketch::of(&self.unit).is_ok() {
-            lesson += &format!("\n{}```repair\nMake the allocation valid.\n```\n", case("repair"));
+            lesson += &format!("\n{}```repair\nMake it valid.\n```\n", case("repair"));
         }
         lesson
     }
 
-    /// Whether an instruction, given by its id or its label, is one that does some finding's harm.
-    pub fn accuse(&self, suspect: &str) -> Feedback {
+    /// The row that differs from the function's before a bug was planted. For a row that is gone, those beside the gap.
+    fn changed_rows(&self, sound: &Function) -> Vec<Site> {
+        let (new, old) = (self.function.insts().collect_vec(), sound.insts().collect_vec());
+        let is_same = |(new, old): &(&(Site, &Inst), &(Site, &Inst))| new.1.after == old.1.after;
+        let first = new.iter().zip(&old).take_while(is_same).count();
+        let rows = new.iter().take(first + 1).skip(if new.len() < old.len() { first.saturating_sub(1) } else { first });
+        rows.map(|&(site, _)| site).collect()
+    }
+
+    /// Whether an instruction, given by its id or its label, is a culprit or overwrites what is needed. If the bug was
+    /// planted, `sound` is the function without it.
+    pub fn accuse(&self, suspect: &str, sound: Option<&Function>) -> Feedback {
         let findings = || self.report.findings.iter().chain(&self.concealed);
         let is_it = |site: Site| match self.function.inst(site) {
             Some(row) => row.id == suspect || self.function.label(site) == suspect,
@@ -38,10 +47,13 @@ impl Viewer {
             let line = format!("There is no instruction `{suspect}`. Give the id at the left of its row, or `entry`.");
             return Feedback { is_right: false, lines: vec![line] };
         }
-        let names = Names { function: &self.function, terms: self.solution.terms() };
-        if let Some(finding) = findings()
-            .find(|finding| finding.site.into_iter().chain(finding.flow.as_ref().map(|flow| flow.harm)).any(is_it))
-        {
+        let names = self.names();
+        let is_guilty = |finding: &&Finding| {
+            let harm = finding.flow.iter().filter(|flow| flow.lost.is_some()).map(|flow| flow.harm);
+            harm.chain(finding.guilty_site()).any(is_it)
+        };
+        let is_planted = sound.is_some_and(|sound| self.changed_rows(sound).into_iter().any(is_it));
+        if let Some(finding) = findings().find(is_guilty).or(findings().next().filter(|_| is_planted)) {
             return Feedback { is_right: true, lines: vec![format!("{}.", finding.message)] };
         }
         let flows = || findings().filter_map(|finding| finding.flow.as_deref());

@@ -44,8 +44,8 @@ impl Viewer {
         let finding = self.report.findings.get(bookmark.finding);
         let flow = finding.and_then(|finding| finding.flow.as_deref());
         let sites = finding
-            .and_then(|finding| finding.site)
             .into_iter()
+            .flat_map(|finding| finding.site.into_iter().chain(finding.guilty_site()))
             .chain(flow.iter().flat_map(|flow| &flow.story).map(|beat| beat.site));
         let mut pinned: FxHashSet<_> = sites.map(|site| self.function.block_of(site)).collect();
         pinned.extend(flow.iter().flat_map(|flow| &flow.path).map(|&edge| self.function.edge(edge).to));
@@ -53,7 +53,14 @@ impl Viewer {
         if let Some(Selection::Block(name) | Selection::Instruction(name, _)) = &bookmark.selection {
             pinned.extend(self.blocks_by_name.get(name));
         }
-        let is_hidden = |block| bookmark.scope == Scope::Path && has_path && !pinned.contains(&block);
+        let has_changes =
+            bookmark.scope == Scope::Changed && self.function.block_ids().any(|block| self.is_changed(block));
+        let is_hidden = |block| match bookmark.scope {
+            _ if pinned.contains(&block) => false,
+            Scope::Path => has_path,
+            Scope::Changed => has_changes && !self.is_changed(block),
+            Scope::All | Scope::Folded => false,
+        };
         let mut presence = self
             .function
             .block_ids()

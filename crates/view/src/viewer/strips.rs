@@ -1,13 +1,13 @@
 //! The equations between a block's rows, as they stand at one step.
 
 use super::Viewer;
+use super::abridged::abridge;
 use super::frame::Moment;
-use super::table::Flow;
 use crate::data::{Chip, Density, Mark, Rect, Selection, StripView};
 use crate::listing;
 use itertools::Itertools;
 use regscope_core::ir::{BlockId, Equation, Site};
-use regscope_core::solve::Action;
+use regscope_core::solve::{Action, Term};
 use rustc_hash::FxHashSet;
 use std::ops::RangeInclusive;
 
@@ -51,9 +51,11 @@ impl Viewer {
     }
 
     pub(super) fn chip(&self, equation: Equation, mark: Mark, moment: &Moment) -> Chip {
-        let (value, location) = self.solution.terms().names(&self.function, equation);
+        let (value, location) = self.names().sides(equation);
         let text = format!("{value}={location}");
         let pick = Selection::Equation(value, location);
+        let is_junk = matches!(self.solution.terms().get(equation.location), Some(Term::Junk(_)));
+        let mark = if is_junk && mark != Mark::Removed { Mark::Broken } else { mark };
         Chip {
             text,
             is_lit: moment.highlight.lights_equation(equation, &pick),
@@ -76,12 +78,13 @@ impl Viewer {
             Density::All => self.solution.sets(&self.function, block, |_| usize::MAX, visible.clone()),
             _ => Vec::new(),
         };
-        let set = |boundary: usize| {
-            sets.get(boundary.checked_sub(*around.start())?)?
-                .0
-                .as_ref()
-                .map(|set| set.iter().copied().collect::<FxHashSet<_>>())
+        let tidy = |(set, _): &(Known, Known)| {
+            let mut set = set.clone()?;
+            listing::tidy(&mut set);
+            Some(set)
         };
+        let tidied = sets.iter().map(tidy).collect_vec();
+        let set = |boundary: usize| tidied.get(boundary.checked_sub(*around.start())?)?.as_ref();
         let frontier = self.frontier(block, moment);
         let mut strips = Vec::new();
         for (index, boundary) in visible.enumerate() {
@@ -107,58 +110,27 @@ impl Viewer {
             let mut flow = table.flow(table.strip(boundary).0);
             let chips = if let Some(reserved) = reserved.get(index) {
                 let mut reserved = reserved.clone();
-                listing::sort(&mut reserved);
+                listing::tidy(&mut reserved);
                 let placed = reserved.into_iter().map(|equation| (equation, flow.next(&self.equation_text(equation))));
-                placed
-                    .filter(|(equation, _)| now.contains(equation))
-                    .map(|(equation, rect)| Chip { rect, ..chip(equation) })
-                    .collect()
+                // Until the whole is needed, a part of it stands in its place.
+                let held =
+                    placed.filter_map(|(whole, rect)| Some((*now.iter().find(|&&it| whole.contains(it))?, rect)));
+                held.map(|(equation, rect)| Chip { rect, ..chip(equation) }).collect()
             } else {
                 let below = set(boundary + 1).filter(|_| boundary < last);
-                let mut equations = now.iter().copied().collect_vec();
-                listing::sort(&mut equations);
-                let is_new = |equation: &Equation| below.as_ref().is_some_and(|below| !below.contains(equation));
-                let chips = equations.iter().map(|&equation| (chip(equation), is_new(&equation)));
+                let chips = match below {
+                    Some(below) => self.row_changes(now, below, chip),
+                    None => now.iter().copied().map(chip).collect(),
+                };
                 let site = if boundary < last {
                     self.selection_of(Site::Inst(block, boundary as u32))
                 } else {
                     Selection::Block(self.function.block(block).name.to_string())
                 };
-                abridge(chips.collect(), site, flow)
+                abridge(chips, below.is_none(), site, flow)
             };
             strips.push(StripView { boundary: boundary as u32, chips });
         }
         strips
     }
-}
-
-/// One line: the whole set if it fits, or else the equations that matter here, and a count of the others that selects the whole set.
-fn abridge(chips: Vec<(Chip, bool)>, pick: Selection, mut flow: Flow) -> Vec<Chip> {
-    let total = chips.len();
-    let mut trial = flow;
-    let whole = chips
-        .iter()
-        .map(|(chip, _)| trial.fits(&chip.text).then(|| Chip { rect: trial.next(&chip.text), ..chip.clone() }));
-    if let Some(whole) = whole.collect() {
-        return whole;
-    }
-    let rank = |(chip, is_new): &(Chip, bool)| {
-        [chip.mark == Mark::Broken, chip.is_on_path, chip.is_lit, chip.mark != Mark::Plain, *is_new]
-            .iter()
-            .position(|&applies| applies)
-    };
-    let mut shown = Vec::new();
-    for (chip, _) in chips.into_iter().filter(|chip| rank(chip).is_some()).sorted_by_key(rank) {
-        let mut next = flow;
-        let rect = next.next(&chip.text);
-        if flow.fits(&chip.text) && next.fits("9999 more") {
-            flow = next;
-            shown.push(Chip { rect, ..chip });
-        }
-    }
-    if shown.len() < total {
-        let text = if shown.is_empty() { format!("{total} in all") } else { format!("{} more", total - shown.len()) };
-        shown.push(Chip { rect: flow.next(&text), text, pick, mark: Mark::Label, is_lit: false, is_on_path: false });
-    }
-    shown
 }

@@ -5,7 +5,7 @@ use super::text::wrap;
 use crate::data::{Density, Rect};
 use crate::listing;
 use itertools::Itertools;
-use regscope_core::ir::{BlockId, EdgeId, Equation, Inst};
+use regscope_core::ir::{BlockId, EdgeId, Equation, Inst, Site};
 
 // The page's style sheet uses the same font sizes and heights.
 pub(crate) const ROW_FONT: f32 = 12.0;
@@ -13,6 +13,8 @@ pub(crate) const CHIP_FONT: f32 = 11.0;
 pub(crate) const HEADER: f32 = 28.0;
 pub(crate) const LINE: f32 = 17.0;
 pub(crate) const ROW_PADDING: f32 = 3.0;
+/// The sign of a change stands this far left of the text after.
+pub(crate) const SIGN_WIDTH: f32 = 16.0;
 /// The width of a character over its font's size, in the widest of the usual monospace fonts.
 const ADVANCE: f32 = 0.603;
 const CHIP_HEIGHT: f32 = 17.0;
@@ -23,7 +25,7 @@ const COLUMN_GAP: f32 = 18.0;
 const MIN_WIDTH: f32 = 200.0;
 /// Equations widen a block up to this, and then wrap.
 const MAX_WIDTH_FOR_EQUATIONS: f32 = 520.0;
-const WIDTH_FOR_CHANGES: f32 = 440.0;
+const WIDTH_FOR_CHANGES: f32 = 480.0;
 
 pub(super) struct Table {
     pub width: f32,
@@ -92,6 +94,11 @@ impl Flow {
         rect
     }
 
+    /// At the end of the line.
+    pub fn last(&self, text: &str) -> Rect {
+        Rect { x: self.right - chip_width(text), y: self.y, width: chip_width(text), height: CHIP_HEIGHT }
+    }
+
     fn height<'a>(mut self, texts: impl IntoIterator<Item = &'a String>) -> f32 {
         let top = self.y;
         texts.into_iter().for_each(|text| _ = self.next(text));
@@ -109,7 +116,7 @@ fn text_width(characters: usize) -> f32 {
 }
 
 /// A remark's first line stands in for a side that has no text. A row with both sides has room only for a short one.
-pub(super) fn shown_remark(row: &Inst) -> Option<&str> {
+fn shown_remark(row: &Inst) -> Option<&str> {
     let has_gap = row.is_inserted() || row.is_deleted();
     let remark =
         row.remark.as_deref().filter(|remark| has_gap || (!remark.contains('\n') && wrap(remark).len() == 1))?;
@@ -126,16 +133,20 @@ pub(super) fn shown_position(rows: &[Inst], index: usize) -> Option<&str> {
 }
 
 impl Viewer {
+    pub(super) fn row_remark(&self, block: BlockId, index: usize) -> Option<String> {
+        let row = &self.function.block(block).insts[index];
+        self.change_remark(Site::Inst(block, index as u32), row).or_else(|| shown_remark(row).map(Into::into))
+    }
+
     pub(super) fn final_sets(&mut self, block: BlockId) -> Vec<Vec<Equation>> {
         let mut sets =
             self.solution.sets(&self.function, block, |_| usize::MAX, 0..=self.function.block(block).insts.len());
-        sets.iter_mut().for_each(|set| listing::sort(set));
+        sets.iter_mut().for_each(listing::tidy);
         sets
     }
 
     pub(super) fn equation_text(&self, equation: Equation) -> String {
-        let (value, location) = self.solution.terms().names(&self.function, equation);
-        format!("{value}={location}")
+        self.names().equation(equation).to_string()
     }
 
     pub(super) fn stub_text(&self, edge: EdgeId) -> String {
@@ -176,12 +187,12 @@ impl Viewer {
         for (index, row) in block.insts.iter().enumerate() {
             widths[3] = widths[3].max(shown_position(&block.insts, index).map_or(0, |text| text.chars().count()));
             widths[0] = widths[0].max(short_id(&row.id, &block.name).chars().count());
-            let mut lines = 1;
+            let (mut lines, remark) = (1, self.row_remark(id, index));
             for (column, side) in [(1, &row.before), (2, &row.after)] {
-                let text = side.as_deref().or(shown_remark(row).filter(|_| has_both_sides)).unwrap_or_default();
+                let text = side.as_deref().or(remark.as_deref().filter(|_| has_both_sides)).unwrap_or_default();
                 let mut wrapped = wrap(text);
                 if column == 2 && !row.is_inserted() && side.is_some() {
-                    wrapped.extend(shown_remark(row).map(Into::into));
+                    wrapped.extend(remark.as_deref().map(Into::into));
                 }
                 widths[column] = wrapped.iter().map(|line| line.chars().count()).fold(widths[column], usize::max);
                 lines = lines.max(if side.is_some() { wrapped.len() } else { 1 });
@@ -189,7 +200,8 @@ impl Viewer {
             heights.push(lines as f32 * LINE + 2.0 * ROW_PADDING);
         }
         let before = PADDING + text_width(widths[0]) + PADDING;
-        let after = before + if widths[1] > 0 { text_width(widths[1]) + COLUMN_GAP } else { 0.0 };
+        let gap = if self.function.pass.is_some() { COLUMN_GAP + SIGN_WIDTH } else { COLUMN_GAP };
+        let after = before + if widths[1] > 0 { text_width(widths[1]) + gap } else { 0.0 };
         let longest_strip =
             sets.iter().map(|set| set.iter().map(|text| chip_width(text) + CHIP_GAP).sum()).fold(0.0, f32::max);
         let for_equations = if self.density == Density::Changes {

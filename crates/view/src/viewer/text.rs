@@ -3,9 +3,13 @@
 use super::Viewer;
 use crate::data::{Piece, Selection, Text};
 use crate::glossary::Glossary;
-use regscope_core::ir::{Bytes, Equation, Inst, Site};
+use itertools::Itertools;
+use regscope_core::ir::{Bytes, Equation, Function, Inst, Site};
 use regscope_core::{Fragment, Phrase};
+use regscope_explain::{PRIME, family};
 use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
 
 const MAX_COLUMNS: usize = 46;
 const MAX_LINES: usize = 3;
@@ -26,9 +30,18 @@ pub(super) fn wrap(text: &str) -> Vec<Cow<'_, str>> {
     lines
 }
 
+/// A location, or a value with all its copies. Sorted.
+pub(super) type Pinned = Arc<[Bytes]>;
+
 impl Glossary {
+    pub(super) fn pin(&self, function: &Function, pin: Option<&Selection>) -> Pinned {
+        let Highlight { value, location, .. } = self.lookup(pin, Pinned::default());
+        let copies = family(function, value.into_iter()).into_iter().map(Bytes::all);
+        value.into_iter().chain(location).chain(copies).sorted().collect()
+    }
+
     /// The bytes of the value and of the location that a selection names.
-    pub(super) fn lookup(&self, selection: Option<&Selection>) -> Highlight {
+    pub(super) fn lookup(&self, selection: Option<&Selection>, pinned: Pinned) -> Highlight {
         let (value, location) = match selection {
             Some(Selection::Value(value)) => (Some(value), None),
             Some(Selection::Location(location)) => (None, Some(location)),
@@ -37,8 +50,9 @@ impl Glossary {
         };
         Highlight {
             selection: selection.cloned(),
+            pinned,
             value: value.and_then(|name| self.values.get(name)).copied(),
-            location: location.and_then(|name| self.locations.get(name)).copied(),
+            location: location.and_then(|name| self.locations.get(name.trim_end_matches(PRIME))).copied(),
         }
     }
 }
@@ -48,28 +62,36 @@ pub(super) struct Highlight {
     pub selection: Option<Selection>,
     value: Option<Bytes>,
     location: Option<Bytes>,
+    pinned: Pinned,
 }
 
 impl Highlight {
     pub fn lights(&self, bytes: Bytes) -> bool {
-        self.value.iter().chain(&self.location).any(|selected| selected.overlaps(bytes))
+        self.value.iter().chain(&self.location).any(|selected| selected.overlaps(bytes)) || self.is_pinned(bytes)
+    }
+
+    fn is_pinned(&self, bytes: Bytes) -> bool {
+        let same_space = &self.pinned[self.pinned.partition_point(|pinned| pinned.space < bytes.space)..];
+        same_space.iter().take_while(|pinned| pinned.space == bytes.space).any(|pinned| pinned.overlaps(bytes))
     }
 
     pub fn lights_row(&self, row: &Inst) -> bool {
-        (self.value.is_some() || self.location.is_some())
+        (self.value.is_some() || self.location.is_some() || !self.pinned.is_empty())
             && row.effects.iter().flat_map(|effect| effect.operands()).any(|bytes| self.lights(bytes))
     }
 
     pub fn lights_equation(&self, equation: Equation, pick: &Selection) -> bool {
         match &self.selection {
-            Some(selected @ Selection::Equation(..)) => selected == pick,
+            Some(selected @ Selection::Equation(..)) => {
+                selected == pick || self.is_pinned(equation.value) || self.is_pinned(equation.location)
+            }
             _ => self.lights(equation.value) || self.lights(equation.location),
         }
     }
 }
 
 fn plain(text: &str, is_code: bool) -> Piece {
-    Piece { text: text.into(), is_code, pick: None, is_lit: false }
+    Piece { text: text.into(), is_code, ..Piece::default() }
 }
 
 impl Viewer {
@@ -92,24 +114,34 @@ impl Viewer {
         phrase.0.iter().map(piece).collect()
     }
 
-    /// One side of a row, in lines, with the names of values or of locations picked out.
-    pub(super) fn code(&self, text: Option<&str>, is_before: bool, highlight: &Highlight) -> Vec<Text> {
+    /// One side of a row, in lines, with the names of values or of locations picked out. `differing` are bytes of `text`.
+    pub(super) fn code(
+        &self,
+        text: Option<&str>,
+        is_before: bool,
+        differing: &[Range<usize>],
+        highlight: &Highlight,
+    ) -> Vec<Text> {
         let pick = if is_before { Selection::Value } else { Selection::Location };
-        let line = |line: Cow<str>| {
-            let (mut pieces, mut done) = (Vec::new(), 0);
-            for (range, bytes) in self.glossary.mentions(&line, is_before) {
-                pieces.extend((done < range.start).then(|| plain(&line[done..range.start], true)));
-                done = range.end;
-                let name = &line[range];
-                pieces.push(Piece {
-                    pick: Some(pick(name.into())),
-                    is_lit: highlight.lights(bytes),
-                    ..plain(name, true)
-                });
-            }
-            pieces.extend((done < line.len()).then(|| plain(&line[done..], true)));
-            pieces
-        };
-        text.into_iter().flat_map(wrap).map(line).collect()
+        let (mut lines, mut offset) = (Vec::new(), 0);
+        for line in text.into_iter().flat_map(wrap) {
+            let mentions = self.glossary.mentions(&line, is_before);
+            let name_ends = mentions.iter().flat_map(|(range, _)| [range.start, range.end]);
+            let word_ends =
+                differing.iter().flat_map(|word| [word.start, word.end]).filter_map(|end| end.checked_sub(offset));
+            let ends = name_ends.chain(word_ends).filter(|&end| line.is_char_boundary(end)).chain([0, line.len()]);
+            let piece = |(start, end): (usize, usize)| {
+                let mention = mentions.iter().find(|(range, _)| range.contains(&start));
+                Piece {
+                    pick: mention.map(|(range, _)| pick(line[range.clone()].into())),
+                    is_lit: mention.is_some_and(|&(_, bytes)| highlight.lights(bytes)),
+                    differs: differing.iter().any(|word| word.contains(&(offset + start))),
+                    ..plain(&line[start..end], true)
+                }
+            };
+            lines.push(ends.sorted().dedup().tuple_windows().map(piece).collect());
+            offset += line.len();
+        }
+        lines
     }
 }
