@@ -90,6 +90,23 @@ test("the prose points at a step, and Back returns from it", async ({ page }) =>
   await expect(page.locator(".block.current")).toContainText("visit 1");
 });
 
+test("of two pointers followed before the first is drawn, the second shows", async ({ page }) => {
+  await page.goto("./#lesson=loops");
+  await expect(page.locator(".block.current")).toBeVisible();
+  const addresses = [link(page, "This time"), link(page, "the first visit to body")];
+  await page.evaluate(
+    async (hashes) => {
+      for (const hash of hashes) {
+        location.hash = hash ?? "";
+        // The page gets its turn, but no answer of the worker's does.
+        for (let turns = 0; turns < 20; turns++) await Promise.resolve();
+      }
+    },
+    await Promise.all(addresses.map((pointer) => pointer.getAttribute("href"))),
+  );
+  await expect(page.locator(".block.current")).toContainText("visit 1");
+});
+
 test("the playground loads regalloc2 on demand, and a planted bug comes out on numbers", async ({ page }) => {
   await open(page, LOOPS);
   const fetched = () => page.evaluate(() => performance.getEntriesByType("resource").map(({ name }) => name));

@@ -3,10 +3,9 @@
 use crate::support::{case_of, files_in, read, viewer};
 use regscope::Verdict;
 use regscope_formats::Unit;
-use regscope_teach::{Answer, Figure, Kind, Lesson, Node, allocate, judge};
+use regscope_teach::{Answer, Figure, Kind, Lesson, Node, allocate, check, judge};
 use regscope_view::data::{Bookmark, Cursor, Frame, Mark, Rect};
 use regscope_view::{Draft, Viewer, plant};
-use std::collections::BTreeSet;
 
 fn lessons() -> Vec<(String, Lesson)> {
     let lesson = |line: &str| {
@@ -18,22 +17,16 @@ fn lessons() -> Vec<(String, Lesson)> {
     read("web/lessons/index.tsv").lines().map(lesson).collect()
 }
 
+fn example(name: &str) -> Option<String> {
+    Some(read(format!("web/examples/{name}")))
+}
+
 fn unit(figure: &Figure) -> Unit {
-    let text =
-        if figure.is_example { read(format!("web/examples/{}", figure.text.trim())) } else { figure.text.clone() };
-    let [unit] = case_of(&[&text]).units.try_into().ok().unwrap();
-    unit
+    figure.unit(&example).unwrap()
 }
 
 fn verdict(unit: &Unit) -> Verdict {
     regscope_core::verdict(&unit.lower().unwrap())
-}
-
-fn flatten(nodes: &[Node]) -> Vec<&Node> {
-    nodes
-        .iter()
-        .flat_map(|node| if let Node::Element(_, content) = node { flatten(content) } else { vec![node] })
-        .collect()
 }
 
 fn frame(viewer: &mut Viewer, place: &Bookmark) -> Frame {
@@ -48,50 +41,159 @@ fn figure(lesson: &str, name: &str) -> Figure {
 
 fn feedback(figure: &Figure, text: &str) -> (bool, String) {
     let kind = &figure.exercise.as_ref().unwrap().kind;
-    let answer = match kind {
-        Kind::Predict { .. } => Answer::Equations(text.into()),
-        _ => Answer::Function(Draft::of_ra("answer", text.into())),
-    };
-    let feedback = judge(kind, &figure.draft(), &answer);
+    let feedback = judge(kind, &Draft::of(&unit(figure)), &Answer::of(kind, text));
     (feedback.is_right, feedback.lines.join("\n"))
 }
 
+fn problems(markdown: &str) -> Vec<String> {
+    check("mine.md", &Lesson::parse("mine.md", markdown).unwrap(), &example).iter().map(ToString::to_string).collect()
+}
+
 #[test]
-fn the_index_lists_every_lesson_and_each_case_has_its_verdict() {
+fn the_index_lists_every_lesson_and_each_passes_the_teachers_check() {
     assert_eq!(lessons().len() + 1, files_in("web/lessons").len());
     for (name, lesson) in lessons() {
         assert!(lesson.figures.iter().any(|figure| figure.exercise.is_some()), "{name}");
-        for figure in &lesson.figures {
-            assert_eq!(verdict(&unit(figure)).as_str(), figure.claim, "{name}: {}", figure.name);
-        }
+        assert_eq!(check(&name, &lesson, &example), []);
+    }
+}
+
+const CASE: &str = "# Title\n\n```case f valid\nregisters int r0\nfunction f(a@r0)\nentry:\n    return a@r0\n```\n\n";
+
+#[test]
+fn the_check_names_the_teachers_line() {
+    assert_eq!(problems(CASE), [""; 0]);
+    assert_eq!(problems(&CASE.replace("f valid", "f invalid")), ["mine.md:3: this case is valid, not invalid"]);
+    assert!(problems(&CASE.replace("return a@r0", "return a@r9"))[0].starts_with("mine.md:7: `r9` is not a location"));
+    for (rest, problem) in [
+        ("```find\nWhere?\n```", "10: the case above is valid, so it has no fault"),
+        ("```predict 0 2\nWhat?\n```", "10: the solver makes no visit 2"),
+        ("```predict 0 1\nWhat?\n```\n```solution\nnone\n```", "13: this solution is judged wrong: `a=r0` is missing"),
+        ("```fnid\nWhere?\n```", "10: `fnid` is shown as plain code; is it meant to be `find`?"),
+        ("```Repair\nMend it.\n```", "10: `Repair` is shown as plain code"),
+        ("[here](#block=body)", "10: the solver makes no visit 1 to a block `body`"),
+        ("[here](#in=body)", "10: the case above does not have the block"),
+        ("[here](#block=entry&instruction=0 \"+a=r1\")", "10: this step does \"+a=r0\""),
+        ("![a graph](graph.png)", "10: an image is left out"),
+        ("<b>bold</b>", "10: HTML is shown as text"),
+        ("[notes](notes.md)", "10: this link is shown as text"),
+    ] {
+        let found = problems(&format!("{CASE}{rest}\n"));
+        assert!(found.len() == 1 && found[0].starts_with(&format!("mine.md:{problem}")), "{rest}: {found:?}");
+    }
+    assert_eq!(problems(&format!("{CASE}```c\nint a;\n```\n```text\nx\n```\n")), [""; 0]);
+}
+
+#[test]
+fn ordinary_markdown_is_kept() {
+    fn tags(nodes: &[Node]) -> String {
+        let inside = |node: &Node| {
+            if let Node::Element(tag, content) = node { format!("{tag} {}", tags(content)) } else { String::new() }
+        };
+        nodes.iter().map(inside).collect()
+    }
+    let text = format!("{CASE}# Second\n\n| a |\n|---|\n| b |\n\n```predict 0 1\n*Which?*\n\n- one\n```\n");
+    let lesson = Lesson::parse("mine.md", &text).unwrap();
+    assert_eq!((&*lesson.title, &*tags(&lesson.prose)), ("Title", "h3 table tr th tr td "));
+    assert_eq!(tags(&lesson.figures[0].exercise.as_ref().unwrap().question), "p em ul li ");
+}
+
+#[test]
+fn only_the_guilty_row_is_found() {
+    for (lesson, name, guilty) in [
+        ("spills", "slots", "4"),
+        ("real-miscompile", "hunt", "59"),
+        ("coalescing", "byte_merge", "bb.1#1"),
+        ("frames", "keep_result", "bb.0#3"),
+        ("guilty-pass", "index_zext", "bb.0#b2"),
+    ] {
+        let viewer = viewer(&unit(&figure(lesson, name)));
+        let ids = viewer.function().insts().map(|(_, row)| row.id.as_str());
+        assert_eq!(ids.filter(|id| viewer.accuse(id, None).is_right).collect::<Vec<_>>(), [guilty], "{lesson}");
     }
 }
 
 #[test]
-fn each_step_that_the_prose_points_at_does_what_it_says() {
-    let (mut wrong, mut count) = (Vec::new(), 0);
-    for (name, lesson) in lessons() {
-        for node in flatten(&lesson.prose) {
-            let Node::Pointer { figure, place, claim, .. } = node else { continue };
-            let frame = frame(&mut viewer(&unit(&lesson.figures[*figure])), place);
-            assert_ne!(*place, Bookmark::default(), "{name}: {}", node.text());
-            assert_eq!(frame.selected.map(|selected| selected.selection), place.selection, "{name}: {}", node.text());
-            let Some(step) = frame.step.filter(|_| place.step.is_some()) else { continue };
-            assert_eq!(Some(&step.name), place.step.as_ref(), "{name}: {}", node.text());
-            let sign = |mark| match mark {
-                Mark::Added => '+',
-                Mark::Broken => '!',
-                _ => '-',
-            };
-            let changes: BTreeSet<_> =
-                step.changes.iter().map(|chip| format!("{}{}", sign(chip.mark), chip.text)).collect();
-            if changes != claim.split_whitespace().map(String::from).collect() {
-                wrong.push(format!("{name}: {} claims {claim}, and does {changes:?}", node.text()));
-            }
-            count += 1;
-        }
+fn the_row_that_a_planted_bug_changes_is_accepted() {
+    let sound = allocate(&figure("playground", "yours").text, 3).unwrap().read().unwrap();
+    let (original, mut changed) = (sound.lower().unwrap(), 0);
+    for seed in 1..=200 {
+        let viewer = viewer(&plant(&sound, seed).unwrap().read().unwrap());
+        let mut rows = viewer.function().insts().zip(original.insts());
+        let ((_, row), _) = rows.find(|((_, new), (_, old))| new.after != old.after).unwrap();
+        assert!(viewer.accuse(&row.id, Some(&original)).is_right, "seed {seed}");
+        let accepted = viewer.function().insts().filter(|(_, row)| viewer.accuse(&row.id, Some(&original)).is_right);
+        assert!(accepted.count() <= 4, "seed {seed}");
+        changed += usize::from(viewer.function().insts().count() == original.insts().count());
     }
-    assert!(wrong.is_empty() && count > 30, "{count} steps: {wrong:#?}");
+    assert!(changed > 50);
+}
+
+#[test]
+fn a_repair_is_held_to_its_task_and_may_have_comments() {
+    let order = figure("block-parameters", "order");
+    let parallel = order.text.replace("r0 <- r1\n    r1 <- r0", "r0 <- r1, r1 <- r0");
+    assert!(feedback(&order, &parallel).1.contains("is a parallel move"));
+    let solution = order.exercise.clone().unwrap().solution.unwrap();
+    assert!(feedback(&order, &solution.replace("r1 <- r3", "r1 <- r3 # done!\n# really!")).0);
+    assert!(!feedback(&order, &order.text.replace("again:", "again:\n    [x] !do _ _ undefine a[0..8]")).0);
+    let costly = figure("cost", "costly");
+    let near = costly.exercise.clone().unwrap().solution.unwrap().replace("loop:\n", "loop:\n    r1 <- r1\n");
+    assert!(feedback(&costly, &near).0);
+    let wasteful = near.replace("done:\n", "done:\n    r1 <- stack[0]\n");
+    assert_eq!(feedback(&costly, &wasteful).1, "It is valid, but its moves cost 3, and 2 will do.");
+}
+
+#[test]
+fn swapped_sides_get_a_hint() {
+    assert!(
+        feedback(&figure("reads-and-writes", "three"), "r0=x").1.contains("swapped. The value comes first: `x=r0`")
+    );
+}
+
+#[test]
+fn the_playground_refuses_demands_that_cannot_all_be_met() {
+    for (parameters, line) in [
+        ("a, b", "call g, a@r0, b@r0"),
+        ("a, b", "c@r1, d@r1 = two a"),
+        ("a@r1, b", "use a"),
+        ("a, b", "c@r0{early} = op a@r0"),
+    ] {
+        let error = allocate(&format!("before f({parameters})\nentry:\n    {line}\n    return\n"), 3).unwrap_err();
+        assert!(error.message.contains("two values in r"), "{line}: {error}");
+    }
+}
+
+#[test]
+fn the_command_checks_a_lesson_and_grades_a_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |arguments: &[&str]| {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_regscope"));
+        let output = command.current_dir(&folder).args(arguments).output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    };
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    write("bad.md", &CASE.replace("f valid", "f invalid"));
+    write("spills.md", &read("web/lessons/spills.md"));
+    assert_eq!(run(&["lesson", "spills.md"]), (0, "Spills and reloads: 3 cases, 2 exercises, 0 problems\n".into()));
+    assert!(matches!(run(&["lesson", "bad.md"]), (1, said) if said.contains("bad.md:3")));
+
+    std::fs::create_dir(folder.path().join("in")).unwrap();
+    let solution = figure("spills", "tight").exercise.unwrap().solution.unwrap();
+    for (name, lesson, answers) in [
+        ("a", "Spills and reloads", vec![(1, "slots", "4"), (2, "tight", &solution)]),
+        ("b", "Spills and reloads", vec![(1, "slots", "1")]),
+        ("c", "Calls", vec![]),
+    ] {
+        let answers = answers
+            .iter()
+            .map(|(case, name, answer)| serde_json::json!({"case": case, "name": name, "answer": answer}));
+        let file = serde_json::json!({"regscope_answers": 1, "lesson": lesson, "answers": answers.collect::<Vec<_>>()});
+        write(&format!("in/{name}.json"), &file.to_string());
+    }
+    let (code, said) = run(&["grade", "spills.md", "in"]);
+    let table = "file       slots  tight  right\nin/a.json  right  right  2 of 2\nin/b.json  wrong  -      0 of 2\n";
+    assert!(code == 2 && said.starts_with(table) && said.contains("another lesson"), "{said}");
 }
 
 #[test]
@@ -103,7 +205,7 @@ fn each_exercise_accepts_a_right_answer_and_refuses_a_wrong_one() {
             Kind::Find => {
                 let viewer = Viewer::new(&unit(&figure), &Bookmark { conceals: true, ..Bookmark::default() }).unwrap();
                 assert!(viewer.overview().findings.is_empty());
-                let guilty = viewer.function().insts().filter(|(_, row)| viewer.accuse(&row.id).is_right).count();
+                let guilty = viewer.function().insts().filter(|(_, row)| viewer.accuse(&row.id, None).is_right).count();
                 assert!((1..=2).contains(&guilty) && viewer.function().insts().count() > 3, "{name}: {guilty}");
             }
             Kind::Playground => {
@@ -113,7 +215,7 @@ fn each_exercise_accepts_a_right_answer_and_refuses_a_wrong_one() {
                 assert_eq!(feedback(&figure, solution), (true, String::new()), "{name}");
                 assert!(!feedback(&figure, solution.split_once(',').unwrap().1).0, "{name}");
             }
-            Kind::Repair | Kind::Allocate { .. } => {
+            Kind::Repair { .. } | Kind::Allocate { .. } => {
                 assert_eq!(feedback(&figure, solution), (true, String::new()), "{name}");
                 assert!(!feedback(&figure, &figure.text).0, "{name}");
             }

@@ -9,31 +9,39 @@ use regscope_explain::Names;
 use regscope_explain::{Analysis, analyse};
 use regscope_formats::sketch::Sketch;
 use regscope_formats::{InputError, Unit};
-use regscope_view::Draft;
 use regscope_view::data::Feedback;
+use regscope_view::{Draft, Viewer, cost};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Answer {
     Equations(String),
-    Function(Draft),
+    /// By its id.
+    Instruction(String),
+    Function(Box<Draft>),
 }
 
 fn wrong(lines: impl IntoIterator<Item = String>) -> Feedback {
     Feedback { is_right: false, lines: lines.into_iter().collect() }
 }
 
-/// `case` is the exercise's own. Finding the guilty instruction is judged by the viewer, which has that case open.
+/// `case` is the exercise's own.
 pub fn judge(kind: &Kind, case: &Draft, answer: &Answer) -> Feedback {
     let feedback = case.read().and_then(|unit| match (kind, answer) {
         (Kind::Predict { instruction, visit }, Answer::Equations(text)) => {
             predict(&unit.lower()?, instruction, *visit, text)
         }
-        (Kind::Repair, Answer::Function(draft)) => allocation(&unit, &draft.read()?, None),
-        (Kind::Allocate { spills }, Answer::Function(draft)) => allocation(&unit, &draft.read()?, Some(*spills)),
+        (Kind::Find, Answer::Instruction(id)) => Ok(Viewer::new(&unit, &Default::default())?.accuse(id, None)),
+        (Kind::Repair { .. } | Kind::Allocate { .. }, Answer::Function(draft)) => {
+            allocation(&unit, &draft.read()?, kind)
+        }
         _ => Err(InputError::new("this exercise takes no such answer")),
     });
     feedback.unwrap_or_else(|error| wrong([error.message]))
+}
+
+pub(crate) fn missing_visit(case: &Draft, instruction: &str, visit: usize) -> Option<String> {
+    case.read().and_then(|unit| predict(&unit.lower()?, instruction, visit, "")).err().map(|error| error.message)
 }
 
 fn predict(function: &Function, instruction: &str, visit: usize, text: &str) -> Result<Feedback, InputError> {
@@ -58,6 +66,14 @@ fn predict(function: &Function, instruction: &str, visit: usize, text: &str) -> 
         .collect_vec();
     if let Some(odd) = given.iter().find(|word| !word.contains('=')) {
         return Ok(wrong([format!("`{odd}` is not an equation. Write them as `x=r0, y=r1`, or write `none`.")]));
+    }
+    let is_named = |name: &str, side| function.spaces.iter().any(|(_, space)| space.name == name && space.side == side);
+    let sides = given.iter().filter_map(|word| word.split_once('='));
+    let mut swapped = sides.filter(|&(left, right)| is_named(right, Side::Before) && !is_named(left, Side::Before));
+    if let Some((left, right)) = swapped.find(|&(_, right)| !is_named(right, Side::After)) {
+        return Ok(wrong([format!(
+            "The sides of `{left}={right}` are swapped. The value comes first: `{right}={left}`."
+        )]));
     }
     let missing = above.iter().filter(|equation| !given.contains(&&*name(equation))).map(|equation| {
         let reason = match () {
@@ -97,8 +113,14 @@ fn predict(function: &Function, instruction: &str, visit: usize, text: &str) -> 
     Ok(Feedback { is_right: lines.is_empty(), lines })
 }
 
+fn is_directive(line: &str) -> bool {
+    let line = line.trim_start();
+    let statement = line.strip_prefix('[').and_then(|rest| rest.split_once(']')).map_or(line, |(_, rest)| rest);
+    statement.trim_start().starts_with('!')
+}
+
 /// The student's function is checked against the exercise's own registers and original program.
-fn allocation(case: &Unit, answer: &Unit, most_spills: Option<usize>) -> Result<Feedback, InputError> {
+fn allocation(case: &Unit, answer: &Unit, kind: &Kind) -> Result<Feedback, InputError> {
     let starts_with = |part: &&regscope_formats::Span, keyword: &str| part.text().trim_start().starts_with(keyword);
     let declarations: String = case
         .spans
@@ -112,11 +134,18 @@ fn allocation(case: &Unit, answer: &Unit, most_spills: Option<usize>) -> Result<
         .find(|part| starts_with(part, "function"))
         .ok_or_else(|| InputError::new("Your text has no `function` yet."))?
         .text();
-    if written.contains('!') {
+    if written.lines().any(is_directive) {
         return Ok(wrong(["Lines with `!` could claim anything, so they do not count.".into()]));
     }
-    let function =
-        Draft::of_ra("answer", format!("{declarations}\nbefore {}\n{written}", Sketch::of(case)?)).read()?.lower()?;
+    let unit = Draft::of_ra("answer", format!("{declarations}\nbefore {}\n{written}", Sketch::of(case)?)).read()?;
+    let function = unit.lower()?;
+    let kinds = |function: &Function| function.edges.iter().map(|edge| edge.effects.len()).collect_vec();
+    let is_renaming = |effect: &Effect| matches!(effect, Effect::Copy(Side::Before, _));
+    if !function.edges.iter().flat_map(|edge| &edge.effects).all(is_renaming)
+        && kinds(&function) != kinds(&case.lower()?)
+    {
+        return Ok(wrong(["An edge can do nothing of its own here. Put the move on a line before the jump.".into()]));
+    }
     let Analysis { report, solution, .. } = analyse(&function);
     if report.verdict != Verdict::Valid {
         let line = |finding: &regscope_core::Finding| {
@@ -141,6 +170,9 @@ fn allocation(case: &Unit, answer: &Unit, most_spills: Option<usize>) -> Result<
     {
         let copies = if let Effect::Copy(Side::After, copies) = effect { &copies[..] } else { &[] };
         spills += copies.iter().filter(|copy| is_stack(copy.to)).count();
+        if copies.len() > 1 && matches!(kind, Kind::Repair { has_single_moves: true }) {
+            return Ok(wrong([format!("{} is a parallel move. Use one move on each line.", function.label(site))]));
+        }
         let is_direct =
             matches!(effect, Effect::Read(_) | Effect::Write(_)) && effect.operands().into_iter().any(is_stack);
         if is_direct || copies.iter().any(|copy| is_stack(copy.to) && is_stack(copy.from)) {
@@ -150,8 +182,14 @@ fn allocation(case: &Unit, answer: &Unit, most_spills: Option<usize>) -> Result<
             )]));
         }
     }
-    Ok(match most_spills.filter(|&most| spills > most) {
-        Some(most) => wrong([format!("It is valid, but it has {spills} spills, and {most} will do.")]),
-        None => Feedback { is_right: true, lines: Vec::new() },
+    let weight = cost::of(&unit, function, false).map_or(0, |cost| cost.moves.weighted() as usize);
+    Ok(match *kind {
+        Kind::Allocate { spills: most, .. } if spills > most => {
+            wrong([format!("It is valid, but it has {spills} spills, and {most} will do.")])
+        }
+        Kind::Allocate { cost: Some(most), .. } if weight > most => {
+            wrong([format!("It is valid, but its moves cost {weight}, and {most} will do.")])
+        }
+        _ => Feedback { is_right: true, lines: Vec::new() },
     })
 }

@@ -34,6 +34,34 @@ fn live_in<'a>(sketch: &'a Sketch, successors: &[Vec<Block>]) -> Vec<BTreeSet<&'
     }
 }
 
+/// regalloc2 panics on demands that cannot all be met.
+fn check_demands(subject: &str, operands: &[regalloc2::Operand], clobbers: PRegSet) -> Result<(), String> {
+    let register = |operand: &regalloc2::Operand| match operand.constraint() {
+        OperandConstraint::Reuse(input) => operands[input].constraint(),
+        own => own,
+    };
+    for (one, other) in operands.iter().tuple_combinations() {
+        let is_at_once = one.pos() == other.pos() || one.kind() == other.kind();
+        let is_one_input =
+            matches!(one.constraint(), OperandConstraint::Reuse(_)) && one.constraint() == other.constraint();
+        match register(one) {
+            _ if is_one_input => return Err(format!("{subject} has two results that reuse one argument")),
+            fixed @ OperandConstraint::FixedReg(shared)
+                if fixed == register(other) && is_at_once && one.vreg() != other.vreg() =>
+            {
+                return Err(format!("{subject} wants two values in r{} at once", shared.hw_enc()));
+            }
+            _ => {}
+        }
+    }
+    let is_clobbered =
+        |it: &&regalloc2::Operand| matches!(register(it), OperandConstraint::FixedReg(own) if clobbers.contains(own));
+    match operands.iter().filter(|it| it.kind() == OperandKind::Def).find(is_clobbered) {
+        Some(_) => Err(format!("{subject} clobbers the register that its result reuses")),
+        None => Ok(()),
+    }
+}
+
 /// Instruction 0 defines the parameters. The others are the sketch's, in order.
 #[derive(Default)]
 pub struct Program {
@@ -98,6 +126,7 @@ impl Program {
             let operand = program.operand(parameter, OperandKind::Def, usual, 0, &mut names)?;
             program.operands[0].push(operand);
         }
+        check_demands("the function", &program.operands[0], PRegSet::empty())?;
         let (mut pending, mut seen) = (vec![(0, names)], BTreeSet::from([0]));
         while let Some((index, mut names)) = pending.pop() {
             program.block(&sketch.blocks[index], index, &mut names)?;
@@ -207,6 +236,7 @@ impl Program {
                 .into_iter()
                 .filter(|&clobber| !fixed_results.contains(&OperandConstraint::FixedReg(clobber)))
                 .collect();
+            check_demands(&format!("`{}`", instruction.op), &self.operands[inst.index()], self.clobbers[inst.index()])?;
         }
         Ok(())
     }
