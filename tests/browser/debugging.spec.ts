@@ -98,7 +98,7 @@ test("one operand's location changes in place", async ({ page }) => {
 
 test("a repair is written into the dump, and compared with the original", async ({ page }) => {
   await open(page, PAD);
-  await expect(page.locator(".repairs")).toContainText("Reload $x1 from %stack.0 before bb.2#5.");
+  await expect(page.locator(".repairs")).toContainText("Reload $x1 from %stack.0 before bb.2#b6.");
   await button(page, "Try it").click();
   await expect(verdict(page)).toHaveText("valid");
   await button(page, "Compare").click();

@@ -51,7 +51,7 @@ test("Firefox opens the LLVM example, repairs it, and opens a lesson", async ({ 
   await text(page, "[role=status]").toBe("valid");
 
   await page.locator("a.brand").click();
-  await page.locator("a::-p-text(Take the one-hour course)").click();
+  await page.locator("a::-p-text(Take the course)").click();
   await page.waitForSelector(".lesson");
   await page.waitForSelector(".row");
   await text(page, "[role=alert]").toBe("");

@@ -24,12 +24,12 @@ test("drop a failing dump, read the fault, step, share, and find the same state 
 
   await button(page, "Share").click();
   await expect(page.getByRole("dialog")).toContainText("contains this function's code");
-  await expect(page.getByRole("dialog")).toContainText("the recipient needs a copy of the page");
-  expect(await page.getByLabel("Link", { exact: true }).inputValue()).toBe(page.url());
-  expect(page.url().length).toBeLessThan(8000);
+  await expect(page.getByRole("dialog")).toContainText("run regscope open with the link");
+  const link = await page.getByLabel("Link", { exact: true }).inputValue();
+  expect(link.length).toBeLessThan(8000);
 
   const other = await (await browser.newContext()).newPage();
-  await other.goto(page.url());
+  await other.goto(link);
   await expect(counter(other)).toHaveText(await counter(page).textContent());
   await expect(other.locator(".side")).toHaveText(await page.locator(".side").textContent());
   for (const each of [page, other]) await button(each, "Fit").click();
@@ -71,7 +71,8 @@ test("stepping by instruction, block and iteration, by keys, timeline and play",
 
 test("a pair opens in either order, and each example opens at a fault", async ({ page }) => {
   await open(page, "web/examples/dropped-reload.after.dot", "web/examples/dropped-reload.before.dot");
-  await expect(page.locator(".headline")).toHaveText("%rbx is destroyed while b:I/38 is still needed");
+  await expect(page.locator(".headline")).toHaveText("a reload of s[i:0] to %rbx is missing before L103:13");
+  await expect(page.locator(".consequence")).toHaveText("So %rbx is destroyed while b:I/38 is still needed.");
   await page.getByRole("link", { name: "regscope" }).click();
   await expect(page.locator(".example").first()).toBeVisible();
   const count = await page.locator(".example").count();

@@ -1,8 +1,9 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { pathToFileURL } from "node:url";
 import { test as base, expect } from "@playwright/test";
 import { button, LOOPS, SLOT } from "./support";
 
@@ -105,4 +106,20 @@ test("run --open shows the first failure", async ({ page, shell }) => {
   shell.write("ocamlopt", `#!/bin/sh\ncat '${resolve(SLOT)}' > annot.dot\n`);
   await page.goto(await shell.start("run", "--open", "--", "./ocamlopt"));
   await expect(page.locator(".headline")).toContainText("s[i:0] is overwritten");
+});
+
+test("a build's failure opens under its name in the source, at its line", async ({ page, shell }) => {
+  shell.write("scale.cpp", readFileSync("tests/projects/cmake/scale.cpp", "utf8").replace("volatile ", ""));
+  shell.write("Makefile", "scale.o:\n\tclang++-19 --target=x86_64-linux-gnu -O2 -g -c scale.cpp\n");
+  await page.goto(await shell.start("run", "--open", "--passes", "--", "make"));
+  await expect(page.locator(".top h1")).toHaveText("geo::scale(long*)");
+  await expect(page.locator(".origin")).toHaveText("In the source at scale.cpp:11:19");
+  await expect(page.locator(".row", { hasText: "@report" }).first()).toBeAttached();
+});
+
+test("the command's HTML export opens from a file", async ({ page }, info) => {
+  const file = info.outputPath("case.html");
+  expect(spawnSync(COMMAND, ["export", "web/examples/byte-merge.log", "-o", file]).status).toBe(0);
+  await page.goto(pathToFileURL(file).href);
+  await expect(page.getByRole("status")).toHaveText("invalid");
 });

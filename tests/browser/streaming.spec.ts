@@ -1,7 +1,7 @@
 import { closeSync, ftruncateSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
-import { expect, type Page } from "@playwright/test";
-import { LOOPS, open, test } from "./support";
+import { expect } from "@playwright/test";
+import { LOOPS, open, storedCases, test } from "./support";
 
 // Some 6 MB, which is more than one slice.
 const COUNT = 700;
@@ -10,18 +10,6 @@ const LOG = Array.from({ length: COUNT }, (_, index) => DUMP.replaceAll("pad_arg
 const ALL_CHECKED = `Functions · ${COUNT} of ${COUNT} invalid`;
 /** In the last function. */
 const GUILTY_LINE = (COUNT - 1) * (DUMP.split("\n").length - 1) + 55;
-
-const storedCases = (page: Page) =>
-  page.evaluate(
-    () =>
-      new Promise((resolve) => {
-        const opening = indexedDB.open("regscope");
-        opening.onsuccess = () => {
-          const counting = opening.result.transaction("cases").objectStore("cases").count();
-          counting.onsuccess = () => resolve(counting.result);
-        };
-      }),
-  );
 
 test("the first verdicts show before the file is read to its end", async ({ page }, info) => {
   writeFileSync(info.outputPath("long.log"), LOG);

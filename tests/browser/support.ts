@@ -43,3 +43,19 @@ export async function bring(page: Page, how: "drop" | "paste", text: string, nam
     [how, text, name],
   );
 }
+
+/** A function of `.ra` text, whose lines are parted by `|`. */
+export const ra = (body: string) =>
+  `registers int r0 r1 r2 r3\nfunction f(x@r0, y@r1)\nentry:\n${body.replaceAll("|", "\n")}\n`;
+
+export const storedCases = (page: Page) =>
+  page.evaluate(
+    () =>
+      new Promise((resolve) => {
+        const opening = indexedDB.open("regscope");
+        opening.onsuccess = () => {
+          const counting = opening.result.transaction("cases").objectStore("cases").count();
+          counting.onsuccess = () => resolve(counting.result);
+        };
+      }),
+  );

@@ -17,7 +17,7 @@ test("bad input names its line, and the open case stays open", async ({ page }) 
 
 test("a link to another copy of the page opens when it is pasted", async ({ page }) => {
   await bring(page, "paste", link);
-  await expect(page.locator(".headline")).toContainText("%rbx is destroyed");
+  await expect(page.locator(".finding")).toContainText("%rbx is destroyed");
 });
 
 test("a cut-off link and a newer link say so", async ({ page }) => {
@@ -66,7 +66,7 @@ for (const part of ["worker_loader.js", "worker.js", "worker_bg.wasm"]) {
 
 test("a lesson whose worker does not load says so", async ({ page, context }) => {
   await context.route("**/lesson_worker_bg.wasm", (route) => route.fulfill({ status: 404 }));
-  await page.getByRole("link", { name: "Take the one-hour course." }).click();
+  await page.getByRole("link", { name: "Take the course." }).click();
   await expect(page.getByRole("alert")).toContainText("the lesson's helper could not be loaded");
 });
 

@@ -28,12 +28,23 @@ pub enum Action {
     Leap {
         down: bool,
     },
+    /// To a run of rows that the pass changed.
+    NextChange {
+        down: bool,
+    },
+    /// By its place in the list. `None` is what decides the function's verdict.
+    SetPass(Option<usize>),
+    NextPass {
+        is_later: bool,
+    },
     SetScope(Scope),
     SetPane(Pane),
     /// The lines of the Locations pane that are in view.
     Chart(Range<usize>),
     Locate(SourceLine),
     Repair,
+    /// The selected value or location. With none, or the same again, nothing is pinned.
+    Pin,
     Centre(f32, f32),
     Search(String),
     Export(Export),
@@ -62,5 +73,6 @@ pub enum Learn {
     Plant(u64),
     Accuse(String),
     Reveal,
+    SaveAnswers,
     ToggleLarge,
 }

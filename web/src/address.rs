@@ -60,11 +60,13 @@ pub struct Address {
     /// `None` opens the first function that fails.
     pub function: Option<usize>,
     pub bookmark: Bookmark,
+    /// The key in storage of the files that the Compare pane has.
+    pub compared: Option<u64>,
 }
 
 impl Address {
     pub fn new(origin: Origin) -> Self {
-        Self { origin, options: Options::default(), function: None, bookmark: Bookmark::default() }
+        Self { origin, options: Options::default(), function: None, bookmark: Bookmark::default(), compared: None }
     }
 
     /// `None` is the first-visit screen.
@@ -72,7 +74,18 @@ impl Address {
         KNOWN.set(hash());
         let hash = Some(hash()).filter(|hash| !hash.is_empty());
         let hash = hash.or_else(|| Some(format!("#{}", crate::bundle::current()?.fragment)))?;
-        let fragment = hash.strip_prefix('#')?;
+        Self::parse(hash.strip_prefix('#')?)
+    }
+
+    /// The lesson that a pasted link names, wherever its page is.
+    pub fn of_lesson_link(text: &str) -> Option<Self> {
+        let (page, fragment) = text.trim().trim_matches(['<', '>']).split_once('#')?;
+        let is_link = page.is_empty() || (page.contains("://") && !page.contains(char::is_whitespace));
+        let address = Self::parse(&fragment.split_whitespace().collect::<String>()).filter(|_| is_link)?;
+        matches!(address.origin, Origin::Lesson(_) | Origin::Handout(_)).then_some(address)
+    }
+
+    fn parse(fragment: &str) -> Option<Self> {
         let get = |name| link::parameter(fragment, name);
         let origin = match (get("v"), get("example"), get("lesson")) {
             (Some(version), _, Some(packed)) if version == link::VERSION => Origin::Handout(packed),
@@ -83,7 +96,8 @@ impl Address {
         };
         let function = get("function").and_then(|index| index.parse().ok());
         let options = Options { format: get("format"), target: get("target") };
-        Some(Self { origin, options, function, bookmark: Bookmark::from_query(fragment) })
+        let compared = get("with").and_then(|key| key.parse().ok());
+        Some(Self { origin, options, function, bookmark: Bookmark::from_query(fragment), compared })
     }
 
     pub fn fragment(&self) -> String {
@@ -104,6 +118,7 @@ impl Address {
             _ => (self.function, String::new()),
         };
         query.extend_pairs(index.map(|index| ("function", index.to_string())));
+        query.extend_pairs(self.compared.map(|key| ("with", key.to_string())));
         let parts = [query.finish(), self.bookmark.to_query(), case];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("&")
     }
@@ -130,9 +145,4 @@ pub fn page() -> String {
 /// Whether the address has a switch before its `#`, such as `?embed`.
 pub fn has_switch(name: &str) -> bool {
     link::parameter(window().location().search().unwrap_or_default().trim_start_matches('?'), name).is_some()
-}
-
-pub fn is_private(page: &str) -> bool {
-    let host = page.split("://").nth(1).unwrap_or_default();
-    ["127.", "localhost", "[::1]", "/"].iter().any(|prefix| host.starts_with(prefix))
 }

@@ -12,14 +12,19 @@ pub fn lessons() -> impl Iterator<Item = (&'static str, &'static str)> {
     include_str!("../lessons/index.tsv").lines().filter_map(|line| line.split_once('\t'))
 }
 
+fn missing(what: &str) -> InputError {
+    InputError::new(format!("`{what}` could not be loaded"))
+}
+
+/// The name may come from a stranger's link.
+pub async fn fetch(folder: &str, name: &str) -> Result<String, InputError> {
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    let text = if is_plain { assets::fetch(&format!("{folder}/{name}")).await } else { None };
+    text.ok_or_else(|| missing(name))
+}
+
 /// A lesson, and a file for each of its figures.
 pub async fn load(origin: &Origin) -> Result<(Lesson, Vec<FileHandle>), InputError> {
-    let missing = |what: &str| InputError::new(format!("`{what}` could not be loaded"));
-    let fetch = async |folder: &str, name: &str| {
-        let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-        let text = if is_plain { assets::fetch(&format!("{folder}/{name}")).await } else { None };
-        text.ok_or_else(|| missing(name))
-    };
     let question = match origin {
         Origin::Handout(packed) => Question::Unpack(packed.clone()),
         Origin::Lesson(name) => Question::Read(fetch("lessons", &format!("{name}.md")).await?),
@@ -36,10 +41,14 @@ pub async fn load(origin: &Origin) -> Result<(Lesson, Vec<FileHandle>), InputErr
     Ok((lesson, files))
 }
 
-/// A teacher's Markdown file, as it goes in a link.
-pub async fn pack(file: web_sys::File) -> Result<Origin, InputError> {
+pub fn is_lesson_file(name: &str) -> bool {
+    [".md", ".markdown"].iter().any(|ending| name.to_lowercase().ends_with(ending))
+}
+
+/// A teacher's Markdown file as it goes in a link, and what is wrong with it.
+pub async fn pack(file: web_sys::File) -> Result<(String, Vec<InputError>), InputError> {
     match lesson_worker::ask(Question::Pack(FileHandle(file))).await? {
-        Response::Packed(packed) => Ok(Origin::Handout(packed)),
+        Response::Packed(packed, problems) => Ok((packed, problems)),
         _ => Err(InputError::new("the lesson could not be packed")),
     }
 }

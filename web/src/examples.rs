@@ -14,11 +14,25 @@ pub struct Example {
 
 pub const EXAMPLES: &[Example] = &[
     Example {
+        id: "llvm-coalescer",
+        title: "A real coalescer bug",
+        compiler: "LLVM",
+        summary: "Unedited llc output: the coalescer commutes a one-byte OR, and loses the other three bytes.",
+        files: &["byte-merge.log"],
+    },
+    Example {
         id: "llvm-landing-pad",
         title: "A real miscompile",
         compiler: "LLVM",
         summary: "Unedited llc output that LLVM's own verifier accepts: a landing pad passes the wrong value.",
         files: &["landing-pad.log"],
+    },
+    Example {
+        id: "gcc-stale",
+        title: "A real stale copy",
+        compiler: "GCC",
+        summary: "GCC 12.2 at plain -O2: a variable is copied again from a register that has since changed.",
+        files: &["gcc-stale.log"],
     },
     Example {
         id: "loops",
@@ -84,6 +98,11 @@ pub const RECIPES: &[Recipe] = &[
         then: "Open ra.log. Add -filter-print-funcs=NAME for one function.",
     },
     Recipe {
+        compiler: "llc, by pass",
+        command: "llc -print-changed=quiet -filter-print-funcs=NAME -print-regmask-num-regs=-1 foo.ll 2> passes.log",
+        then: "Open passes.log, to check every machine pass of one function. For clang, put -mllvm before each flag.",
+    },
+    Recipe {
         compiler: "clang",
         command: "clang -O2 -c foo.c -mllvm -print-before=greedy,regallocfast -mllvm -print-after=virtregrewriter,regallocfast -mllvm -print-regmask-num-regs=-1 2> ra.log",
         then: "Open ra.log. With -g it has source positions too.",
@@ -92,6 +111,11 @@ pub const RECIPES: &[Recipe] = &[
         compiler: "rustc",
         command: "rustc -O foo.rs -C codegen-units=1 -C llvm-args='-print-before=greedy,regallocfast -print-after=virtregrewriter,regallocfast -print-regmask-num-regs=-1' 2> ra.log",
         then: "Open ra.log. One codegen unit keeps threads from mixing their dumps, but changes the code; regscope run needs no such flag.",
+    },
+    Recipe {
+        compiler: "gcc",
+        command: "gcc -O2 -c foo.c -fdump-rtl-ira-blocks -fdump-rtl-reload-blocks",
+        then: "Open the .ira and the .reload file together.",
     },
     Recipe {
         compiler: "node",

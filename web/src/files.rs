@@ -116,6 +116,14 @@ pub fn listed(list: Option<FileList>) -> Vec<FileHandle> {
     list.iter().flat_map(|list| (0..list.length()).filter_map(|index| list.get(index))).map(FileHandle).collect()
 }
 
+/// Of a case with these files.
+pub fn title(names: &[String]) -> String {
+    match names {
+        [first, _, _, ..] => format!("{first} and {} more", names.len() - 1),
+        _ => names.join(", "),
+    }
+}
+
 pub fn download(file_name: &str, text: &str) {
     let url = ObjectUrl::from(Blob::new(text));
     let anchor: HtmlAnchorElement = gloo::utils::document().create_element("a").expect("`a` is a tag").unchecked_into();

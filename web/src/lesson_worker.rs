@@ -2,14 +2,16 @@
 
 use crate::files::FileHandle;
 use crate::protocol::StructuredClone;
+use crate::{course, reading};
 use gloo::worker::Spawnable;
 use gloo::worker::oneshot::{OneshotBridge, oneshot};
-use regscope_formats::InputError;
+use regscope_formats::{Case, InputError};
 use regscope_teach::{Answer, Kind, Lesson};
 use regscope_view::data::Feedback;
 use regscope_view::{Draft, link};
 use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 #[derive(Serialize, Deserialize)]
 pub enum Question {
@@ -23,7 +25,8 @@ pub enum Question {
 #[derive(Serialize, Deserialize)]
 pub enum Response {
     Lesson(Lesson),
-    Packed(String),
+    /// With what the check of it found.
+    Packed(String, Vec<InputError>),
     Judged(Feedback),
     Allocated(Draft),
 }
@@ -38,12 +41,26 @@ pub async fn LessonWorker(question: Question) -> Result<Response, InputError> {
         }
         Question::Pack(file) => {
             let source = file.read_text().await?;
-            Lesson::parse(&source.name, &source.text)?;
-            Ok(Response::Packed(link::compress(source.text.as_bytes())))
+            let lesson = Lesson::parse(&source.name, &source.text)?;
+            let examples = examples(&lesson).await;
+            let problems = regscope_teach::check(&source.name, &lesson, &|name| examples.get(name).cloned());
+            Ok(Response::Packed(link::compress(source.text.as_bytes()), problems))
         }
         Question::Judge(kind, case, answer) => Ok(Response::Judged(regscope_teach::judge(&kind, &case, &answer))),
         Question::Allocate(text, registers) => regscope_teach::allocate(&text, registers).map(Response::Allocated),
     }
+}
+
+/// The example files that a lesson names. Their target tables are loaded too.
+async fn examples(lesson: &Lesson) -> BTreeMap<String, String> {
+    let mut examples = BTreeMap::new();
+    for figure in lesson.figures.iter().filter(|figure| figure.is_example) {
+        let Ok(text) = course::fetch("examples", figure.text.trim()).await else { continue };
+        let units = Vec::from_iter(figure.unit(&|_| Some(text.clone())));
+        reading::fetch_tables(&Case { units, ..Case::default() }).await;
+        examples.insert(figure.text.trim().into(), text);
+    }
+    examples
 }
 
 thread_local! {

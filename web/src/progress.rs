@@ -5,6 +5,20 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
 const KEY: &str = "regscope-progress-1";
+const LARGE_TYPE: &str = "regscope-large-type";
+
+fn storage() -> Option<web_sys::Storage> {
+    window().local_storage().ok().flatten()
+}
+
+pub fn wants_large_type() -> bool {
+    storage().and_then(|storage| storage.get_item(LARGE_TYPE).ok()?).is_some_and(|wish| wish == "true")
+}
+
+/// A browser that refuses has lost no work.
+pub fn keep_large_type(is_large: bool) {
+    _ = storage().map(|storage| storage.set_item(LARGE_TYPE, &is_large.to_string()));
+}
 
 /// `docs/links.md` describes it. Exercises go by [`Origin::key`](crate::address::Origin::key).
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -24,8 +38,13 @@ pub struct Refused;
 
 impl Progress {
     pub fn load() -> Self {
-        let text = window().local_storage().ok().flatten().and_then(|storage| storage.get_item(KEY).ok()?);
+        let text = storage().and_then(|storage| storage.get_item(KEY).ok()?);
         text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+    }
+
+    /// Where `typed` has the number of registers of the playground with this key.
+    pub fn registers_key(key: &str) -> String {
+        format!("{key} registers")
     }
 
     /// Takes in what other tabs have stored.
@@ -45,7 +64,7 @@ impl Progress {
     pub fn save(&mut self) -> Result<(), Refused> {
         self.refresh();
         let text = serde_json::to_string(self).expect("plain data serialises");
-        let storage = window().local_storage().ok().flatten().ok_or(Refused)?;
+        let storage = storage().ok_or(Refused)?;
         storage.set_item(KEY, &text).map_err(|_| Refused)?;
         self.unsaved.clear();
         Ok(())

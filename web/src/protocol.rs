@@ -3,11 +3,11 @@
 use crate::files::FileHandle;
 use regscope_core::Verdict;
 use regscope_formats::{InputError, Options};
-use regscope_view::Draft;
 use regscope_view::choice::Interest;
 use regscope_view::data::{
-    Bookmark, Comparison, Cursor, Feedback, Frame, Match, Overview, RepairView, RunLine, Selection, SourceLine,
+    Bookmark, Comparison, Cursor, Feedback, Frame, Matches, Overview, RepairView, RunLine, Selection, SourceLine,
 };
+use regscope_view::{Draft, Pipeline};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::JsValue;
 
@@ -61,15 +61,21 @@ pub enum Request {
         bookmark: Bookmark,
         draft: Option<Draft>,
     },
+    /// Another pass of the function on show. The bookmark's selection is still that of the pass on show.
+    ShowPass(Bookmark),
     /// A target table that the worker cannot fetch for itself.
     Table(String, String),
     Locate(SourceLine),
     Repair(usize),
     /// From a seed, in this text.
     Plant(Draft, u64),
-    Accuse(String),
+    /// With the text as it was, if the bug was planted.
+    Accuse(String, Option<Draft>),
+    /// Checks no more of the case.
+    Stop,
     Run(usize),
-    Compare(Baseline),
+    /// With the label of the pass on show.
+    Compare(Baseline, Option<String>),
     Frame(Cursor),
     Search(String),
     Pack,
@@ -77,6 +83,7 @@ pub enum Request {
         kind: Export,
         bookmark: Bookmark,
         page: String,
+        is_edited: bool,
     },
 }
 
@@ -92,7 +99,7 @@ pub enum Reply {
     Opened {
         ticket: u32,
         files: Vec<String>,
-        functions: Vec<String>,
+        functions: Vec<Name>,
         errors: Vec<InputError>,
         /// Names the files in folders that are not dumps.
         notice: Option<String>,
@@ -102,7 +109,7 @@ pub enum Reply {
     Reading,
     /// Its next functions, and whether they are the last.
     Listed {
-        functions: Vec<String>,
+        functions: Vec<Name>,
         errors: Vec<InputError>,
         is_last: bool,
     },
@@ -110,11 +117,14 @@ pub enum Reply {
     Checked(Vec<Judgement>),
     Shown {
         function: usize,
+        /// The function's. That of the overview is about one pass.
+        verdict: Verdict,
+        pipeline: Box<Pipeline>,
         overview: Box<Overview>,
         step: usize,
         bookmark: Bookmark,
-        /// The function's text, when it is first shown.
-        original: Option<Draft>,
+        /// The text of the function or of the pass, when it is first shown.
+        original: Option<Box<Draft>>,
     },
     BadDraft(InputError),
     Failed(InputError),
@@ -124,8 +134,9 @@ pub enum Reply {
     Ran(Vec<RunLine>),
     Repairs(usize, Vec<RepairView>),
     Compared(Box<Comparison>),
-    Frame(Box<Frame>),
-    Found(Vec<Match>),
+    /// With the cursor that it was drawn for.
+    Frame(Cursor, Box<Frame>),
+    Found(Matches),
     Packed(String),
     Exported {
         kind: Export,
@@ -134,4 +145,13 @@ pub enum Reply {
         /// The target table that the case needs.
         table: Option<String>,
     },
+}
+
+/// A function's.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Name {
+    pub symbol: String,
+    pub demangled: Option<String>,
+    /// That of its last listing.
+    pub file: String,
 }

@@ -72,7 +72,7 @@ async fn together(files: Vec<Result<Source, InputError>>, options: &Options) -> 
 }
 
 /// A table that cannot be had leaves its functions inconclusive, and their finding says so.
-async fn fetch_tables(case: &Case) {
+pub async fn fetch_tables(case: &Case) {
     for name in BTreeSet::from_iter(case.units.iter().filter_map(Unit::missing_table)) {
         if let Some(text) = assets::table(name).await {
             install_table(name, text);

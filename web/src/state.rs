@@ -2,14 +2,15 @@
 
 use crate::address::Origin;
 use crate::protocol::Export;
+use crate::protocol::Name;
 use regscope_core::Verdict;
 use regscope_formats::InputError;
 use regscope_teach::Lesson;
-use regscope_view::Draft;
 use regscope_view::choice::Interest;
 use regscope_view::data::{
     Bookmark, Comparison, Cursor, Density, Feedback, Frame, Overview, Pane, RepairView, RunLine, Scope, Selection,
 };
+use regscope_view::{Draft, Pipeline};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -31,32 +32,55 @@ pub enum Popover {
 /// A function in the case's list.
 #[derive(Clone, PartialEq)]
 pub struct Entry {
+    pub symbol: Rc<str>,
+    /// Demangled.
     pub name: Rc<str>,
+    pub file: Rc<str>,
     /// `None` until it is checked.
     pub verdict: Option<Result<Verdict, ()>>,
     pub interest: Option<Interest>,
 }
 
 impl Entry {
-    pub fn unchecked(name: String) -> Self {
-        Self { name: name.into(), verdict: None, interest: None }
+    pub fn unchecked(Name { symbol, demangled, file }: Name) -> Self {
+        let symbol = Rc::<str>::from(symbol);
+        Self {
+            name: demangled.map_or_else(|| symbol.clone(), Into::into),
+            symbol,
+            file: file.into(),
+            verdict: None,
+            interest: None,
+        }
     }
 }
 
 /// What the camera should turn to once the worker has said where that is.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Errand {
-    Opening { is_at_step: bool },
+    Opening {
+        is_at_step: bool,
+    },
     Step,
     Selection,
+    /// The selection of another pass, which is to stay this far right of and below the pane's corner.
+    Keep {
+        right: f32,
+        down: f32,
+    },
 }
 
 pub struct Shown {
     pub function: usize,
+    /// The function's. That of the overview is about one pass.
+    pub verdict: Verdict,
+    pub pipeline: Rc<Pipeline>,
+    /// The pass that the user last chose, until it is on show.
+    pub wanted_pass: Option<usize>,
     pub overview: Rc<Overview>,
     pub frame: Rc<Frame>,
     pub step: usize,
     pub selection: Option<Selection>,
+    pub pin: Option<Selection>,
     pub finding: usize,
     /// The user's own choice, if any.
     pub density: Option<Density>,
@@ -80,8 +104,10 @@ impl Shown {
     pub fn bookmark(&self) -> Bookmark {
         let step = self.frame.step.as_ref().map(|step| step.name.clone());
         Bookmark {
+            pass: self.pipeline.label(),
             step,
             selection: self.selection.clone(),
+            pin: self.pin.clone(),
             finding: self.finding,
             density: self.density,
             scope: self.scope,
@@ -115,6 +141,8 @@ pub struct Practice {
     pub run: Option<Vec<RunLine>>,
     /// The text as it was before a bug was planted in it.
     pub unplanted: Option<Rc<Draft>>,
+    /// The text with the bug, which is never stored, as a reload would give it away.
+    pub planted: Option<Rc<Draft>>,
     pub seed: u64,
     pub is_revealed: bool,
 }

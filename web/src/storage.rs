@@ -52,6 +52,17 @@ pub async fn load(key: u64) -> Option<Vec<FileHandle>> {
     files.iter().map(|file| file.dyn_into().ok().map(FileHandle)).collect()
 }
 
+/// Each case's key and the names of its files, the newest first.
+pub async fn list() -> rexie::Result<Vec<(u64, Vec<String>)>> {
+    let transaction = database().await?.transaction(&[STORE], TransactionMode::ReadOnly)?;
+    let case = |(key, files): (JsValue, JsValue)| {
+        let files = files.dyn_into::<js_sys::Array>().ok()?;
+        let names = files.iter().filter_map(|file| Some(file.dyn_into::<web_sys::File>().ok()?.name()));
+        Some((key.as_f64()? as u64, names.collect()))
+    };
+    Ok(transaction.store(STORE)?.scan(None, None, None, None).await?.into_iter().rev().filter_map(case).collect())
+}
+
 async fn drafts() -> rexie::Result<Rexie> {
     Rexie::builder("regscope-drafts").version(1).add_object_store(ObjectStore::new(DRAFTS)).build().await
 }

@@ -1,16 +1,19 @@
 //! The worker: it holds the case, checks its functions a slice at a time, and answers the page between slices.
 
-use crate::protocol::{Baseline, Export, Judgement, Reply, Request};
+use crate::protocol::{Baseline, Export, Judgement, Name, Reply, Request};
 use crate::reading::{self, Batch, Reader};
 use gloo::timers::future::TimeoutFuture;
 use gloo::worker::{HandlerId, Worker, WorkerScope};
+use regscope_core::Verdict;
 use regscope_core::ir::Function;
-use regscope_formats::{Case, InputError, Options, Unit, install_table, print_ra};
+use regscope_formats::{Case, InputError, Options, Review, Unit, install_table, print_ra};
 use regscope_view::choice::Interest;
 use regscope_view::data::Bookmark;
-use regscope_view::{Draft, Viewer, compare, dot, link, plant, svg};
+use regscope_view::{Draft, Landmark, Pipeline, Viewer, compare, dot, link, plant, svg, symbols};
+use std::collections::BTreeMap;
 
 const SLICE_MILLISECONDS: f64 = 60.0;
+const EDITED: &str = "This function was edited in regscope, so it is not what the compiler wrote.";
 
 #[derive(Default)]
 pub struct Checker {
@@ -22,9 +25,14 @@ pub struct Checker {
     /// For the rest of the file. It is asked only when all that is listed has been checked.
     reader: Option<Box<Reader>>,
     checked: usize,
+    is_stopped: bool,
     viewer: Option<Viewer>,
     /// The function that the viewer has.
     shown: usize,
+    /// The pass of it.
+    shown_pass: Option<usize>,
+    /// For each function and pass whose text has been edited.
+    edited_verdicts: BTreeMap<(usize, usize), Verdict>,
     /// The checked function that is likeliest to be shown, with its interest, so that it is not read twice.
     likeliest: Option<(usize, Interest, Function)>,
 }
@@ -55,17 +63,28 @@ pub struct Arrival {
     verdicts: Vec<Judgement>,
 }
 
-fn names(units: &[Unit]) -> Vec<String> {
-    units.iter().map(|unit| unit.name.clone()).collect()
+fn names(units: &[Unit]) -> Vec<Name> {
+    let name = |unit: &Unit| Name {
+        demangled: symbols::demangle(&unit.name),
+        symbol: unit.name.clone(),
+        file: unit.spans.last().map(|span| span.source.name.clone()).unwrap_or_default(),
+    };
+    units.iter().map(name).collect()
 }
 
-fn comparison(unit: &Unit, others: &[Unit], errors: &[InputError]) -> Reply {
+fn comparison(unit: &Unit, pass: Option<&str>, others: &[Unit], errors: &[InputError]) -> Reply {
     let baseline = regscope_view::baseline(unit, others).map_err(|missing| errors.first().cloned().unwrap_or(missing));
-    let compared = baseline.and_then(|baseline| compare([unit, baseline]));
+    let compared = baseline.and_then(|baseline| {
+        let same_pass = pass.and_then(|pass| baseline.at_pass(Pipeline::new(baseline, Some(pass)).current?));
+        compare([unit, same_pass.as_ref().unwrap_or(baseline)])
+    });
     compared.map_or_else(Reply::Failed, |comparison| Reply::Compared(Box::new(comparison)))
 }
 
 fn judge(units: &[Unit], index: usize, likeliest: &mut Option<(usize, Interest, Function)>) -> Judgement {
+    if units[index].passes().len() > 1 && units[index].review().is_some_and(Review::is_valid) {
+        return Ok((Verdict::Valid, Interest::Passes));
+    }
     let function = units[index].lower()?;
     let verdict = regscope_core::verdict(&function);
     let interest = Interest::of(&function, verdict);
@@ -95,20 +114,29 @@ impl Worker for Checker {
             }
             (Request::Show { function, bookmark, draft }, _) => {
                 let refusal = if draft.is_some() { Reply::BadDraft } else { Reply::Failed };
-                self.show(function, bookmark, draft).unwrap_or_else(refusal)
+                self.show(function, bookmark, draft, None).unwrap_or_else(refusal)
+            }
+            (Request::ShowPass(mut bookmark), Some(viewer)) => {
+                let landmark = bookmark.selection.take().map(|selection| viewer.landmark(selection));
+                self.show(self.shown, bookmark, None, landmark).unwrap_or_else(Reply::Failed)
             }
             (Request::Table(name, text), _) => {
                 install_table(&name, text);
                 return;
             }
+            (Request::Stop, _) => {
+                (self.is_stopped, self.reader) = (true, None);
+                return;
+            }
             (Request::Frame(cursor), viewer) => {
-                Reply::Frame(Box::new(viewer.as_mut().map(|viewer| viewer.frame(&cursor)).unwrap_or_default()))
+                let frame = viewer.as_mut().map(|viewer| viewer.frame(&cursor)).unwrap_or_default();
+                Reply::Frame(cursor, Box::new(frame))
             }
             (_, None) => return,
             (Request::Search(query), Some(viewer)) => Reply::Found(viewer.search(&query)),
             (Request::Pack, Some(viewer)) => Reply::Packed(link::pack(viewer.unit())),
-            (Request::Export { kind, bookmark, page }, Some(viewer)) => {
-                export(viewer, kind, &bookmark, &page).unwrap_or_else(Reply::Failed)
+            (Request::Export { kind, bookmark, page, is_edited }, Some(viewer)) => {
+                export(viewer, kind, &bookmark, &page, is_edited).unwrap_or_else(Reply::Failed)
             }
             (Request::Repair(finding), Some(viewer)) => Reply::Repairs(finding, viewer.repairs(finding)),
             (Request::Plant(draft, seed), _) => {
@@ -116,20 +144,23 @@ impl Worker for Checker {
                 let planted = draft.read().and_then(|unit| plant(&unit, seed).ok_or_else(robust));
                 planted.map_or_else(Reply::Failed, Reply::Planted)
             }
-            (Request::Accuse(suspect), Some(viewer)) => Reply::Judged(viewer.accuse(suspect.trim())),
+            (Request::Accuse(suspect, sound), Some(viewer)) => {
+                let sound = sound.and_then(|draft| draft.read().ok()?.lower().ok());
+                Reply::Judged(viewer.accuse(suspect.trim(), sound.as_ref()))
+            }
             (Request::Run(finding), Some(viewer)) => Reply::Ran(viewer.run(finding)),
             (Request::Locate(line), Some(viewer)) => match viewer.locate(line) {
                 Some(selection) => Reply::Located(selection),
                 None => return,
             },
-            (Request::Compare(Baseline::Function(index)), Some(viewer)) => {
-                comparison(viewer.unit(), self.case.units.get(index..=index).unwrap_or_default(), &[])
+            (Request::Compare(Baseline::Function(index), pass), Some(viewer)) => {
+                comparison(viewer.unit(), pass.as_deref(), self.case.units.get(index..=index).unwrap_or_default(), &[])
             }
-            (Request::Compare(Baseline::Files(files)), Some(viewer)) => {
+            (Request::Compare(Baseline::Files(files), pass), Some(viewer)) => {
                 let unit = viewer.unit().clone();
                 return scope.send_future(async move {
                     let case = reading::whole(files, &Options::default()).await.case;
-                    Event::Answer(page, Box::new(comparison(&unit, &case.units, &case.errors)))
+                    Event::Answer(page, Box::new(comparison(&unit, pass.as_deref(), &case.units, &case.errors)))
                 });
             }
         };
@@ -139,6 +170,7 @@ impl Worker for Checker {
     fn update(&mut self, scope: &WorkerScope<Self>, event: Event) {
         match event {
             Event::Arrived(arrival) if arrival.ticket == self.latest_ticket => self.arrived(scope, arrival),
+            Event::Read { .. } | Event::Continue { .. } if self.is_stopped => {}
             Event::Read { page, ticket, batch } if ticket == self.ticket => {
                 let Batch { case: Case { units, errors, .. }, reader, .. } = *batch;
                 scope.respond(page, Reply::Listed { functions: names(&units), errors, is_last: reader.is_none() });
@@ -197,16 +229,8 @@ impl Checker {
             notice: case.notice(),
             bookmark,
         };
-        *self = Self {
-            case,
-            ticket,
-            latest_ticket: ticket,
-            reader,
-            checked: verdicts.len(),
-            viewer: None,
-            shown: 0,
-            likeliest,
-        };
+        *self =
+            Self { case, ticket, latest_ticket: ticket, reader, checked: verdicts.len(), likeliest, ..Self::default() };
         // A small case is checked whole before the page hears of it, so that it opens at its fault straight away.
         verdicts.extend(self.check_slice());
         scope.respond(page, opened);
@@ -230,21 +254,51 @@ impl Checker {
         verdicts
     }
 
-    fn show(&mut self, function: usize, bookmark: Bookmark, draft: Option<Draft>) -> Result<Reply, InputError> {
-        let current = self.viewer.as_ref().filter(|_| self.shown == function).map(|viewer| viewer.unit().clone());
-        let listed = self.case.units.get(function).ok_or_else(|| InputError::new("the case has no such function"))?;
-        let original = current.is_none().then(|| Draft::of(listed));
-        let is_as_listed = draft.is_none() && current.is_none();
-        let unit = draft.map(|draft| draft.read()).transpose()?.or(current).unwrap_or_else(|| listed.clone());
-        let lowered = self.likeliest.take_if(|(index, ..)| *index == function).filter(|_| is_as_listed);
+    /// `landmark` gives the selection.
+    fn show(
+        &mut self,
+        function: usize,
+        mut bookmark: Bookmark,
+        draft: Option<Draft>,
+        landmark: Option<Landmark>,
+    ) -> Result<Reply, InputError> {
+        let whole = self.case.units.get(function).ok_or_else(|| InputError::new("the case has no such function"))?;
+        let mut pipeline = Pipeline::new(whole, bookmark.pass.as_deref());
+        let pass = pipeline.current;
+        let listed = pass.and_then(|pass| whole.at_pass(pass)).unwrap_or_else(|| whole.clone());
+        let is_on_show = (self.shown, self.shown_pass) == (function, pass);
+        let current = self.viewer.as_ref().filter(|_| is_on_show).map(|viewer| viewer.unit().clone());
+        let original = current.is_none().then(|| Box::new(Draft::of(&listed)));
+        let is_edit = draft.is_some();
+        let is_as_checked = !is_edit && current.is_none() && pass.is_none();
+        let unit = draft.map(|draft| draft.read()).transpose()?.or(current).unwrap_or(listed);
+        let lowered = self.likeliest.take_if(|(index, ..)| *index == function).filter(|_| is_as_checked);
         let lowered = lowered.map_or_else(|| unit.lower(), |(.., lowered)| Ok(lowered))?;
+        if let Some(landmark) = landmark {
+            bookmark.selection = landmark.find(&lowered);
+        }
         // Two large functions at once may not fit.
         self.viewer = None;
         let viewer = self.viewer.insert(Viewer::of_lowered(&unit, lowered, &bookmark));
-        self.shown = function;
+        (self.shown, self.shown_pass) = (function, pass);
+        let overview = Box::new(viewer.overview());
+
+        if let Some(pass) = pass.filter(|_| is_edit) {
+            self.edited_verdicts.insert((function, pass), overview.verdict);
+        }
+        for (&(_, pass), &verdict) in self.edited_verdicts.range((function, 0)..(function + 1, 0)) {
+            pipeline.amend(pass, verdict);
+        }
+        let verdict = match (pipeline.verdict(), pass) {
+            (Some(verdict), _) => verdict,
+            (None, None) => overview.verdict,
+            (None, Some(_)) => regscope_core::verdict(&whole.lower_without_text()?),
+        };
         Ok(Reply::Shown {
             function,
-            overview: Box::new(viewer.overview()),
+            verdict,
+            pipeline: Box::new(pipeline),
+            overview,
             step: viewer.resolve(&bookmark),
             bookmark,
             original,
@@ -252,18 +306,29 @@ impl Checker {
     }
 }
 
-fn export(viewer: &mut Viewer, kind: Export, bookmark: &Bookmark, page: &str) -> Result<Reply, InputError> {
+fn export(
+    viewer: &mut Viewer,
+    kind: Export,
+    bookmark: &Bookmark,
+    page: &str,
+    is_edited: bool,
+) -> Result<Reply, InputError> {
     let (extension, text) = match kind {
-        Export::Svg => ("svg", svg::render(viewer)),
-        Export::Dot => ("dot", dot::render(viewer.function())),
+        Export::Svg => ("svg", svg::render(viewer, bookmark.finding)),
+        Export::Dot => ("dot", dot::render(viewer.function())?),
         Export::Ra => ("ra", viewer.unit().ra_text().unwrap_or_else(|| print_ra(viewer.function()))),
         Export::Reduced => ("reduced.ra", viewer.reduce(bookmark.finding)?),
         Export::Markdown => {
             let link = link::url(page, viewer.unit(), &Bookmark { finding: bookmark.finding, ..Bookmark::default() });
-            ("md", viewer.markdown(bookmark.finding, &link))
+            ("md", viewer.markdown(bookmark.finding, Some(&link)))
         }
         Export::Exercise => ("md", viewer.exercise()),
         Export::Html => ("html", link::fragment(&link::pack(viewer.unit()), bookmark)),
+    };
+    let text = match kind {
+        Export::Markdown if is_edited => format!("> {EDITED}\n\n{text}"),
+        Export::Reduced if is_edited => format!("{text}# {EDITED}\n"),
+        _ => text,
     };
     let stem: String =
         viewer.function().name.chars().take(100).map(|c| if c.is_alphanumeric() { c } else { '_' }).collect();

@@ -56,6 +56,16 @@ impl App {
             }
             Action::Chart(lines) => shown.chart = lines,
             Action::Locate(line) => self.worker.send(Request::Locate(line)),
+            Action::Pin => {
+                let pin = match shown.selection.clone() {
+                    Some(Selection::Value(value) | Selection::Equation(value, _)) => Some(Selection::Value(value)),
+                    other => other.filter(|it| matches!(it, Selection::Location(_))),
+                };
+                let pin = pin.filter(|pin| shown.pin.as_ref() != Some(pin));
+                if pin != shown.pin {
+                    shown.lay_out_again(&self.worker, |bookmark| bookmark.pin = pin);
+                }
+            }
             Action::Repair => shown.look_for_repairs(&self.worker),
             Action::Finding(index) if index < overview.findings.len() => {
                 (shown.finding, shown.step, shown.errand) =
@@ -110,6 +120,25 @@ impl App {
                     Some(Some(next)) => self.act(Action::Reveal(next, None)),
                     Some(None) => {}
                     None => self.act(Action::Walk { down }),
+                }
+            }
+            Action::NextChange { down } => {
+                let (hunks, here) =
+                    (&overview.changes.hunks, shown.frame.selected.as_ref().map(|selected| selected.chart_line));
+                let next = if down {
+                    hunks.iter().find(|(line, _)| Some(*line) > here).or(hunks.first())
+                } else {
+                    hunks.iter().rfind(|(line, _)| Some(*line) < here).or(hunks.last())
+                };
+                if let Some((_, next)) = next {
+                    self.act(Action::Reveal(next.clone(), None));
+                }
+            }
+            Action::SetPass(pass) => self.choose_pass(pass),
+            Action::NextPass { is_later } => {
+                let from = shown.wanted_pass.or(shown.pipeline.current);
+                if let Some(next) = shown.pipeline.neighbour(from, is_later) {
+                    self.choose_pass(Some(next));
                 }
             }
             Action::Centre(x, y) => self.camera.centre(Rect { x, y, width: 0.0, height: 0.0 }),

@@ -79,6 +79,18 @@ impl Editor {
 
 impl App {
     pub(super) fn start_editor(&mut self, key: String, mut original: Draft) {
+        // A planted bug goes with the hunt for it.
+        let has_history =
+            |editor: &Editor| editor.undo.len() + editor.redo.len() > 0 && self.practice.planted.is_none();
+        self.parked_editors
+            .extend(self.editor.take().filter(has_history).map(|editor| Editor { pause: None, ..editor }));
+        if let Some(editor) = self.parked_editors.extract_if(.., |editor| editor.key == key).last() {
+            if editor.is_edited() {
+                self.link.send_message(Msg::CheckDraft);
+            }
+            self.editor = Some(editor);
+            return;
+        }
         // A text area has no other line end.
         for (_, text) in original.files.iter_mut().flat_map(|file| &mut file.runs) {
             *text = text.replace("\r\n", "\n");
@@ -100,6 +112,12 @@ impl App {
             .send_future_batch(async move { storage::load_draft(&key).await.map(|draft| Msg::DraftFound(key, draft)) });
     }
 
+    /// As this tab has it, which may be newer than what is stored.
+    pub(super) fn edited_draft(&self, key: &str) -> Option<&Draft> {
+        let editor = self.editor.iter().chain(&self.parked_editors).find(|editor| editor.key == key)?;
+        editor.is_edited().then_some(&editor.draft)
+    }
+
     pub(super) fn resume_draft(&mut self, key: &str, draft: Draft) {
         if let Some(editor) = self.editor.as_ref().filter(|editor| editor.key == key && editor.undo.is_empty()) {
             let draft = Rc::new(draft);
@@ -108,14 +126,20 @@ impl App {
         }
     }
 
-    pub(super) fn edit(&mut self, edit: Edit) {
+    pub(super) fn edit(&mut self, mut edit: Edit) {
         let Some(case) = &mut self.case else { return };
         case.follows_failures = false;
-        if edit == Edit::Revert && self.practice.unplanted.take().is_some() {
+        if matches!(edit, Edit::Revert | Edit::Undo)
+            && (edit == Edit::Revert
+                || self.editor.as_ref().map(|editor| &editor.draft) == self.practice.planted.as_ref())
+            && let Some(sound) = self.practice.unplanted.take()
+        {
+            (edit, self.practice.planted) = (Edit::Replace(sound), None);
             self.stop_concealing();
         }
         let Some(editor) = &mut self.editor else { return };
         if editor.apply(edit).is_some() {
+            self.practice.feedback = None;
             let link = self.link.clone();
             editor.pause = Some(Timeout::new(PAUSE_MILLISECONDS, move || link.send_message(Msg::CheckDraft)));
         }
@@ -124,7 +148,8 @@ impl App {
     pub(super) fn check_draft(&mut self) {
         let (Some(editor), Some(shown)) = (&mut self.editor, &self.shown) else { return };
         editor.error = None;
-        let edited = editor.is_edited().then(|| editor.draft.clone());
+        let sound = self.practice.unplanted.as_ref().filter(|_| self.practice.planted.as_ref() == Some(&editor.draft));
+        let edited = Some(sound.unwrap_or(&editor.draft).clone()).filter(|draft| *draft != editor.original);
         let saving = storage::save_draft(editor.key.clone(), edited, editor.stored.clone());
         self.link.send_future_batch(async move {
             let error = match saving.await {

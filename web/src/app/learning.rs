@@ -5,6 +5,7 @@ use crate::action::{Edit, Learn};
 use crate::address::{Address, Origin};
 use crate::files::FileHandle;
 use crate::lesson_worker::{self, Question, Response};
+use crate::progress::{self, Progress};
 use crate::protocol::Request;
 use crate::state::{OpenLesson, Practice};
 use regscope_formats::InputError;
@@ -16,7 +17,9 @@ use std::rc::Rc;
 /// What comes back from the lesson worker.
 pub enum LessonEvent {
     Loaded(u32, Result<(Lesson, Vec<FileHandle>), InputError>),
-    Packed(Result<Origin, InputError>),
+    Packed(Result<(String, Vec<InputError>), InputError>),
+    /// A link to one was pasted.
+    Linked(Address),
     Answered(String, Result<Response, InputError>),
     WorkerDied,
 }
@@ -26,8 +29,14 @@ impl App {
         self.lesson.as_ref().filter(|open| self.case.as_ref().is_some_and(|case| case.address.origin == open.origin))
     }
 
-    fn kind_of(&self, function: usize) -> Option<&Kind> {
+    pub(super) fn kind_of(&self, function: usize) -> Option<&Kind> {
         Some(&self.lesson()?.lesson.figures.get(function)?.exercise.as_ref()?.kind)
+    }
+
+    /// In a lesson, cost would crowd out the steps, unless the student is the one who allocates.
+    pub(super) fn shows_cost(&self) -> bool {
+        let kind = self.shown.as_ref().and_then(|shown| self.kind_of(shown.function));
+        self.lesson().is_none() || matches!(kind, Some(Kind::Allocate { .. } | Kind::Playground))
     }
 
     fn shown_key(&self) -> Option<String> {
@@ -57,8 +66,12 @@ impl App {
                 (_, Err(error)) => self.refused(ticket, vec![error]),
                 (None, _) => {}
             },
-            LessonEvent::Packed(Ok(origin)) => {
-                let address = Address::new(origin);
+            LessonEvent::Packed(Ok((packed, problems))) => {
+                self.lesson_problems = problems;
+                self.lesson_event(LessonEvent::Linked(Address::new(Origin::Handout(packed))));
+            }
+            LessonEvent::Linked(address) => {
+                self.opening = None;
                 address.write(true);
                 self.navigate(Some(address));
             }
@@ -78,35 +91,50 @@ impl App {
     pub(super) fn learn(&mut self, learn: Learn) {
         match learn {
             Learn::Type(text) => {
-                let Some(key) = self.shown_key() else { return };
-                self.progress.set_typed(key, text);
-                self.save_progress();
+                self.practice.feedback = None;
+                self.remember(self.shown_key(), text);
             }
             Learn::Submit => self.ask(|kind, case, typed, edited| {
                 let answer = match kind {
                     Kind::Predict { .. } => Answer::Equations(typed.unwrap_or_default()),
-                    _ => Answer::Function(edited),
+                    _ => Answer::Function(edited.into()),
                 };
                 Question::Judge(kind.clone(), Box::new(case), Box::new(answer))
             }),
-            Learn::Allocate(registers) => self.ask(|_, case, typed, _| {
-                Question::Allocate(typed.unwrap_or_else(|| case.files[0].runs[0].1.clone()), registers)
-            }),
+            Learn::Allocate(registers) => {
+                self.remember(self.shown_key().map(|key| Progress::registers_key(&key)), registers.to_string());
+                self.ask(|_, case, typed, _| {
+                    Question::Allocate(typed.unwrap_or_else(|| case.files[0].runs[0].1.clone()), registers)
+                });
+            }
             Learn::Plant(seed) => {
                 let Some(editor) = &self.editor else { return };
                 let sound = self.practice.unplanted.as_ref().unwrap_or(&editor.draft);
                 self.worker.send(Request::Plant((**sound).clone(), seed));
                 self.practice.seed = seed;
             }
-            Learn::Accuse(suspect) => self.worker.send(Request::Accuse(suspect)),
+            Learn::Accuse(suspect) => {
+                let sound = self.practice.unplanted.as_deref().cloned();
+                self.remember(self.shown_key().filter(|_| sound.is_none()), suspect.clone());
+                self.worker.send(Request::Accuse(suspect, sound));
+            }
+            Learn::SaveAnswers => self.save_answers(),
             Learn::Reveal => {
                 self.practice.feedback = None;
                 self.reveal();
             }
             Learn::ToggleLarge => {
                 self.camera.is_large ^= true;
+                progress::keep_large_type(self.camera.is_large);
                 self.look_at_finding(None);
             }
+        }
+    }
+
+    fn remember(&mut self, key: Option<String>, text: String) {
+        if let Some(key) = key {
+            self.progress.set_typed(key, text);
+            self.save_progress();
         }
     }
 
@@ -129,8 +157,14 @@ impl App {
                 self.stop_concealing();
                 self.edit(Edit::Replace(Rc::new(draft)));
             }
-            Ok(Response::Lesson(_) | Response::Packed(_)) => {}
+            Ok(Response::Lesson(_) | Response::Packed(..)) => {}
             Err(error) => {
+                // The last allocation is of another program, or for another number of registers.
+                if self.is_in_playground() {
+                    self.practice = Practice::default();
+                    self.stop_concealing();
+                    self.edit(Edit::Revert);
+                }
                 let line = error.line.map_or(String::new(), |line| format!("Line {line}: "));
                 self.mark(Feedback { is_right: false, lines: vec![format!("{line}{}", error.message)] })
             }
@@ -165,7 +199,8 @@ impl App {
         let (Some(editor), Some(shown)) = (&self.editor, &mut self.shown) else { return };
         self.practice.unplanted.get_or_insert_with(|| editor.draft.clone());
         (shown.conceals, shown.selection, self.practice.feedback) = (true, None, None);
-        self.edit(Edit::Replace(Rc::new(draft)));
+        let draft = self.practice.planted.insert(Rc::new(draft)).clone();
+        self.edit(Edit::Replace(draft));
     }
 
     pub(super) fn accused(&mut self, feedback: Feedback) {

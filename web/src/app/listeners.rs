@@ -1,14 +1,23 @@
 //! Events on the whole window: keys, drops, pastes, navigation, and the worker's death.
 
 use super::{App, LessonEvent, Msg};
-use crate::action::Action;
+use crate::action::{Action, Edit};
 use crate::files::FileHandle;
 use crate::state::Popover;
 use gloo::events::{EventListener, EventListenerOptions};
 use regscope_view::data::Pane;
+use std::cell::Cell;
 use wasm_bindgen::JsCast;
 use web_sys::{ClipboardEvent, CustomEvent, DataTransfer, DragEvent, Element, ErrorEvent, Event, KeyboardEvent};
 use yew::html::Scope;
+
+/// A longer paste would take the box seconds to lay out.
+const MAX_KEPT_PASTE: f64 = 1e6;
+
+thread_local! {
+    /// Whether a drag started in the page, as one of selected text does.
+    static IS_OWN_DRAG: Cell<bool> = const { Cell::new(false) };
+}
 
 pub fn install(link: &Scope<App>) -> Vec<EventListener> {
     let listen = |name: &'static str, handle: fn(&Event) -> Option<Msg>| {
@@ -19,7 +28,11 @@ pub fn install(link: &Scope<App>) -> Vec<EventListener> {
             EventListenerOptions::enable_prevent_default(),
             move |event| {
                 if let Some(message) = handle(event) {
-                    event.prevent_default();
+                    let is_short = |files: &[FileHandle]| files.iter().all(|file| file.0.size() < MAX_KEPT_PASTE);
+                    let stays_in_box = matches!(&message, Msg::Dropped(files) if name == "paste" && is_short(files));
+                    if !(stays_in_box && is_within(event, "textarea.paste")) {
+                        event.prevent_default();
+                    }
                     link.send_message(message);
                 }
             },
@@ -37,12 +50,20 @@ pub fn install(link: &Scope<App>) -> Vec<EventListener> {
         listen("popstate", |_| Some(Msg::Navigated)),
         listen("resize", |_| Some(Msg::Resized)),
         listen("keydown", key),
-        listen("dragover", |_| Some(Msg::Dragging(true))),
+        listen("dragstart", |_| {
+            IS_OWN_DRAG.set(true);
+            None
+        }),
+        listen("dragend", |_| {
+            IS_OWN_DRAG.set(false);
+            None
+        }),
+        listen("dragover", |_| (!IS_OWN_DRAG.get()).then_some(Msg::Dragging(true))),
         listen("dragleave", |event| {
             event.dyn_ref::<DragEvent>()?.related_target().is_none().then_some(Msg::Dragging(false))
         }),
         listen("drop", |event| {
-            let data = event.dyn_ref::<DragEvent>()?.data_transfer()?;
+            let data = event.dyn_ref::<DragEvent>()?.data_transfer().filter(|_| !IS_OWN_DRAG.take())?;
             Some(crate::folders::entries(&data).map_or_else(|| Msg::Dropped(contents(&data)), Msg::DroppedFolders))
         }),
         listen("paste", |event| {
@@ -82,9 +103,22 @@ fn contents(data: &DataTransfer) -> Vec<FileHandle> {
 }
 
 fn key(event: &Event) -> Option<Msg> {
-    let key = event.dyn_ref::<KeyboardEvent>().filter(|key| !(key.ctrl_key() || key.meta_key() || key.alt_key()))?;
+    let key = event.dyn_ref::<KeyboardEvent>().filter(|key| !key.alt_key())?;
+    if key.ctrl_key() || key.meta_key() {
+        return match (key.key().to_lowercase().as_str(), key.shift_key()) {
+            _ if is_within(event, "input:not([type=range], [type=file]), textarea") && !is_within(event, ".source") => {
+                None
+            }
+            ("z", false) => Some(Msg::Edit(Edit::Undo)),
+            ("z", true) | ("y", _) => Some(Msg::Edit(Edit::Redo)),
+            _ => None,
+        };
+    }
     let action = match key.key().as_str() {
         "Escape" => return Some(Msg::Escape),
+        // A menu keeps the focus once something is chosen from it, and has the up and down keys.
+        "ArrowRight" if is_within(event, "select") => Action::Forward,
+        "ArrowLeft" if is_within(event, "select") => Action::Back,
         _ if is_within(event, "input:not([type=range], [type=file]), textarea, select, .welcome") => return None,
         "/" => return Some(Msg::Toggle(Popover::Search)),
         "?" => return Some(Msg::Toggle(Popover::Keys)),
@@ -93,7 +127,7 @@ fn key(event: &Event) -> Option<Msg> {
         " " => Action::Play,
         "ArrowRight" => Action::Forward,
         "ArrowLeft" => Action::Back,
-        "ArrowDown" | "ArrowUp" | "PageDown" | "PageUp" if is_within(event, ".side, .functions, .lesson, .popover") => {
+        "ArrowDown" | "ArrowUp" | "PageDown" | "PageUp" if is_within(event, ".side, .lists, .lesson, .popover") => {
             return None;
         }
         "PageDown" | "PageUp" if is_within(event, ".covered") => return None,
@@ -106,7 +140,12 @@ fn key(event: &Event) -> Option<Msg> {
         "]" => Action::Leap { down: true },
         "[" => Action::Leap { down: false },
         digit @ ("1" | "2" | "3" | "4") => Action::SetPane(Pane::ALL[digit.parse::<usize>().ok()? - 1]),
+        "c" => Action::NextChange { down: true },
+        "C" => Action::NextChange { down: false },
+        "." => Action::NextPass { is_later: true },
+        "," => Action::NextPass { is_later: false },
         "n" => Action::NextFinding,
+        "p" => Action::Pin,
         "f" => Action::Fit,
         "+" | "=" => Action::Zoom(1.25, None),
         "-" => Action::Zoom(0.8, None),

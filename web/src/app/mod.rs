@@ -1,10 +1,13 @@
 //! The page's state, and the messages that change it.
 
 mod acting;
+mod comparing;
 mod editing;
+mod handing_in;
 mod learning;
 mod listeners;
 mod opening;
+mod passes;
 mod render;
 mod sharing;
 mod viewing;
@@ -24,9 +27,9 @@ use gloo::file::{Blob, ObjectUrl};
 use gloo::timers::callback::{Interval, Timeout};
 use gloo::worker::{Spawnable, WorkerBridge};
 use learning::LessonEvent;
-use opening::{OpenCase, Opening};
+use opening::{Half, OpenCase, Opening};
 use regscope_formats::InputError;
-use regscope_view::data::Match;
+use regscope_view::data::Matches;
 use regscope_view::{Draft, Stride};
 use render::Callbacks;
 use std::cell::LazyCell;
@@ -62,6 +65,8 @@ pub enum Msg {
     DraftFound(String, Draft),
     Compare(Option<Baseline>),
     CompareWith(Vec<FileHandle>),
+    /// Copies of files to compare with, and their key in storage.
+    ComparedFiles(u64, Vec<FileHandle>),
     Failed(InputError),
     Toggle(Popover),
     Escape,
@@ -85,8 +90,14 @@ pub struct App {
     case: Option<OpenCase>,
     shown: Option<Shown>,
     editor: Option<Editor>,
+    /// Those of the case's other functions and passes, for their undo.
+    parked_editors: Vec<Editor>,
     baseline: Option<Baseline>,
+    /// The last files that were brought, if they hold only one listing of a function.
+    half: Option<Half>,
     lesson: Option<OpenLesson>,
+    /// Of a lesson that was dropped, to be told once it is open.
+    lesson_problems: Vec<InputError>,
     practice: Practice,
     progress: Progress,
     is_embedded: bool,
@@ -94,7 +105,7 @@ pub struct App {
     excerpt: Option<(String, AttrValue)>,
     errors: Vec<InputError>,
     popover: Option<Popover>,
-    matches: Vec<Match>,
+    matches: Matches,
     camera: Camera,
     stride: Stride,
     player: Option<Interval>,
@@ -148,16 +159,22 @@ impl Component for App {
             case: None,
             shown: None,
             editor: None,
+            parked_editors: Vec::new(),
             baseline: None,
+            half: None,
             lesson: None,
+            lesson_problems: Vec::new(),
             practice: Practice::default(),
             progress: Progress::load(),
             is_embedded: address::has_switch("embed"),
             excerpt: None,
             errors: Vec::new(),
             popover: None,
-            matches: Vec::new(),
-            camera: Camera { is_large: address::has_switch("large"), ..Camera::default() },
+            matches: Matches::default(),
+            camera: Camera {
+                is_large: address::has_switch("large") || crate::progress::wants_large_type(),
+                ..Camera::default()
+            },
             stride: Stride::Instruction,
             player: None,
             is_dragging: false,
@@ -197,9 +214,8 @@ impl Component for App {
             Msg::DraftFound(key, draft) => self.resume_draft(&key, draft),
             Msg::Compare(baseline) => self.compare(baseline),
             Msg::CompareWith(files) if files.is_empty() => {}
-            Msg::CompareWith(files) => self
-                .link
-                .send_future(async { Msg::Compare(Some(Baseline::Files(crate::files::snapshots(files).await))) }),
+            Msg::CompareWith(files) => self.compare_with(files),
+            Msg::ComparedFiles(key, files) => self.compared_files(key, files),
             Msg::Failed(error) => self.complain(error),
             Msg::Toggle(popover) => self.toggle(popover),
             Msg::Escape if self.popover.is_some() => self.popover = None,
@@ -247,15 +263,15 @@ impl App {
     fn toggle(&mut self, popover: Popover) {
         let needs_function = matches!(popover, Popover::Export | Popover::Share | Popover::Search);
         self.popover = (self.popover != Some(popover) && (self.shown.is_some() || !needs_function)).then_some(popover);
-        self.matches.clear();
+        self.matches = Matches::default();
         if let (Some(Popover::Run), Some(shown)) = (self.popover, &self.shown) {
             self.practice.run = None;
             self.worker.send(Request::Run(shown.finding));
         }
-        if popover == Popover::Share && self.shown.is_some() && self.lesson().is_none() {
+        if popover == Popover::Share && self.shown.is_some() && (self.lesson().is_none() || self.is_in_playground()) {
             // Each press shares the place that the user is at now.
             self.popover = Some(popover);
-            self.worker.send(Request::Pack);
+            self.pack();
         }
     }
 
@@ -268,16 +284,25 @@ impl App {
             Reply::Reading => self.listed(Vec::new(), Vec::new(), false),
             Reply::Listed { functions, errors, is_last } => self.listed(functions, errors, is_last),
             Reply::Checked(verdicts) => self.checked(verdicts),
-            Reply::Shown { function, overview, step, bookmark, original } => {
-                self.judged(function, overview.verdict, original);
-                self.show(function, *overview, step, bookmark);
+            Reply::Shown { function, verdict, pipeline, overview, step, bookmark, original } => {
+                self.judged(function, verdict, &pipeline, original.map(|draft| *draft));
+                self.show(function, verdict, *pipeline, *overview, step, bookmark);
+                self.pair_halves();
+                if self.popover == Some(Popover::Share) {
+                    self.pack();
+                }
             }
             Reply::BadDraft(error) => {
                 if let Some(editor) = &mut self.editor {
                     editor.error = Some(error);
                 }
             }
-            Reply::Failed(error) => (self.errors, self.popover) = (vec![error], None),
+            Reply::Failed(error) => {
+                (self.errors, self.popover) = (vec![error], None);
+                if let Some(shown) = &mut self.shown {
+                    shown.wanted_pass = None;
+                }
+            }
             Reply::Located(selection) => self.act(Action::Reveal(selection, None)),
             Reply::Planted(draft) => self.planted(draft),
             Reply::Judged(feedback) => self.accused(feedback),
@@ -288,9 +313,9 @@ impl App {
                     shown.comparison = Some(*comparison);
                 }
             }
-            Reply::Frame(frame) => self.draw(*frame),
+            Reply::Frame(cursor, frame) => self.draw(&cursor, *frame),
             Reply::Found(matches) => self.matches = matches,
-            Reply::Packed(packed) => self.share(packed),
+            Reply::Packed(packed) => self.shown.iter_mut().for_each(|shown| shown.packed = Some(packed.clone())),
             Reply::Exported { kind, file_name, text, table } => self.exported(kind, file_name, text, table),
         }
     }

@@ -4,18 +4,19 @@ use super::{App, LessonEvent, Msg, spawn_worker, watching};
 use crate::address::{Address, Origin};
 use crate::files::{self, FileHandle};
 use crate::lease::Lease;
-use crate::protocol::{Baseline, Judgement, Request};
+use crate::protocol::{Baseline, Judgement, Name, Request};
 use crate::state::{Entry, Practice};
 use crate::{course, examples, storage};
 use regscope_core::Verdict;
 use regscope_formats::InputError;
 use regscope_view::data::Bookmark;
-use regscope_view::{Draft, link};
+use regscope_view::{Draft, Pipeline};
 use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::rc::Rc;
 
 const DEATH: &str = "the checker stopped unexpectedly, and was restarted";
+const MAX_LINK_BYTES: u64 = 256 << 10;
 const MAX_RESTARTS: u32 = 2;
 
 /// A case on its way in. The one that is open stays until this one proves readable.
@@ -24,6 +25,13 @@ pub struct Opening {
     files: Vec<FileHandle>,
     /// Whether the user has just brought the files, so that they need storing and an entry in the history.
     is_new: bool,
+}
+
+pub struct Half {
+    symbol: String,
+    lacks_listing: bool,
+    origin: Origin,
+    files: Vec<FileHandle>,
 }
 
 pub struct OpenCase {
@@ -41,10 +49,24 @@ pub struct OpenCase {
     pub is_checking: bool,
     /// Whether more functions are to come.
     pub is_reading: bool,
+    /// Whether the user has cancelled that.
+    pub is_stopped: bool,
     /// The function that the worker was last asked to show.
     requested: Option<usize>,
     /// Whether a failure that turns up later may take the stage.
     pub(super) follows_failures: bool,
+}
+
+impl OpenCase {
+    pub fn is_unfinished(&self) -> bool {
+        self.is_reading || self.checked < self.entries.len()
+    }
+}
+
+async fn lesson_link(files: &[FileHandle]) -> Option<Address> {
+    let [file] = files else { return None };
+    let is_short = file.size() <= MAX_LINK_BYTES;
+    Address::of_lesson_link(&is_short.then(|| file.clone().read_text())?.await.ok()?.text)
 }
 
 impl App {
@@ -85,6 +107,9 @@ impl App {
         if let Some(case) = &mut self.case {
             case.requested = Some(function);
         }
+        if let Some(shown) = &mut self.shown {
+            shown.pane = bookmark.pane;
+        }
         self.worker.send(Request::Show { function, bookmark, draft: None });
     }
 
@@ -121,7 +146,7 @@ impl App {
     pub(super) fn open_dropped(&mut self, files: Vec<FileHandle>) {
         (self.is_dragging, self.popover) = (false, None);
         if let [FileHandle(file)] = &files[..]
-            && file.name().ends_with(".md")
+            && course::is_lesson_file(&file.name())
         {
             let packing = course::pack(file.clone());
             self.link.send_future(async { Msg::Lesson(LessonEvent::Packed(packing.await)) });
@@ -139,6 +164,9 @@ impl App {
         self.opening = Some(Opening { address, files: Vec::new(), is_new: true });
         self.link.send_future(async move {
             let files = files.await;
+            if let Some(address) = lesson_link(&files).await {
+                return Msg::Lesson(LessonEvent::Linked(address));
+            }
             let files = if files::is_streamed(&files) { files } else { files::snapshots(files).await };
             Msg::Fetched(ticket, Some(files))
         });
@@ -147,7 +175,7 @@ impl App {
     /// Opens the same files again, at the same place.
     fn reopen(&mut self, change: impl FnOnce(&mut Address)) {
         let Some(case) = &self.case else { return };
-        let mut address = self.unshared_address().unwrap_or_else(|| case.address.clone());
+        let mut address = self.address().unwrap_or_else(|| case.address.clone());
         change(&mut address);
         self.open(Opening { address, files: case.files.clone(), is_new: false });
     }
@@ -155,8 +183,7 @@ impl App {
     /// The case's files have changed. A function that the user chose stays on show.
     pub(super) fn rewritten(&mut self, files: Vec<FileHandle>) {
         let awaited = self.opening.take().map(|opening| opening.address);
-        let Some(mut address) =
-            awaited.or(self.unshared_address()).or(self.case.as_ref().map(|case| case.address.clone()))
+        let Some(mut address) = awaited.or(self.address()).or(self.case.as_ref().map(|case| case.address.clone()))
         else {
             return;
         };
@@ -181,7 +208,7 @@ impl App {
         &mut self,
         ticket: u32,
         names: Vec<String>,
-        functions: Vec<String>,
+        functions: Vec<Name>,
         errors: Vec<InputError>,
         notice: Option<String>,
         linked: Option<Bookmark>,
@@ -205,19 +232,19 @@ impl App {
         }
         // A worker's death is still news once the case is open again.
         self.errors.retain(|error| error.message.starts_with(DEATH) && !is_new);
+        self.errors.append(&mut self.lesson_problems);
+        self.parked_editors.clear();
         // Files that are read again may have their functions in another order.
         if let Some(old) = self.case.as_ref().filter(|old| old.address.origin == address.origin)
             && let Some((index, entry)) = address.function.and_then(|index| Some((index, old.entries.get(index)?)))
-            && functions.get(index).is_none_or(|name| *name != *entry.name)
+            && functions.get(index).is_none_or(|name| *name.symbol != *entry.symbol)
         {
-            address.function = functions.iter().position(|name| *name == *entry.name);
+            address.function = functions.iter().position(|name| *name.symbol == *entry.symbol);
         }
         address.function = address.function.filter(|&function| function < functions.len());
         let entries = functions.into_iter().map(Entry::unchecked).collect();
-        let title = match &names[..] {
-            [first, _, _, ..] => format!("{first} and {} more", names.len() - 1),
-            _ => names.join(", "),
-        };
+        let title = files::title(&names);
+        address.compared.into_iter().for_each(|key| self.resume_comparison(key));
         if matches!(address.origin, Origin::Lesson(_) | Origin::Handout(_)) {
             address.function.get_or_insert(0);
         }
@@ -234,6 +261,7 @@ impl App {
             checked: 0,
             is_checking: true,
             is_reading: false,
+            is_stopped: false,
             requested: None,
             follows_failures,
         });
@@ -258,12 +286,12 @@ impl App {
         });
     }
 
-    pub(super) fn listed(&mut self, functions: Vec<String>, errors: Vec<InputError>, is_last: bool) {
+    pub(super) fn listed(&mut self, functions: Vec<Name>, errors: Vec<InputError>, is_last: bool) {
         let Some(case) = &mut self.case else { return };
         Rc::make_mut(&mut case.entries).extend(functions.into_iter().map(Entry::unchecked));
         case.errors.extend(errors);
         case.is_reading = !is_last;
-        case.is_checking = case.is_reading || case.checked < case.entries.len();
+        case.is_checking = case.is_unfinished() && !case.is_stopped;
     }
 
     pub(super) fn checked(&mut self, verdicts: Vec<Judgement>) {
@@ -278,7 +306,7 @@ impl App {
             }
             case.checked += 1;
         }
-        case.is_checking = case.is_reading || case.checked < case.entries.len();
+        case.is_checking = case.is_unfinished() && !case.is_stopped;
         let interests = case.entries.iter().enumerate().filter_map(|(index, entry)| Some((index, entry.interest?)));
         let best = interests.min_by_key(|&(_, interest)| Reverse(interest)).map(|(index, _)| index);
         let wanted = if case.follows_failures { best } else { case.requested.or(case.address.function) };
@@ -289,35 +317,18 @@ impl App {
     }
 
     /// A function is on show, perhaps edited, and perhaps for the first time.
-    pub(super) fn judged(&mut self, function: usize, verdict: Verdict, original: Option<Draft>) {
+    pub(super) fn judged(&mut self, function: usize, verdict: Verdict, pipeline: &Pipeline, original: Option<Draft>) {
         let Some(case) = &mut self.case else { return };
         if let Some(entry) = Rc::make_mut(&mut case.entries).get_mut(function) {
             entry.verdict = Some(Ok(verdict));
         }
-        let key = case.address.origin.key(function);
+        let key = case.address.origin.key(function) + &pipeline.storage_suffix();
         if let Some(original) = original {
             if matches!(self.baseline, Some(Baseline::Function(_))) {
                 self.baseline = None;
             }
-            self.practice = Practice::default();
             self.start_editor(key, original);
-        }
-    }
-
-    /// The other allocations of the function on show that are to hand.
-    pub fn baselines(&self) -> Vec<Baseline> {
-        let (Some(case), Some(shown)) = (&self.case, &self.shown) else { return Vec::new() };
-        let is_edited = self.editor.as_ref().is_some_and(|editor| editor.is_edited());
-        let namesakes = (0..case.entries.len())
-            .filter(|&index| index != shown.function && *case.entries[index].name == shown.overview.name);
-        is_edited.then_some(shown.function).into_iter().chain(namesakes).map(Baseline::Function).collect()
-    }
-
-    /// With the given baseline, or else the last, or else the first that is to hand.
-    pub(super) fn compare(&mut self, baseline: Option<Baseline>) {
-        self.baseline = baseline.or(self.baseline.take()).or(self.baselines().into_iter().next());
-        if let Some(baseline) = &self.baseline {
-            self.worker.send(Request::Compare(baseline.clone()));
+            self.practice = Practice::default();
         }
     }
 
@@ -332,8 +343,14 @@ impl App {
         self.request(function, Bookmark { density, pane, ..Bookmark::default() });
     }
 
-    /// A busy worker cannot be interrupted, so it is abandoned. It ends when it next looks up.
+    /// Checking stops between two functions. Other work cannot be interrupted, so the worker is abandoned.
     pub(super) fn cancel(&mut self) {
+        if let Some(case) =
+            self.case.as_mut().filter(|case| case.is_checking && self.opening.is_none() && self.shown.is_some())
+        {
+            (case.is_checking, case.is_stopped, case.follows_failures) = (false, true, false);
+            return self.worker.send(Request::Stop);
+        }
         self.worker = spawn_worker(&self.link);
         if self.opening.take().is_some() && self.case.is_some() {
             return self.reopen(|_| ());
@@ -371,22 +388,30 @@ impl App {
         self.complain(error.with_help("check the connection and try again, or reload the page"));
     }
 
-    fn unshared_address(&self) -> Option<Address> {
-        let (case, shown) = (self.case.as_ref()?, self.shown.as_ref()?);
-        Some(Address { function: Some(shown.function), bookmark: shown.bookmark(), ..case.address.clone() })
+    /// The two listings of a function may be dropped one after the other.
+    pub(super) fn pair_halves(&mut self) {
+        let (Some(case), Some(shown)) = (&self.case, &self.shown) else { return };
+        let (origin, overview) = (case.address.origin.clone(), &shown.overview);
+        let is_half = overview.is_half
+            && matches!(origin, Origin::Local(_))
+            && !self.editor.as_ref().is_some_and(|it| it.is_edited());
+        let files = case.files.clone();
+        let own = Half { symbol: overview.symbol.clone(), lacks_listing: overview.lacks_listing, origin, files };
+        let is_partner = |other: &Half| {
+            let is_other_file = |file: &FileHandle| own.files.iter().all(|it| it.0.name() != file.0.name());
+            (other.symbol == own.symbol && other.origin != own.origin)
+                && (other.lacks_listing || own.lacks_listing)
+                && other.files.iter().all(is_other_file)
+        };
+        match self.half.take().filter(|other| is_half && is_partner(other)) {
+            Some(other) => self.bring(async { [other.files, own.files].concat() }),
+            None => self.half = is_half.then_some(own),
+        }
     }
 
-    /// Once a function is shared, the address stays a link to it.
     pub fn address(&self) -> Option<Address> {
-        let address = self.unshared_address()?;
-        Some(match self.shown.as_ref()?.packed.clone() {
-            Some(packed) => Address {
-                origin: Origin::Link { version: link::VERSION.into(), packed },
-                options: Default::default(),
-                ..address
-            },
-            None => address,
-        })
+        let (case, shown) = (self.case.as_ref()?, self.shown.as_ref()?);
+        Some(Address { function: Some(shown.function), bookmark: shown.bookmark(), ..case.address.clone() })
     }
 
     pub(super) fn save_address(&mut self, is_new_entry: bool) {

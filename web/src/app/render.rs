@@ -8,7 +8,10 @@ use crate::protocol::Baseline;
 use crate::state::Popover;
 use crate::ui::banners::{self, Work};
 use crate::ui::functions::Functions;
+use crate::ui::passes::Passes;
 use crate::ui::{compare, header, lesson, panes, popovers, side, stepper, welcome};
+use regscope_view::Pipeline;
+use std::rc::Rc;
 use yew::html::Scope;
 use yew::prelude::*;
 
@@ -49,14 +52,18 @@ impl Callbacks {
 impl App {
     pub(super) fn page(&self) -> Html {
         let errors: Vec<_> = self.errors.iter().chain(self.case.iter().flat_map(|case| &case.errors)).collect();
+        let modes = [(self.is_dragging, "dragging"), (self.camera.is_large, "large"), (!self.shows_cost(), "untinted")];
         html! {
-            <div class={classes!("page", self.is_dragging.then_some("dragging"), self.camera.is_large.then_some("large"))}>
+            <div class={classes!("page", modes.map(|(is_on, class)| is_on.then_some(class)).to_vec())}>
                 {self.header()}
                 if let Some(work) = self.work() { {banners::progress(work, &self.callbacks.cancel)} }
                 {banners::errors(&errors, &self.callbacks.dismiss_errors)}
                 if let Some(notice) = self.case.as_ref().and_then(|case| case.notice.as_ref()) { {banners::notice(notice)} }
+                if let Some(case) = self.case.as_ref().filter(|case| case.is_stopped && case.is_unfinished()) {
+                    {banners::notice(&format!("stopped after {} functions. The others are not checked; reload to check them all", case.checked))}
+                }
                 if let Some(case) = &self.case {
-                    <main class={classes!("case", self.lesson().map(|_| "taught").or((case.entries.len() == 1).then_some("single")))}>
+                    <main class={classes!("case", self.lesson().map(|_| "taught").or((case.entries.len() == 1 && self.pipeline().is_none()).then_some("single")))}>
                         {self.left_column(case)}
                         {self.panes()}
                         {self.side()}
@@ -70,6 +77,10 @@ impl App {
         }
     }
 
+    fn pipeline(&self) -> Option<&Rc<Pipeline>> {
+        self.shown.as_ref().map(|shown| &shown.pipeline).filter(|pipeline| !pipeline.passes.is_empty())
+    }
+
     fn work(&self) -> Option<Work> {
         if self.opening.is_some() {
             return Some(Work::Reading);
@@ -81,16 +92,18 @@ impl App {
         if case.is_checking {
             return Some(Work::Checking { done: case.checked, all: case.entries.len() });
         }
-        (self.shown.is_none() && self.errors.is_empty()).then_some(Work::LayingOut)
+        (self.shown.as_ref().is_none_or(|shown| shown.wanted_pass.is_some()) && self.errors.is_empty())
+            .then_some(Work::LayingOut)
     }
 
     fn header(&self) -> Html {
         header::header(&header::Props {
             title: self.case.as_ref().map(|case| case.title.as_str()),
-            overview: self.shown.as_ref().map(|shown| &*shown.overview),
+            shown: self.shown.as_ref(),
             address: self.address(),
             popover: self.popover,
             is_lesson: self.lesson().is_some(),
+            is_playground: self.is_in_playground(),
             is_embedded: self.is_embedded,
             open: &self.callbacks.open,
             toggle: &self.callbacks.toggle,
@@ -101,7 +114,12 @@ impl App {
         let Callbacks { act, learn, toggle, choose, .. } = &self.callbacks;
         let shown = self.shown.as_ref();
         let Some(open) = self.lesson() else {
-            return html! { <Functions entries={&case.entries} current={shown.map(|shown| shown.function)} {choose} /> };
+            return html! {
+                <div class="lists">
+                    if case.entries.len() > 1 { <Functions key={case.address.origin.key(0)} entries={&case.entries} current={shown.map(|shown| shown.function)} {choose} /> }
+                    if let Some(pipeline) = self.pipeline() { <Passes {pipeline} {act} /> }
+                </div>
+            };
         };
         lesson::column(&lesson::Props {
             open,
@@ -110,6 +128,7 @@ impl App {
             practice: &self.practice,
             progress: &self.progress,
             is_embedded: self.is_embedded,
+            is_large: self.camera.is_large,
             act,
             learn,
             toggle,
@@ -141,6 +160,7 @@ impl App {
         let Callbacks { act, edit, learn, toggle, retarget, .. } = &self.callbacks;
         side::pane(&side::Props {
             shown: self.shown.as_ref(),
+            shows_cost: self.shows_cost(),
             lesson: self.lesson(),
             practice: &self.practice,
             editing: self.editor.as_ref().map(Editor::editing),
@@ -165,7 +185,8 @@ impl App {
         let Callbacks { act, learn, open, escape, .. } = &self.callbacks;
         let props = popovers::Props {
             shown: self.shown.as_ref(),
-            address: self.address(),
+            address: self.shared_address(),
+            is_playground: self.is_in_playground(),
             lesson: self.lesson(),
             practice: &self.practice,
             progress: &self.progress,

@@ -1,6 +1,7 @@
 //! Taking a case away: as a link, as text to copy, or as a file.
 
 use super::{App, Msg};
+use crate::address::{Address, Origin};
 use crate::files::{self, FileHandle};
 use crate::protocol::{Export, Request};
 use crate::state::Popover;
@@ -9,12 +10,26 @@ use regscope_formats::InputError;
 use regscope_view::link;
 
 impl App {
-    pub(super) fn share(&mut self, packed: String) {
-        self.save_address(false);
-        let Some(shown) = &mut self.shown else { return };
-        let is_first = shown.packed.is_none();
-        shown.packed = Some(packed);
-        self.save_address(is_first);
+    pub(super) fn pack(&mut self) {
+        if self.is_in_playground() {
+            self.shown.iter_mut().for_each(|shown| shown.packed = None);
+            self.pack_playground();
+        } else if self.lesson().is_none() {
+            self.worker.send(Request::Pack);
+        }
+    }
+
+    /// The address bar goes on naming the whole case, so that a reload keeps it.
+    pub fn shared_address(&self) -> Option<Address> {
+        let (address, packed) = (self.address()?, self.shown.as_ref()?.packed.clone());
+        Some(match self.lesson() {
+            None => Address {
+                bookmark: address.bookmark,
+                ..Address::new(Origin::Link { version: link::VERSION.into(), packed: packed? })
+            },
+            Some(_) if self.is_in_playground() => Address::new(Origin::Handout(packed?)),
+            Some(_) => address,
+        })
     }
 
     pub(super) fn export(&mut self, kind: Export) {
@@ -22,7 +37,8 @@ impl App {
         self.excerpt = None;
         self.popover = matches!(kind, Export::Reduced | Export::Markdown).then_some(Popover::Excerpt(kind));
         let page = link::PUBLIC_PAGE.map_or_else(address::page, String::from);
-        self.worker.send(Request::Export { kind, bookmark: shown.bookmark(), page });
+        let is_edited = self.editor.as_ref().is_some_and(|editor| editor.is_edited());
+        self.worker.send(Request::Export { kind, bookmark: shown.bookmark(), page, is_edited });
     }
 
     pub(super) fn exported(&mut self, kind: Export, file_name: String, text: String, table: Option<String>) {

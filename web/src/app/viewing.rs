@@ -3,14 +3,17 @@
 use super::{App, Msg};
 use crate::Checker;
 use crate::protocol::Request;
-use crate::state::{Errand, Popover, Shown};
+use crate::state::{Errand, Shown};
 use gloo::timers::callback::Timeout;
 use gloo::worker::WorkerBridge;
+use regscope_core::Verdict;
+use regscope_view::Pipeline;
 use regscope_view::data::{Bookmark, Cursor, Frame, Overview, Pane, Rect, RepairView};
 use std::rc::Rc;
 
 /// In a larger function the search would hold up stepping, so it waits to be asked for.
 const MAX_ROWS_FOR_REPAIRS: usize = 1500;
+const MAX_ROWS_FOR_REPAIRS_OF_PASS: usize = 300;
 /// Browsers limit how often the address may change.
 const ADDRESS_MILLISECONDS: u32 = 120;
 
@@ -28,13 +31,26 @@ impl Shown {
         }
     }
 
+    fn is_quick_to_repair(&self) -> bool {
+        let most = if self.overview.pass.is_some() { MAX_ROWS_FOR_REPAIRS_OF_PASS } else { MAX_ROWS_FOR_REPAIRS };
+        self.overview.row_count <= most
+    }
+
     pub(super) fn go_to(&mut self, step: usize) {
         (self.step, self.errand) = (step.min(self.overview.timeline.last_step()), Some(Errand::Step));
     }
 }
 
 impl App {
-    pub(super) fn show(&mut self, function: usize, overview: Overview, step: usize, bookmark: Bookmark) {
+    pub(super) fn show(
+        &mut self,
+        function: usize,
+        verdict: Verdict,
+        pipeline: Pipeline,
+        overview: Overview,
+        step: usize,
+        bookmark: Bookmark,
+    ) {
         if self.case.is_none() {
             return;
         }
@@ -43,12 +59,25 @@ impl App {
             overview.findings.get(finding).and_then(|finding| finding.step).unwrap_or(overview.timeline.last_step());
         let title = self.lesson().map_or(&overview.name, |open| &open.lesson.title);
         gloo::utils::document().set_title(&format!("{title} · regscope"));
+        // The user may have changed panes while the request was in flight.
+        let pane = self.shown.as_ref().map_or(bookmark.pane, |shown| shown.pane);
         // What was drawn stays until the next frame, so that an edit does not blank the page.
         let earlier = self.shown.take().filter(|shown| shown.function == function);
         let frame = earlier.as_ref().map(|shown| Frame { chart: Default::default(), ..(*shown.frame).clone() });
+        let is_other_pass =
+            |earlier: &&Shown| earlier.wanted_pass.is_some() && earlier.pipeline.current != pipeline.current;
+        let keep = earlier.as_ref().filter(is_other_pass).and_then(|earlier| self.place_to_keep(earlier));
+        // A pin changes no block's place, so the camera stays.
+        let is_pinning = earlier
+            .as_ref()
+            .is_some_and(|earlier| earlier.pin != bookmark.pin && earlier.overview.bounds == overview.bounds);
+        let wanted_pass = earlier.as_ref().and_then(|earlier| earlier.wanted_pass);
         self.shown = Some(Shown {
+            verdict,
+            pipeline: Rc::new(pipeline),
+            wanted_pass: None,
             scope: bookmark.scope,
-            pane: bookmark.pane,
+            pane,
             conceals: bookmark.conceals,
             chart: earlier.map_or(0..0, |shown| shown.chart),
             repairs: None,
@@ -59,14 +88,18 @@ impl App {
             frame: Rc::new(frame.unwrap_or_default()),
             step,
             selection: bookmark.selection,
+            pin: bookmark.pin,
             finding,
             density: bookmark.density,
             packed: None,
             cursor: None,
             is_waiting: false,
-            errand: Some(Errand::Opening { is_at_step: step != usual_step }),
+            errand: keep.or((!is_pinning).then_some(Errand::Opening { is_at_step: step != usual_step })),
         });
-        if bookmark.pane == Pane::Compare {
+        if wanted_pass.is_some() {
+            self.choose_pass(wanted_pass);
+        }
+        if pane == Pane::Compare {
             self.compare(None);
         }
     }
@@ -103,11 +136,12 @@ impl App {
         }
     }
 
-    pub(super) fn draw(&mut self, frame: Frame) {
+    /// A frame that was asked for before the last change of function or place is dropped.
+    pub(super) fn draw(&mut self, cursor: &Cursor, frame: Frame) {
         self.measure();
-        let Some(shown) = self.shown.as_mut().filter(|shown| shown.is_waiting) else { return };
+        let is_awaited = |shown: &&mut Shown| shown.is_waiting && shown.cursor.as_ref() == Some(cursor);
+        let Some(shown) = self.shown.as_mut().filter(is_awaited) else { return };
         let earlier = std::mem::replace(&mut shown.frame, Rc::new(frame));
-        let drawn = shown.cursor.as_ref().map(|cursor| cursor.window);
         shown.is_waiting = false;
         if shown.pane == Pane::Graph
             && shown
@@ -117,13 +151,10 @@ impl App {
                 .is_some_and(|selected| selected.is_hidden && shown.selection.as_ref() == Some(&selected.selection))
         {
             shown.lay_out_again(&self.worker, |_| ());
-        } else if shown.overview.row_count <= MAX_ROWS_FOR_REPAIRS {
+        } else if shown.is_quick_to_repair() {
             shown.look_for_repairs(&self.worker);
         }
-        let is_current = shown
-            .cursor
-            .as_ref()
-            .is_some_and(|cursor| (cursor.step, &cursor.selection) == (shown.step, &shown.selection));
+        let is_current = (cursor.step, &cursor.selection) == (shown.step, &shown.selection);
         let (step, selected) = (
             shown.frame.step.as_ref().map(|step| step.focus),
             shown.frame.selected.as_ref().map(|selected| selected.rect),
@@ -132,31 +163,31 @@ impl App {
             (Some(Errand::Opening { is_at_step }), ..) => {
                 self.look_at_finding(step.filter(|_| is_at_step).or(selected))
             }
+            (Some(Errand::Keep { right, down }), _, Some(rect)) => {
+                (self.camera.x, self.camera.y) = (rect.x - right, rect.y - down);
+            }
+            (Some(Errand::Keep { .. }), _, None) => self.look_at_finding(None),
             (Some(Errand::Step), Some(rect), _) | (Some(Errand::Selection), _, Some(rect)) => {
                 self.camera.follow(rect);
                 // The camera has left this frame behind, so building it would only delay the next.
-                if drawn.is_some_and(|drawn| !drawn.intersects(self.camera.window())) {
+                if !cursor.window.intersects(self.camera.window()) {
                     shown.frame = earlier;
                 }
             }
             _ => {}
         }
         let link = self.link.clone();
-        match self.popover {
-            Some(Popover::Share) => self.save_address(false),
-            _ => {
-                self.address_timer =
-                    Some(Timeout::new(ADDRESS_MILLISECONDS, move || link.send_message(Msg::SaveAddress)))
-            }
-        }
+        self.address_timer = Some(Timeout::new(ADDRESS_MILLISECONDS, move || link.send_message(Msg::SaveAddress)));
     }
 
     /// Shows as much around the finding, or around `instead`, as stays readable.
     pub(super) fn look_at_finding(&mut self, instead: Option<Rect>) {
         let Some(Shown { overview, finding, .. }) = &self.shown else { return };
         let finding = overview.findings.get(*finding).filter(|_| instead.is_none());
-        let least =
-            instead.or(finding.and_then(|finding| finding.focus)).unwrap_or(Rect { height: 1.0, ..overview.entry });
+        let least = instead
+            .or(finding.and_then(|finding| finding.focus))
+            .or(overview.changes.first)
+            .unwrap_or(Rect { height: 1.0, ..overview.entry });
         let extents = finding.iter().flat_map(|finding| &finding.extents).map(|extent| extent.grown(30.0));
         self.camera.read([overview.bounds].into_iter().chain(extents), least);
         self.camera.keep_within(overview.bounds);

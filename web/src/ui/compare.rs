@@ -42,10 +42,10 @@ pub fn tools(props: &Props, shown: &Shown) -> Html {
 }
 
 pub fn pane(shown: &Shown, act: &Callback<Action>) -> Html {
-    let Some(Comparison { titles, summary, rows }) = &shown.comparison else {
-        return html! { <div class="compare"><p class="quiet">{"Choose the files of another allocation of this function, such as a good compiler's. Or edit this one, and compare it with the original."}</p></div> };
+    let Some(Comparison { titles, summary, warnings, rows }) = &shown.comparison else {
+        return html! { <div class="compare"><p class="quiet">{"Choose the files of another compilation of this function, such as a good compiler's. Or edit this one, and compare it with the original."}</p></div> };
     };
-    let side = |pieces: &[Piece]| html! { <td>{for pieces.iter().map(|piece| html! { if piece.is_lit { <mark>{&piece.text}</mark> } else { {&piece.text} } })}</td> };
+    let side = |pieces: &[Piece], is_guilty: bool| html! { <td class={is_guilty.then_some("guilty")}>if is_guilty { <b role="img" aria-label="the culprit">{"✕ "}</b> }{for pieces.iter().map(|piece| html! { if piece.is_lit { <mark>{&piece.text}</mark> } else { {&piece.text} } })}</td> };
     let row = |row: &ComparedRow| {
         let is_lit = row.pick.is_some() && row.pick == shown.selection;
         html! {
@@ -53,17 +53,18 @@ pub fn pane(shown: &Shown, act: &Callback<Action>) -> Html {
                 if row.skipped > 0 { <tr class="skipped"><td colspan="4">{format!("{} the same", row.skipped)}</td></tr> }
                 <tr class={classes!(row.differs.then_some("differs"), row.original.is_empty().then_some("inserted"), is_lit.then_some("lit"))}
                     onclick={emits(act, Action::Select(row.pick.clone()))}>
-                    <th scope="row">{&row.label}</th><td class="original">{&row.original}</td>{side(&row.sides[0])}{side(&row.sides[1])}
+                    <th scope="row">{&row.label}</th><td class="original">{&row.original}</td>{side(&row.sides[0], row.is_guilty[0])}{side(&row.sides[1], row.is_guilty[1])}
                 </tr>
             </>
         }
     };
     html! {
         <div class="compare" tabindex="0" role="group" aria-label="Comparison">
+            {for warnings.iter().map(|warning| html! { <p class="warning">{warning}</p> })}
             <p>{summary}</p>
             if !rows.is_empty() {
                 <table>
-                    <thead><tr><td /><th>{"Before allocation"}</th><th>{"This one"}<small>{&titles[0]}</small></th><th>{"The other"}<small>{&titles[1]}</small></th></tr></thead>
+                    <thead><tr><td /><th>{if shown.overview.pass.is_some() { "Before the pass" } else { "Before allocation" }}</th><th>{"This one"}<small>{&titles[0]}</small></th><th>{"The other"}<small>{&titles[1]}</small></th></tr></thead>
                     <tbody>{for rows.iter().take(MAX_ROWS).map(row)}</tbody>
                 </table>
             }

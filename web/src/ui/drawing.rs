@@ -2,7 +2,9 @@
 
 use super::widgets::{chip_class, chip_text, role_class};
 use crate::action::Action;
-use regscope_view::data::{BlockView, Chip, EdgeStyle, EdgeView, Frame, Mark, Piece, Rect, RowView, Selection, Text};
+use regscope_view::data::{
+    BlockView, Change, Chip, EdgeStyle, EdgeView, Frame, Mark, Piece, Rect, RowView, Selection, Text,
+};
 use std::rc::Rc;
 use yew::prelude::*;
 
@@ -72,7 +74,7 @@ fn block(block: &BlockView, act: &Callback<Action>) -> Html {
     );
     let chips = |chips: &[Chip]| chips.iter().map(|each| chip(each, act)).collect::<Html>();
     html! {
-        <div key={block.index} {class} style={placed(block.rect)} data-block={block.name.clone()}>
+        <div key={block.index} {class} style={format!("{};--heat:{:.0}%", placed(block.rect), 100.0 * block.heat)} data-block={block.name.clone()}>
             <div class="heading" onclick={on_click(act, Action::Select(Some(Selection::Block(block.name.clone()))))}>
                 <strong>{&block.name}</strong><span>{&block.badge}</span>
             </div>
@@ -88,6 +90,7 @@ fn row(block: &BlockView, row: &RowView, act: &Callback<Action>) -> Html {
         "row",
         role_class(row.role),
         row.is_inserted.then_some("inserted"),
+        row.change.map(Change::as_str),
         row.is_current.then_some("current"),
         row.is_lit.then_some("lit")
     );
@@ -105,6 +108,9 @@ fn row(block: &BlockView, row: &RowView, act: &Callback<Action>) -> Html {
         <div key={row.y.to_bits()} {class} style={format!("top:{}px;height:{}px", row.y, row.height)} data-id={row.id.clone()} {onclick}>
             <span class="id" style={format!("left:{}px", block.columns[0])}>{&row.label}</span>
             {side("before", block.columns[1], &row.before)}
+            if let Some(change) = row.change {
+                <span class="change" role="img" aria-label={change.as_str()} style={format!("left:{}px", block.columns[2])}>{change.sign()}</span>
+            }
             {side("after", block.columns[2], &row.after)}
             if let Some(position) = &row.position { <span class="position" style={format!("left:{}px", block.columns[3])}>{position}</span> }
         </div>
@@ -115,8 +121,9 @@ fn piece(piece: &Piece, act: &Callback<Action>) -> Html {
     match &piece.pick {
         Some(pick) => {
             let onclick = on_click(act, Action::Select(Some(pick.clone())));
-            html! { <span class={classes!("operand", piece.is_lit.then_some("lit"))} {onclick}>{&piece.text}</span> }
+            html! { <span class={classes!("operand", piece.is_lit.then_some("lit"), piece.differs.then_some("differs"))} {onclick}>{&piece.text}</span> }
         }
+        None if piece.differs => html! { <span class="differs">{&piece.text}</span> },
         None => html! { {&piece.text} },
     }
 }

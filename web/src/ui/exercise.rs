@@ -1,7 +1,7 @@
 //! An exercise's question, and the means to answer it.
 
 use super::practice::{accusation, feedback, field, on_submit};
-use super::widgets::{emits, with_code};
+use super::widgets::emits;
 use crate::action::{Action, Learn};
 use crate::state::{Practice, Shown};
 use regscope_teach::{Exercise, Kind};
@@ -13,7 +13,7 @@ pub fn title(kind: &Kind) -> &'static str {
     match kind {
         Kind::Predict { .. } => "Exercise: predict",
         Kind::Find => "Exercise: find the fault",
-        Kind::Repair => "Exercise: repair",
+        Kind::Repair { .. } => "Exercise: repair",
         Kind::Allocate { .. } => "Exercise: allocate",
         Kind::Playground => "Your function",
     }
@@ -23,7 +23,10 @@ pub struct Props<'a> {
     pub exercise: &'a Exercise,
     /// The figure's function, as the lesson has it.
     pub text: &'a String,
+    pub question: Html,
     pub typed: Option<&'a String>,
+    /// The playground's.
+    pub registers: Option<&'a String>,
     /// Only the exercise on show can be answered.
     pub shown: Option<&'a Shown>,
     pub practice: &'a Practice,
@@ -47,7 +50,7 @@ pub fn card(props: &Props) -> Html {
         }
         Kind::Find if shown.conceals => accusation(shown, learn),
         Kind::Find => Html::default(),
-        Kind::Repair | Kind::Allocate { .. } => {
+        Kind::Repair { .. } | Kind::Allocate { .. } => {
             let (name, other) = if shown.pane == Pane::Source {
                 ("See the graph", Pane::Graph)
             } else {
@@ -60,12 +63,12 @@ pub fn card(props: &Props) -> Html {
                 </form>
             }
         }
-        Kind::Playground => playground(typed.unwrap_or(props.text), learn),
+        Kind::Playground => playground(typed.unwrap_or(props.text), props.registers.map_or("3", String::as_str), learn),
     };
     let was_wrong = practice.feedback.as_ref().is_some_and(|feedback| !feedback.is_right);
     html! {
         <div class="exercise">
-            <p>{with_code(&exercise.question)}</p>
+            {props.question.clone()}
             if let Some(shown) = shown {
                 {form(shown)}
                 if practice.unplanted.is_none() { {feedback(practice)} }
@@ -77,7 +80,7 @@ pub fn card(props: &Props) -> Html {
     }
 }
 
-fn playground(text: &str, learn: &Callback<Learn>) -> Html {
+fn playground(text: &str, registers: &str, learn: &Callback<Learn>) -> Html {
     let oninput =
         learn.reform(|event: InputEvent| Learn::Type(event.target_unchecked_into::<HtmlTextAreaElement>().value()));
     html! {
@@ -85,7 +88,7 @@ fn playground(text: &str, learn: &Callback<Learn>) -> Html {
             <textarea aria-label="Your function" rows={(text.lines().count() + 1).to_string()} wrap="off" spellcheck="false"
                 autocapitalize="off" value={text.to_owned()} {oninput} />
             <form onsubmit={on_submit(learn, |form| Learn::Allocate(field(form).parse().unwrap_or(0)))}>
-                <label>{"Registers "}<input type="number" min="2" max="32" required=true ~defaultValue="3" /></label>
+                <label>{"Registers "}<input type="number" min="2" max="32" required=true ~defaultValue={registers.to_owned()} /></label>
                 <button class="primary">{"Allocate"}</button>
             </form>
         </>

@@ -1,34 +1,47 @@
 //! The side pane's top: the finding's story, the other findings, and what can be done about it.
 
 use super::widgets::{Picker, emits, with_code};
+use super::{cost, passes};
 use crate::action::{Action, Edit};
 use crate::protocol::Export;
 use crate::state::{OpenLesson, Popover, Shown};
 use regscope_core::Verdict;
-use regscope_view::data::{FindingView, Overview, RepairView, plain_text};
+use regscope_view::data::{FindingView, RepairView, plain_text};
+use regscope_view::report::PassVerdict;
 use std::rc::Rc;
 use yew::prelude::*;
 
 pub struct Props<'a> {
     pub shown: &'a Shown,
+    pub shows_cost: bool,
     pub lesson: Option<&'a OpenLesson>,
     pub picker: &'a Picker,
     pub edit: &'a Callback<Edit>,
     pub toggle: &'a Callback<Popover>,
 }
 
-pub fn sections(&Props { shown, lesson, picker, edit, toggle }: &Props) -> Html {
-    let Some(finding) = shown.overview.findings.get(shown.finding) else { return clean_bill(&shown.overview) };
+pub fn sections(&Props { shown, shows_cost, lesson, picker, edit, toggle }: &Props) -> Html {
+    let Some(finding) = shown.overview.findings.get(shown.finding) else {
+        let cost = shown.overview.cost.as_ref().filter(|_| shows_cost);
+        return html! { <>{clean_bill(shown)}if let Some(cost) = cost { {cost::sections(cost, picker)} }</> };
+    };
+    // A pass's cause quotes its change, which says the most.
+    let is_pass = shown.overview.pass.is_some();
+    let cause = || html! { if let Some(cause) = &finding.cause { <p class="cause">{picker.text(cause)}</p> } };
     html! {
         <>
             <section class={classes!("finding", finding.verdict.as_str())}>
+                {pass_line(shown)}
                 <h2 class="headline">{picker.text(&finding.title)}</h2>
+                if let Some(consequence) = &finding.consequence { <p class="consequence">{"So "}{picker.text(consequence)}{"."}</p> }
+                if let Some(origin) = &finding.origin { <p class="origin">{"In the source at "}<code>{origin}</code></p> }
+                if is_pass { {cause()} }
                 if !finding.story.is_empty() {
                     <ol class="story">{for finding.story.iter().map(|line| html! { <li>{picker.text(line)}</li> })}</ol>
                 }
-                if let Some(cause) = &finding.cause { <p class="cause">{picker.text(cause)}</p> }
+                if !is_pass { {cause()} }
                 if let Some(help) = &finding.help { <p class="advice">{with_code(help)}</p> }
-                {scope(&shown.overview)}
+                {scope(shown)}
                 <p class="quiet">
                     {format!("{} · ", finding.rule)}
                     if let Some(found) = &finding.found { {format!("at the read: {found} · ")} }
@@ -51,13 +64,34 @@ pub fn sections(&Props { shown, lesson, picker, edit, toggle }: &Props) -> Html 
     }
 }
 
-fn scope(overview: &Overview) -> Html {
-    html! { if let Some(scope) = &overview.scope { <p class="scope">{with_code(&format!("regscope {scope}."))}</p> } }
+fn scope(shown: &Shown) -> Html {
+    let Some(scope) = &shown.overview.scope else { return Html::default() };
+    // The rest says that no other pass is validated, which is not so beside the list of them.
+    let scope =
+        scope.split_once("; no other").filter(|_| shown.pipeline.current.is_some()).map_or(&**scope, |(pair, _)| pair);
+    html! { <p class="scope">{with_code(&format!("regscope {scope}."))}</p> }
 }
 
-fn clean_bill(overview: &Overview) -> Html {
+/// The header has the function's verdict, so the pass's own is here.
+fn pass_line(shown: &Shown) -> Html {
+    let listed = shown.pipeline.current().map(|pass| (&pass.label, passes::words(pass.verdict)));
+    let lone = shown.overview.pass.as_ref().map(|name| (name, shown.overview.verdict.to_string()));
+    html! { if let Some((name, verdict)) = listed.or(lone) { <p class="pass"><code>{name}</code><span>{verdict}</span></p> } }
+}
+
+fn clean_bill(shown: &Shown) -> Html {
+    let overview = &shown.overview;
+    let is_unchanged = shown.pipeline.current().is_some_and(|pass| pass.verdict == PassVerdict::Unchanged);
     let (title, meaning) = match overview.verdict {
+        _ if is_unchanged => ("This pass changed no instruction", "The graph shows the code after it."),
         Verdict::WellFormed => ("There is no allocation to check", "The listing obeys its compiler's rules."),
+        _ if overview.pass.is_some() => (
+            "This pass keeps every value",
+            "On every path, each call, store, branch and return gets what it got before the pass.",
+        ),
+        _ if shown.pipeline.current.is_some() => {
+            ("Around the allocator, every read gets the right value", "That holds on every path through the function.")
+        }
         _ if overview.scope.is_some() => (
             "Between the two dumps compared, every read gets the right value",
             "That holds on every path through the function. It says nothing of the passes before or after those dumps.",
@@ -67,9 +101,16 @@ fn clean_bill(overview: &Overview) -> Html {
     let count = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     html! {
         <section class={classes!("finding", overview.verdict.as_str())}>
+            {pass_line(shown)}
             <h2 class="headline">{title}</h2>
-            <p>{meaning}</p>
-            {scope(overview)}
+            if overview.cost.is_none() || overview.scope.is_none() { <p>{meaning}</p> }
+            if overview.assumes_alias_analysis {
+                <p class="assumption">
+                    <strong>{"Assuming LLVM's alias analysis. "}</strong>
+                    {"The pass reorders memory accesses, and the dump does not show that they are apart."}
+                </p>
+            }
+            {scope(shown)}
             <p class="quiet">{format!("{}, {}", count(overview.block_count, "block"), count(overview.row_count, "instruction"))}</p>
         </section>
     }
@@ -77,11 +118,13 @@ fn clean_bill(overview: &Overview) -> Html {
 
 fn other_findings(shown: &Shown, picker: &Picker) -> Html {
     let item = |(index, finding): (usize, &FindingView)| {
-        let title = plain_text(&finding.title);
+        // Findings of one culprit differ only in what comes of it.
+        let title =
+            plain_text(finding.consequence.as_ref().filter(|_| finding.has_same_cause).unwrap_or(&finding.title));
         html! {
             <li class={finding.has_same_cause.then_some("kin")}>
                 <button aria-current={(index == shown.finding).to_string()} title={title.clone()} onclick={emits(&picker.act, Action::Finding(index))}>
-                    if let Some(place) = &finding.place { <code>{&place.text}</code> }
+                    if let Some(place) = finding.place.as_ref().filter(|place| !finding.has_same_cause && !title.contains(&place.text)) { <code>{&place.text}</code> }
                     {title}
                 </button>
             </li>

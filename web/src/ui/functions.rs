@@ -11,6 +11,8 @@ use yew::prelude::*;
 const ROW_HEIGHT: usize = 28;
 const ROWS_DRAWN: usize = 90;
 const MIN_FOR_FILTER: usize = 8;
+/// Long names often differ only at their ends, so this many characters of that stay in view.
+const TAIL: usize = 9;
 
 #[derive(Properties)]
 pub struct Props {
@@ -43,10 +45,24 @@ pub fn Functions(props: &Props) -> Html {
     let (filter, scrolled) = (use_state(String::new), use_state_eq(|| 0));
     let wanted = filter.trim().to_lowercase();
     let mut listed: Vec<_> = props.entries.iter().enumerate().collect();
-    listed
-        .retain(|(_, entry)| wanted.is_empty() || entry.name.to_lowercase().contains(&wanted) || word(entry) == wanted);
+    listed.retain(|(_, entry)| {
+        let is_named =
+            [&entry.name, &entry.symbol, &entry.file].iter().any(|name| name.to_lowercase().contains(&wanted));
+        is_named || word(entry) == wanted
+    });
     listed.sort_by_key(|(_, entry)| urgency(entry));
 
+    let (scroller, position) = (use_node_ref(), listed.iter().position(|&(index, _)| Some(index) == props.current));
+    use_effect_with((scroller.clone(), position), |(scroller, position)| {
+        let (Some(scroller), Some(top)) = (scroller.cast::<Element>(), position.map(|it| (it * ROW_HEIGHT) as i32))
+        else {
+            return;
+        };
+        if !(0..=scroller.client_height() - ROW_HEIGHT as i32).contains(&(top - scroller.scroll_top())) {
+            scroller.set_scroll_top(top - scroller.client_height() / 2);
+        }
+    });
+    let has_files = props.entries.iter().any(|entry| entry.file != props.entries[0].file);
     let worst = props.entries.iter().min_by_key(|entry| urgency(entry)).filter(|entry| urgency(entry) < 3);
     let total = props.entries.len();
     let heading = match worst {
@@ -59,12 +75,14 @@ pub fn Functions(props: &Props) -> Html {
     };
     let row = |(position, &(index, entry)): (usize, &(usize, &Entry))| {
         let sign = entry.verdict.map_or("·", |verdict| verdict.map_or("!", verdict_sign));
+        let (head, tail) = entry.name.split_at(entry.name.char_indices().nth_back(TAIL - 1).map_or(0, |(at, _)| at));
         html! {
             <li key={index} style={format!("top:{}px", position * ROW_HEIGHT)}>
-                <button aria-current={(props.current == Some(index)).to_string()} title={format!("{}: {}", entry.name, word(entry))}
+                <button aria-label={format!("{} {}", word(entry), entry.name)} aria-current={(props.current == Some(index)).to_string()} title={format!("{}: {}\nin {}", entry.name, word(entry), entry.file)}
                     onclick={props.choose.reform(move |_| index)}>
                     <span class={classes!("sign", word(entry))} role="img" aria-label={word(entry)}>{sign}</span>
-                    <span class="name">{&*entry.name}</span>
+                    <span class="name"><span>{head}</span><span>{tail}</span></span>
+                    if has_files { <span class="file">{entry.file.rsplit(['/', '\\']).next()}</span> }
                 </button>
             </li>
         }
@@ -78,7 +96,7 @@ pub fn Functions(props: &Props) -> Html {
         <nav class="functions" aria-label="Functions">
             <h2>{heading}</h2>
             if total >= MIN_FOR_FILTER { <input type="search" aria-label="Filter functions" placeholder="Filter" {oninput} /> }
-            <div class="scroller" {onscroll}>
+            <div class="scroller" ref={scroller} {onscroll}>
                 <ul style={format!("height:{}px", listed.len() * ROW_HEIGHT)}>
                     {for listed.iter().enumerate().skip(first).take(ROWS_DRAWN).map(row)}
                 </ul>

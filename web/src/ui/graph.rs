@@ -21,6 +21,7 @@ pub fn tools(shown: &Shown, act: &Callback<Action>) -> Html {
         (Scope::All, "All blocks", true),
         (Scope::Folded, "Fold loops", overview.has_loops),
         (Scope::Path, "Only the fault's path", !overview.findings.is_empty()),
+        (Scope::Changed, "Changed blocks", !overview.changes.hunks.is_empty()),
     ];
     let scopes: Vec<_> =
         scopes.into_iter().filter(|&(.., applies)| applies).map(|(scope, name, _)| (scope, name.into())).collect();

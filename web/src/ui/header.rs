@@ -3,7 +3,7 @@
 use super::widgets::{emits, picked_files, verdict_sign};
 use crate::address::{self, Address};
 use crate::files::FileHandle;
-use crate::state::Popover;
+use crate::state::{Popover, Shown};
 use regscope_view::data::Overview;
 use yew::prelude::*;
 
@@ -12,10 +12,11 @@ pub const FILE_INPUT: &str = "files";
 pub struct Props<'a> {
     /// Of the case, if one is open.
     pub title: Option<&'a str>,
-    pub overview: Option<&'a Overview>,
+    pub shown: Option<&'a Shown>,
     pub address: Option<Address>,
     pub popover: Option<Popover>,
     pub is_lesson: bool,
+    pub is_playground: bool,
     pub is_embedded: bool,
     pub open: &'a Callback<Vec<FileHandle>>,
     pub toggle: &'a Callback<Popover>,
@@ -35,11 +36,11 @@ pub fn header(props: &Props) -> Html {
             if let Some(title) = props.title.filter(|_| !props.is_lesson) {
                 <span class="case-title" title={title.to_owned()}>{title}</span>
             }
-            if let Some(overview) = props.overview {
-                <h1 title={overview.name.clone()}>{&overview.name}</h1>
-                <span class={classes!("verdict", overview.verdict.as_str())}>
-                    <span aria-hidden="true">{verdict_sign(overview.verdict)}</span>
-                    <span role="status">{overview.verdict.as_str()}</span>
+            if let Some(Shown { overview, verdict, .. }) = props.shown {
+                <h1 title={names(overview)}>{&overview.name}</h1>
+                <span class={classes!("verdict", verdict.as_str())}>
+                    <span aria-hidden="true">{verdict_sign(*verdict)}</span>
+                    <span role="status">{verdict.as_str()}</span>
                 </span>
             }
             <div class="actions">
@@ -51,12 +52,16 @@ pub fn header(props: &Props) -> Html {
                         if !props.is_lesson { {opener(Popover::Examples, "Examples", None)} }
                         {opener(Popover::Lessons, "Lessons", None)}
                     }
-                    if props.overview.is_some() {
-                        if !props.is_lesson { {opener(Popover::Export, "Export", None)} }
+                    if props.shown.is_some() {
+                        if !props.is_lesson || props.is_playground { {opener(Popover::Export, "Export", None)} }
                         {opener(Popover::Share, "Share", Some("primary"))}
                     }
                 }
             </div>
         </header>
     }
+}
+
+fn names(Overview { name, symbol, .. }: &Overview) -> String {
+    if name == symbol { name.clone() } else { format!("{name}\n{symbol}") }
 }

@@ -1,13 +1,13 @@
 //! A lesson's prose, beside the graph, and the list of lessons.
 
 use super::exercise;
-use super::widgets::{emits, verdict_sign};
+use super::widgets::{Align, emits, scroll_to, verdict_sign};
 use crate::action::{Action, Learn};
 use crate::address::{Address, Origin};
 use crate::course;
 use crate::progress::Progress;
 use crate::state::{Entry, OpenLesson, Popover, Practice, Shown};
-use regscope_teach::Node;
+use regscope_teach::{Exercise, Node};
 use regscope_view::data::{Bookmark, plain_text};
 use yew::prelude::*;
 
@@ -33,6 +33,7 @@ pub struct Props<'a> {
     pub practice: &'a Practice,
     pub progress: &'a Progress,
     pub is_embedded: bool,
+    pub is_large: bool,
     pub act: &'a Callback<Action>,
     pub learn: &'a Callback<Learn>,
     pub toggle: &'a Callback<Popover>,
@@ -44,12 +45,33 @@ pub fn column(props: &Props) -> Html {
     let next = position.and_then(|position| course::lessons().nth(position + 1)).filter(|_| !props.is_embedded);
     html! {
         <article class="lesson" key={open.origin.key(0)} aria-label="Lesson" tabindex="0">
+            if let Some(shown) = props.shown { <Arrival figure={shown.function} /> }
             if let Some(position) = position { <p class="tag">{format!("Lesson {} of {}", position + 1, course::lessons().count())}</p> }
             <h2>{&open.lesson.title}</h2>
             {nodes(props, &open.lesson.prose)}
             if let Some((name, title)) = next { <a class="button next" href={format!("#lesson={name}")}>{format!("Next: {title} →")}</a> }
+            <div class="buttons">
+                if open.lesson.graded().next().is_some() { <button onclick={props.learn.reform(|_| Learn::SaveAnswers)}>{"Save my answers"}</button> }
+                <button aria-pressed={props.is_large.to_string()} onclick={props.learn.reform(|_| Learn::ToggleLarge)}>{"Large type"}</button>
+            </div>
         </article>
     }
+}
+
+#[derive(Properties, PartialEq)]
+struct ArrivalProps {
+    figure: usize,
+}
+
+/// A lesson opens at its top, or at the later figure that its address names.
+#[component]
+fn Arrival(&ArrivalProps { figure }: &ArrivalProps) -> Html {
+    use_effect_with((), move |()| {
+        let page = gloo::utils::document_element();
+        page.set_scroll_top(0);
+        scroll_to(page.query_selector(".figure.current").ok().flatten().filter(|_| figure > 0), Align::Centre);
+    });
+    Html::default()
 }
 
 fn address(open: &OpenLesson, figure: usize, bookmark: &Bookmark) -> String {
@@ -60,6 +82,7 @@ fn address(open: &OpenLesson, figure: usize, bookmark: &Bookmark) -> String {
 fn nodes(props: &Props, content: &[Node]) -> Html {
     let node = |node: &Node| match node {
         Node::Text(text) => html! { {text} },
+        Node::Element(tag, content) if content.is_empty() => html! { <@{tag.clone()} /> },
         Node::Element(tag, content) => html! { <@{tag.clone()}>{nodes(props, content)}</@> },
         Node::Link { address, content } => {
             html! { <a href={address.clone()} rel="noreferrer">{nodes(props, content)}</a> }
@@ -81,10 +104,12 @@ fn figure(props: &Props, index: usize) -> Html {
     let shown = props.shown.filter(|shown| shown.function == index);
     let verdict = props.entries.get(index).and_then(|entry| entry.verdict?.ok()).filter(|_| figure.exercise.is_none());
     let is_solved = props.progress.solved.contains(&open.origin.key(index));
-    let card = |exercise| {
+    let card = |exercise: &Exercise| {
         exercise::card(&exercise::Props {
             exercise,
             text: &figure.text,
+            question: nodes(props, &exercise.question),
+            registers: props.progress.typed.get(&Progress::registers_key(&open.origin.key(index))),
             typed: props.progress.typed.get(&open.origin.key(index)),
             shown,
             practice: props.practice,

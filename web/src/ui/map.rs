@@ -55,6 +55,7 @@ fn Blocks(Props { overview, finding }: &Props) -> Html {
     html! {
         <g>
             <path d={overview.map.clone()} />
+            <path class="changed" d={overview.changes.map.clone()} />
             if let Some(finding) = overview.findings.get(*finding) { <path class="fault" d={finding.map.clone()} /> }
         </g>
     }

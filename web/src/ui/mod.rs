@@ -2,7 +2,9 @@
 //! and knows nothing of `app`.
 
 pub mod banners;
+mod changes;
 pub mod compare;
+mod cost;
 mod drawing;
 mod exercise;
 mod finding;
@@ -13,10 +15,13 @@ pub mod lesson;
 mod locations;
 mod map;
 pub mod panes;
+pub mod passes;
 pub mod popovers;
 mod practice;
+mod search;
 pub mod side;
 mod source;
+mod stack;
 pub mod stepper;
 pub mod welcome;
 mod widgets;

@@ -1,11 +1,11 @@
 //! The middle of the page: the tabs, each pane's tools, and the pane itself.
 
 use super::widgets::{emits, with_code};
-use super::{compare, graph, locations, source};
+use super::{changes, compare, graph, locations, source};
 use crate::action::{Action, Edit};
 use crate::camera::Camera;
 use crate::state::{Editing, Popover, Shown};
-use regscope_view::data::Pane;
+use regscope_view::data::{Pane, Selection};
 use yew::prelude::*;
 
 pub struct Props<'a> {
@@ -33,6 +33,7 @@ pub fn panes(props: &Props) -> Html {
     html! {
         <section class="panes" aria-label="The function">
             <div class="tools">if let Some(shown) = props.shown { {tools(props, shown)} }</div>
+            if let Some(shown) = props.shown.filter(|shown| shown.pane == Pane::Graph) { {changes::legend(&shown.overview, props.act)} }
             {edit_notice(props)}
             <div class={classes!("stack", covering.is_some().then_some("covered"))}>
                 {graph::pane(props.shown, props.camera, props.stage, props.act)}
@@ -55,9 +56,26 @@ fn tools(props: &Props, shown: &Shown) -> Html {
                 Pane::Source => source::tools(props.editing, props.edit),
                 Pane::Compare => compare::tools(&props.compare, shown),
             }}
+            {pin(shown, props.act)}
             <button onclick={emits(props.toggle, Popover::Search)}>{"Search"}<kbd aria-hidden="true">{"/"}</kbd></button>
             <button class="keys" aria-label="Keys" onclick={emits(props.toggle, Popover::Keys)}>{"?"}</button>
         </>
+    }
+}
+
+fn pin(shown: &Shown, act: &Callback<Action>) -> Html {
+    let name = |selection: &Option<Selection>| match selection {
+        Some(Selection::Value(name) | Selection::Location(name) | Selection::Equation(name, _)) => Some(name.clone()),
+        _ => None,
+    };
+    let (pinned, selected) = (name(&shown.pin), name(&shown.selection));
+    let is_pinned = pinned.is_some() && (selected.is_none() || selected == pinned);
+    html! {
+        if let Some(name) = selected.or(pinned) {
+            <button class="pin" aria-pressed={is_pinned.to_string()} onclick={emits(act, Action::Pin)}>
+                {if is_pinned { "Unpin" } else { "Pin" }}<code>{name}</code>
+            </button>
+        }
     }
 }
 
@@ -71,10 +89,17 @@ fn edit_notice(props: &Props) -> Html {
                 <span>{"A bug is planted in this function."}</span>
             } else if props.is_lesson {
                 <span>{"This is your own version of the function."}</span>
+            } else if props.shown.is_some_and(|shown| shown.pipeline.current.is_some()) {
+                <span>{"You have edited the listings around this pass. The other passes and your file are unchanged."}</span>
             } else {
                 <span>{"You have edited this function. Your file is unchanged."}</span>
             }
-            <button onclick={emits(props.edit, Edit::Revert)}>{"Revert"}</button>
+            <span class="group">
+                if editing.can_undo && !props.is_planted && props.shown.is_some_and(|shown| shown.pane != Pane::Source) {
+                    <button onclick={emits(props.edit, Edit::Undo)}>{"Undo"}</button>
+                }
+                <button onclick={emits(props.edit, Edit::Revert)}>{"Revert"}</button>
+            </span>
         </div>
     }
 }

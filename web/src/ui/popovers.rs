@@ -1,7 +1,7 @@
 //! What opens over the page: examples, export, share, search and the keys.
 
 use super::welcome::example_link;
-use super::widgets::{CopyButton, emits};
+use super::widgets::{CopyButton, emits, with_code};
 use crate::action::{Action, Learn};
 use crate::address::{self, Address};
 use crate::examples::EXAMPLES;
@@ -9,7 +9,7 @@ use crate::files::{FileHandle, download};
 use crate::progress::Progress;
 use crate::protocol::Export;
 use crate::state::{OpenLesson, Popover, Practice, Shown};
-use regscope_view::data::Match;
+use regscope_view::data::Matches;
 use regscope_view::link;
 use web_sys::{HtmlElement, HtmlInputElement};
 use yew::prelude::*;
@@ -21,8 +21,12 @@ const KEYS: &[(&str, &str)] = &[
     ("n", "Next finding"),
     ("↓ ↑", "Walk the instructions"),
     ("[ ]", "Walk to the previous or next block"),
+    (", .", "Previous or next pass that changed the code"),
+    ("c C", "Next or previous change that the pass made"),
     ("1 2 3 4", "Graph, Locations, Source, Compare"),
     ("/", "Search"),
+    ("p", "Pin the selected value or location"),
+    ("Ctrl+Z", "Undo an edit; with Shift, redo it"),
     ("+ − f", "Zoom in, zoom out, fit"),
     ("PgDn PgUp", "Scroll; so does the wheel with Shift"),
     ("Esc", "Close this, or clear the selection"),
@@ -30,13 +34,15 @@ const KEYS: &[(&str, &str)] = &[
 
 pub struct Props<'a> {
     pub shown: Option<&'a Shown>,
+    /// What Share hands out, once it is packed.
     pub address: Option<Address>,
+    pub is_playground: bool,
     pub lesson: Option<&'a OpenLesson>,
     pub practice: &'a Practice,
     pub progress: &'a Progress,
     /// A file's name and text.
     pub excerpt: Option<&'a (String, AttrValue)>,
-    pub matches: &'a [Match],
+    pub matches: &'a Matches,
     pub is_large: bool,
     pub act: &'a Callback<Action>,
     pub learn: &'a Callback<Learn>,
@@ -54,7 +60,7 @@ pub fn popover(popover: Popover, props: &Props) -> Html {
         Popover::Share => ("Link to this function", share(props)),
         Popover::Excerpt(Export::Reduced) => ("The reduced case", excerpt(props, true)),
         Popover::Excerpt(_) => ("Report as Markdown", excerpt(props, false)),
-        Popover::Search => ("Search this function", search(props)),
+        Popover::Search => ("Search this function", super::search::search(props.matches, props.act)),
         Popover::Keys => (
             "Keys",
             html! { <><dl class="keys">{for KEYS.iter().map(|(keys, effect)| html! { <><dt>{*keys}</dt><dd>{*effect}</dd></> })}</dl>
@@ -121,13 +127,7 @@ fn excerpt(props: &Props, is_case: bool) -> Html {
 }
 
 fn share(props: &Props) -> Html {
-    let Some(address) = props
-        .address
-        .as_ref()
-        .filter(|_| props.lesson.is_some() || props.shown.is_some_and(|shown| shown.packed.is_some()))
-    else {
-        return html! { <p class="quiet">{"Packing…"}</p> };
-    };
+    let Some(address) = &props.address else { return html! { <p class="quiet">{"Packing…"}</p> } };
     let page = link::PUBLIC_PAGE.map_or_else(address::page, String::from);
     let url = AttrValue::from(format!("{page}#{}", address.fragment()));
     let source = format!("{page}?embed#{}", address.fragment()).replace('&', "&amp;");
@@ -142,13 +142,15 @@ fn share(props: &Props) -> Html {
                 <input readonly=true aria-label="Link" value={&url} onfocus={select_all} />
                 <CopyButton text={&url} label="Copy link" />
             </div>
-            if props.lesson.is_some() {
+            if props.is_playground {
+                <p>{"The link holds your program, and opens it in the playground."}</p>
+            } else if props.lesson.is_some() {
                 <p>{"The link opens this lesson at your place in it, without your answers."}</p>
             } else {
                 <p>{"The link contains this function's code, with your step and selection. Nothing is uploaded, and whoever has the link can read the code."}</p>
             }
-            if address::is_private(&page) {
-                <p>{"This page runs on your own machine, so the recipient needs a copy of the page. A link pasted into any copy opens there."}</p>
+            if link::is_private(&page) {
+                <p>{with_code(link::HOW_TO_OPEN)}</p>
             }
             if let Some(warning) = link::length_warning(url.len()) { <p class="warning">{warning}</p> } else { <p class="quiet">{format!("{} characters", url.len())}</p> }
             <details>
@@ -161,26 +163,6 @@ fn share(props: &Props) -> Html {
                     <button onclick={emits(props.act, Action::Export(Export::Exercise))}>{"Make it an exercise"}</button>
                 }
             </details>
-        </>
-    }
-}
-
-fn search(props: &Props) -> Html {
-    let go = |found: &Match| Action::Reveal(found.pick.clone(), Some(found.rect));
-    let item = |found: &Match| html! { <li><button onclick={emits(props.act, go(found))}><code>{&found.text}</code><span>{&found.kind}</span></button></li> };
-    let (best, act) = (props.matches.first().map(go), props.act.clone());
-    let onsubmit = move |event: SubmitEvent| {
-        event.prevent_default();
-        if let Some(best) = &best {
-            act.emit(best.clone());
-        }
-    };
-    let oninput =
-        props.act.reform(|event: InputEvent| Action::Search(event.target_unchecked_into::<HtmlInputElement>().value()));
-    html! {
-        <>
-            <form {onsubmit}><input type="search" aria-label="Search" placeholder="A value, location, block, id or any text" {oninput} /></form>
-            <ul class="menu matches">{for props.matches.iter().map(item)}</ul>
         </>
     }
 }

@@ -1,12 +1,11 @@
 //! Practice on any case: plant a bug, hunt for it, and run it on numbers.
 
-use super::widgets::{scroll_to, with_code};
+use super::widgets::{Align, scroll_to, with_code};
 use crate::action::Learn;
 use crate::state::{OpenLesson, Practice, Shown};
 use regscope_core::Verdict;
 use regscope_view::data::{Feedback, RunLine, Selection};
 use wasm_bindgen::JsCast;
-use web_sys::ScrollLogicalPosition::Nearest;
 use web_sys::{Element, HtmlInputElement};
 use yew::prelude::*;
 
@@ -41,7 +40,7 @@ struct RemarksProps {
 #[component]
 fn Remarks(RemarksProps { feedback }: &RemarksProps) -> Html {
     let node = use_node_ref();
-    use_effect_with((node.clone(), feedback.clone()), |(node, _)| scroll_to(node, Nearest));
+    use_effect_with((node.clone(), feedback.clone()), |(node, _)| _ = scroll_to(node.cast(), Align::Nearest));
     html! {
         <div class={classes!("feedback", if feedback.is_right { "valid" } else { "invalid" })} ref={node}>
             <strong>{if feedback.is_right { "Right." } else { "Not yet." }}</strong>
@@ -118,7 +117,7 @@ struct RunProps {
 #[component]
 fn Run(props: &RunProps) -> Html {
     let end = use_node_ref();
-    use_effect_with(end.clone(), |end| scroll_to(end, Nearest));
+    use_effect_with(end.clone(), |end| _ = scroll_to(end.cast(), Align::Nearest));
     let line = |line: &RunLine| {
         let side = |side: usize| html! { <td><code>{&line.code[side]}</code><samp>{&line.numbers[side]}</samp></td> };
         html! { <tr class={line.is_wrong.then_some("wrong")}><th scope="row">{&line.label}</th>{side(0)}{side(1)}</tr> }
@@ -126,7 +125,7 @@ fn Run(props: &RunProps) -> Html {
     html! {
         <div class="run" tabindex="0">
             <table>
-                <thead><tr><td /><th scope="col">{"Before allocation"}</th><th scope="col">{"After"}</th></tr></thead>
+                <thead><tr><td /><th scope="col">{"Before"}</th><th scope="col">{"After"}</th></tr></thead>
                 <tbody>{for props.lines.iter().map(line)}</tbody>
             </table>
             <div ref={end} />

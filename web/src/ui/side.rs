@@ -10,6 +10,7 @@ use yew::prelude::*;
 
 pub struct Props<'a> {
     pub shown: Option<&'a Shown>,
+    pub shows_cost: bool,
     pub lesson: Option<&'a OpenLesson>,
     pub practice: &'a Practice,
     pub editing: Option<Editing<'a>>,
@@ -21,7 +22,7 @@ pub struct Props<'a> {
 }
 
 pub fn pane(props: &Props) -> Html {
-    let &Props { lesson, practice, edit, learn, toggle, .. } = props;
+    let &Props { shows_cost, lesson, practice, edit, learn, toggle, .. } = props;
     let Some(shown) = props.shown else { return html! { <aside class="side" aria-label="Explanation" /> } };
     let picker = &Picker { selection: shown.selection.clone(), act: props.act.clone() };
     html! {
@@ -29,7 +30,7 @@ pub fn pane(props: &Props) -> Html {
             if shown.conceals {
                 {practice::hunt(shown, practice, learn)}
             } else {
-                {finding::sections(&finding::Props { shown, lesson, picker, edit, toggle })}
+                {finding::sections(&finding::Props { shown, shows_cost, lesson, picker, edit, toggle })}
             }
             if let Some(current) = &shown.frame.why { {why(shown, current, picker)} }
             if let Some(selected) = &shown.frame.selected { {selection(props, shown, selected, picker)} }
@@ -131,7 +132,7 @@ fn selection(props: &Props, shown: &Shown, selected: &SelectionView, picker: &Pi
             text: holding.location.clone(),
             is_code: true,
             pick: Some(Selection::Location(holding.location.clone())),
-            is_lit: false,
+            ..Piece::default()
         };
         html! {
             <>
@@ -147,6 +148,7 @@ fn selection(props: &Props, shown: &Shown, selected: &SelectionView, picker: &Pi
             <h2>{&selected.title}{clear(picker)}</h2>
             {for selected.lines.iter().map(|(caption, text)| html! { <><h3>{caption}</h3><pre>{text}</pre></> })}
             if let Some(remark) = &selected.remark { <p class="remark">{remark}</p> }
+            if let Some(counterpart) = &selected.counterpart { <p>{picker.text(counterpart)}</p> }
             if is_editable {
                 <h3>{"Change a location"}</h3>
                 <div class="operands">{for selected.operands.iter().enumerate().map(operand)}</div>

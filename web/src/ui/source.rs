@@ -1,6 +1,6 @@
 //! The Source pane: the function's lines of the dump, to read and to edit.
 
-use super::widgets::{emits, role_class, scroll_to, sometimes, with_code};
+use super::widgets::{Align, emits, role_class, scroll_to, sometimes, with_code};
 use crate::action::{Action, Edit};
 use crate::state::{Editing, Shown};
 use regscope_formats::InputError;
@@ -59,7 +59,7 @@ fn Source(props: &Props) -> Html {
     use_effect_with((wanted, focus.clone()), |(_, focus)| {
         // The text must not move under the user's own cursor.
         if gloo::utils::document().active_element().is_none_or(|active| active.tag_name() != "TEXTAREA") {
-            scroll_to(focus, web_sys::ScrollLogicalPosition::Center);
+            scroll_to(focus.cast(), Align::Centre);
         }
     });
     let runs = props
@@ -98,18 +98,6 @@ fn run(props: &Props, file: usize, run: usize, focus: Option<(SourceLine, &NodeR
     });
     let onkeyup =
         sometimes(&locate, move |event: KeyboardEvent| event.key().starts_with("Arrow").then(|| area(&event)));
-    let onkeydown = sometimes(&props.edit, |event: KeyboardEvent| {
-        if !event.ctrl_key() && !event.meta_key() {
-            return None;
-        }
-        let edit = match (event.key().to_lowercase().as_str(), event.shift_key()) {
-            ("z", false) => Edit::Undo,
-            ("z", true) | ("y", _) => Edit::Redo,
-            _ => return None,
-        };
-        event.prevent_default();
-        Some(edit)
-    });
     let width = text.lines().map(|line| line.len() + 7 * line.matches('\t').count()).max().unwrap_or(0) + 4;
     let title = format!("{}, from line {first}", excerpt.name);
     html! {
@@ -119,7 +107,7 @@ fn run(props: &Props, file: usize, run: usize, focus: Option<(SourceLine, &NodeR
                 <div>{for marks.filter(|(line, _)| is_in_run(line)).map(|(line, class)| mark(line, class, Html::default()))}{for error}</div>
                 <pre aria-hidden="true">{lines.clone().map(|number| format!("{number}\n")).collect::<String>()}</pre>
                 <textarea aria-label={title.clone()} value={text.clone()} style={format!("width:{width}ch")} wrap="off" spellcheck="false" autocapitalize="off"
-                    {oninput} {onkeydown} {onkeyup} onclick={locate.reform(move |event: MouseEvent| area(&event))} />
+                    {oninput} {onkeyup} onclick={locate.reform(move |event: MouseEvent| area(&event))} />
             </div>
         </section>
     }

@@ -38,7 +38,7 @@ struct TypedProps {
     open: Callback<Vec<FileHandle>>,
 }
 
-/// A paste opens at once. Typed text waits for the button, and stays in the box if it is refused.
+/// A paste opens at once, and typed text waits for the button. Either stays in the box if it is refused.
 #[component]
 fn Typed(props: &TypedProps) -> Html {
     let text = use_state(String::new);
@@ -57,15 +57,34 @@ fn Typed(props: &TypedProps) -> Html {
     }
 }
 
+#[component]
+fn KeptCases() -> Html {
+    let cases = use_state(Vec::new);
+    use_effect_with((), {
+        let cases = cases.setter();
+        move |()| {
+            wasm_bindgen_futures::spawn_local(
+                async move { cases.set(crate::storage::list().await.unwrap_or_default()) },
+            )
+        }
+    });
+    let case = |(key, names): &(u64, Vec<String>)| {
+        let time = js_sys::Date::new(&(*key as f64).into()).to_locale_string("default", &js_sys::Object::new());
+        html! { <li><a href={format!("#local={key}")}>{crate::files::title(names)}</a><span class="quiet">{String::from(time)}</span></li> }
+    };
+    html! { if !cases.is_empty() { <h2>{"Kept in this browser"}</h2><ul class="kept">{for cases.iter().map(case)}</ul> } }
+}
+
 pub fn welcome(progress: &Progress, open: &Callback<Vec<FileHandle>>) -> Html {
     html! {
         <main class="welcome">
             <div class="column">
-                <h1>{"Is the register allocation right?"}</h1>
+                <h1>{"Which pass lost the value?"}</h1>
                 <p class="lead">
-                    {"regscope checks the dump that your compiler already writes, and shows where and why a value \
-                      ends up in the wrong place. New to this? "}
-                    <a href={format!("#lesson={}", crate::course::lessons().next().unwrap_or_default().0)}>{"Take the one-hour course."}</a>
+                    {"From the dump that your compiler already writes, regscope proves that its register allocator \
+                      keeps every value, or shows where and why one is lost. For LLVM it does the same for the \
+                      machine passes around the allocator, and names the first that is wrong. New to this? "}
+                    <a href={format!("#lesson={}", crate::course::lessons().next().unwrap_or_default().0)}>{"Take the course."}</a>
                 </p>
                 <div class="drop">
                     <p><strong>{"Drop dumps anywhere on this page"}</strong></p>
@@ -73,6 +92,7 @@ pub fn welcome(progress: &Progress, open: &Callback<Vec<FileHandle>>) -> Html {
                     <Typed {open} />
                     <p class="quiet">{"Nothing leaves your browser."}</p>
                 </div>
+                <KeptCases />
                 <h2>{"Try an example"}</h2>
                 <ul class="examples">{for EXAMPLES.iter().map(example_link)}</ul>
                 <h2>{"Get a dump"}</h2>

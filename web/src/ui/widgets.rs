@@ -4,7 +4,7 @@ use crate::action::Action;
 use crate::files::{self, FileHandle};
 use regscope_core::Verdict;
 use regscope_view::data::{Chip, Mark, Piece, RowRole, Selection};
-use web_sys::{HtmlInputElement, HtmlSelectElement};
+use web_sys::{Element, HtmlInputElement, HtmlSelectElement};
 use yew::prelude::*;
 
 pub fn picked_files(event: &Event) -> Vec<FileHandle> {
@@ -33,12 +33,33 @@ pub fn sometimes<E: 'static, T: 'static>(
     })
 }
 
-pub fn scroll_to(node: &NodeRef, position: web_sys::ScrollLogicalPosition) {
-    let options = web_sys::ScrollIntoViewOptions::new();
-    options.set_block(position);
-    if let Some(element) = node.cast::<web_sys::Element>() {
-        element.scroll_into_view_with_scroll_into_view_options(&options);
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub enum Align {
+    Centre,
+    Nearest,
+}
+
+/// The browser's own `scrollIntoView` would also scroll a page that embeds this one.
+pub fn scroll_to(element: Option<Element>, align: Align) -> Option<()> {
+    const MARGIN: f64 = 8.0;
+    let (element, page) = (element?, gloo::utils::document_element());
+    let pane = element.closest(".source, .run, .passes ol, .lesson, .side").ok()?;
+    let (scroller, top, bottom) = match pane.filter(|pane| pane.scroll_height() > pane.client_height()) {
+        Some(pane) => (pane.clone(), pane.get_bounding_client_rect().top(), pane.get_bounding_client_rect().bottom()),
+        // On a narrow screen a lesson is the page itself, which scrolls between the graph and the stepper.
+        None if element.closest(".lesson, .side").ok()?.is_some() => {
+            let edge = |selector| Some(page.query_selector(selector).ok()??.get_bounding_client_rect());
+            let bottom = f64::from(page.client_height());
+            let top = edge(".taught .panes").map_or(0.0, |graph| graph.bottom());
+            (page.clone(), top, edge(".taught .stepper").map_or(bottom, |bar| bar.top().min(bottom)))
+        }
+        None => return None,
+    };
+    let rect = element.get_bounding_client_rect();
+    let (above, below) = (rect.top() - top - MARGIN, rect.bottom() - bottom + MARGIN);
+    let distance = if align == Align::Centre { (above + below) / 2.0 } else { below.max(0.0) };
+    scroller.set_scroll_top(scroller.scroll_top() + distance.min(above) as i32);
+    Some(())
 }
 
 pub fn role_class(role: RowRole) -> Option<&'static str> {
@@ -136,6 +157,9 @@ pub fn chip_class(chip: &Chip) -> Classes {
         Mark::Added => Some("added"),
         Mark::Removed => Some("removed"),
         Mark::Broken => Some("broken"),
+        Mark::Needs => Some("needs"),
+        Mark::Settles => Some("settles"),
+        Mark::Rewrites => Some("rewrites"),
         Mark::Label => Some("label"),
     };
     classes!("chip", mark, chip.is_on_path.then_some("on-path"), chip.is_lit.then_some("lit"))
