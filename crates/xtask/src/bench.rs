@@ -1,19 +1,23 @@
 //! Runs the benchmarks, and prints their tables. `docs/performance.md` has the method.
 
+mod builds;
 mod strain;
 mod stream;
 
 use crate::survey::programs::{self, Set};
-use crate::survey::{self, llvm};
+use crate::survey::{self, llvm, llvm_passes};
 use crate::tools;
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 use itertools::Itertools;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use xshell::{Shell, cmd};
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+const INCONCLUSIVE: i32 = 3;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Part {
     /// Beside regalloc2's checker
     Peer,
@@ -25,6 +29,8 @@ pub enum Part {
     Strain,
     /// A log of 1 GB, from a file and from a pipe
     Stream,
+    /// Whole builds under `regscope run`, beside the plain ones
+    Builds,
     /// The page, in Chromium
     Page,
 }
@@ -32,9 +38,7 @@ pub enum Part {
 pub fn run(shell: &Shell, only: Option<Part>) -> Result<()> {
     let program =
         |name: &str| cmd!(shell, "cargo run --quiet --locked --release --package regscope-bench --bin {name}").quiet();
-    for part in only
-        .map_or(vec![Part::Peer, Part::Llvm, Part::Scaling, Part::Strain, Part::Stream, Part::Page], |only| vec![only])
-    {
+    for part in Part::value_variants().iter().filter(|&&part| only.is_none_or(|only| only == part)) {
         println!();
         match part {
             Part::Peer => program("peer").run()?,
@@ -42,6 +46,7 @@ pub fn run(shell: &Shell, only: Option<Part>) -> Result<()> {
             Part::Scaling => program("scaling").run()?,
             Part::Strain => strain::run(shell)?,
             Part::Stream => stream::run(shell)?,
+            Part::Builds => builds::run(shell)?,
             Part::Page => {
                 crate::page::build(shell, "page")?;
                 tools::for_browser_tests(shell)?;
@@ -59,7 +64,9 @@ fn fastest<const N: usize>(mut commands: [Command; N]) -> Result<[Duration; N]> 
     let mut least = [Duration::MAX; N];
     for index in (0..N).cycle().take(5 * N) {
         let (start, command) = (Instant::now(), &mut commands[index]);
-        ensure!(command.stdout(Stdio::null()).status()?.success(), "{command:?} failed");
+        // A few passes that are inconclusive make a run no shorter.
+        let code = command.stdout(Stdio::null()).status()?.code();
+        ensure!(matches!(code, Some(0 | INCONCLUSIVE)), "{command:?} failed");
         least[index] = least[index].min(start.elapsed());
     }
     Ok(least)
@@ -118,7 +125,30 @@ fn beside_llc(shell: &Shell) -> Result<()> {
             theirs.div_duration_f64(one)
         ),
         format!("the same on {cores} threads | {all:.0?}, {:.2}× faster", one.div_duration_f64(all)),
+        whole_pipeline(shell, &regscope, llvm::clang_for(&clangs, llc), llc, &folder)?,
     ];
     println!("| Work | Time |\n|---|---|\n{}", rows.iter().map(|row| format!("| {row} |")).join("\n"));
     Ok(())
+}
+
+/// Each file of Lua's is a module of its own, as in a build: llc prints a larger one more slowly still.
+fn whole_pipeline(shell: &Shell, regscope: &Path, clang: &Path, llc: &Path, folder: &Path) -> Result<String> {
+    let (module, log) = (folder.join("one.bc"), folder.join("passes.log"));
+    let (output, mut printing) = (std::fs::File::create(&log)?, Duration::ZERO);
+    for (_, source) in programs::fetch(shell, Set::Tuning)?.iter().filter(|(program, _)| program.package == "lua-src") {
+        cmd!(shell, "{clang} -O2 -w -c -emit-llvm {source} -o {module}").quiet().run()?;
+        let mut command = Command::new(llc);
+        command.arg(&module).args(["-O2", "-filetype=null"]).args(llvm_passes::DUMP_FLAGS).stderr(output.try_clone()?);
+        let start = Instant::now();
+        ensure!(command.status()?.success(), "llc failed");
+        printing += start.elapsed();
+    }
+    let mut check = Command::new(regscope);
+    check.arg("check").arg(&log).env("RAYON_NUM_THREADS", "1");
+    let [checking] = fastest([check])?;
+    Ok(format!(
+        "regscope on every pass, {:.0} MB of `-print-changed`, one thread | {checking:.2?}, 1/{:.1} of the {printing:.1?} that llc takes to print it",
+        log.metadata()?.len() as f64 / 1e6,
+        printing.div_duration_f64(checking)
+    ))
 }

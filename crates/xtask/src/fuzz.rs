@@ -17,6 +17,7 @@ pub enum Parser {
     Oxcaml,
     PhpIr,
     Fex,
+    Gcc,
     Ra,
     Link,
     Lesson,

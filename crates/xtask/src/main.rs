@@ -72,7 +72,7 @@ enum Task {
 enum Survey {
     /// With clang, llc and rustc
     Llvm {
-        #[arg(long, value_enum, default_value = "held-out")]
+        #[arg(long, value_enum, default_value = "second")]
         set: survey::programs::Set,
         /// How many times to compile each file, each time in another way
         #[arg(long, default_value = "1")]
@@ -81,9 +81,11 @@ enum Survey {
         #[arg(long)]
         wide_vectors: bool,
     },
+    /// With clang, rustc and llc, on every machine pass
+    LlvmPasses(survey::llvm_passes::Options),
     /// With llc's own verifier, on the dumps of every pass and on edited MIR
     LlvmForm {
-        #[arg(long, value_enum, default_value = "held-out")]
+        #[arg(long, value_enum, default_value = "second")]
         set: survey::programs::Set,
         /// How many files to compile
         #[arg(long, default_value = "90")]
@@ -100,6 +102,8 @@ enum Survey {
         #[arg(long, default_value = "100")]
         edits: usize,
     },
+    /// With gcc and its cross compilers
+    Gcc(survey::gcc::Options),
     /// With php 8.4 or later
     Php {
         /// Scripts to run, and folders to compile
@@ -136,8 +140,10 @@ fn main() -> Result<()> {
         Task::Survey(Survey::Llvm { set, rounds, wide_vectors }) => {
             survey::llvm::run(&shell, set, rounds, wide_vectors)
         }
+        Task::Survey(Survey::LlvmPasses(options)) => survey::llvm_passes::run(&shell, &options),
         Task::Survey(Survey::LlvmForm { set, files, edits }) => survey::llvm_form::run(&shell, set, files, edits),
         Task::Survey(Survey::LlvmRun { programs, edits }) => survey::llvm_run::run(&shell, programs, edits),
+        Task::Survey(Survey::Gcc(options)) => survey::gcc::run(&shell, &options),
         Task::Survey(Survey::Php { paths }) => survey::php::run(&shell, &paths),
         Task::Survey(Survey::V8 { nodes }) => survey::v8::run(&shell, nodes),
         Task::LlvmTables { configs } => llvm_tables::generate(&shell, configs),

@@ -37,8 +37,10 @@ pub fn wasm_target(shell: &Shell) -> Result<()> {
 
 /// `regscope run` is tested on the real thing.
 pub fn for_command_tests(shell: &Shell) -> Result<()> {
-    if ["llc-19", "clang-19"].iter().any(|program| find(shell, program).is_err()) {
-        debian_packages(shell, &["llvm-19", "clang-19"]).context("the tests need llc-19 and clang-19")?;
+    let programs = ["llc-19", "clang-19", "ld.lld-19", "make", "cmake", "ninja", "ccache", "g++"];
+    if programs.iter().any(|program| find(shell, program).is_err()) {
+        debian_packages(shell, &["llvm-19", "clang-19", "lld-19", "make", "cmake", "ninja-build", "ccache", "g++"])
+            .with_context(|| format!("the tests need {}", programs.join(", ")))?;
     }
     Ok(())
 }

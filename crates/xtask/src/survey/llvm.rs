@@ -1,8 +1,8 @@
 //! Compiles real programs afresh with the installed compilers, and checks every allocation.
 
 use super::programs::{self, Language, Program, Set};
+use super::targets::TARGETS;
 use super::{Tally, unusual};
-use crate::llvm_tables::TARGETS;
 use crate::tools;
 use anyhow::{Result, ensure};
 use indicatif::ParallelProgressIterator;
@@ -83,8 +83,12 @@ pub fn compilers(shell: &Shell) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     Ok((clangs, llcs))
 }
 
-fn version(program: &Path) -> Option<u32> {
+pub fn version(program: &Path) -> Option<u32> {
     program.to_string_lossy().rsplit('-').next()?.parse().ok()
+}
+
+pub fn rust_triple(triple: &str) -> String {
+    triple.replace("riscv64", "riscv64gc").replace("-linux", "-unknown-linux")
 }
 
 /// An llc reads only the bitcode of its own and earlier versions.
@@ -131,7 +135,7 @@ fn plan_unusual(shell: &Shell, rounds: usize) -> Result<Vec<Job>> {
         shell.write_file(&source, unusual::program(target, seed as u64))?;
         let (compiler, llc, log) = (clang.clone(), PathBuf::new(), source.with_extension("log"));
         jobs.push(Job {
-            program: &programs::UNUSUAL,
+            program: &programs::GENERATED,
             source,
             compiler,
             llc,
@@ -155,7 +159,7 @@ impl Job {
             Mode::WideVectors => "3",
         };
         if self.program.language == Language::Rust {
-            let triple = triple.replace("riscv64", "riscv64gc").replace("-linux", "-unknown-linux");
+            let triple = rust_triple(triple);
             compile.args([
                 "--crate-type=lib",
                 "--cap-lints=allow",

@@ -1,8 +1,8 @@
 //! Holds the rules of form against LLVM's own verifier: on the dumps of every pass, and on edited MIR.
 
 use super::programs::{self, Language, Program, Set};
+use super::targets::TARGETS;
 use super::{llvm, mir_edit};
-use crate::llvm_tables::TARGETS;
 use anyhow::{Result, ensure};
 use indicatif::ParallelProgressIterator;
 use itertools::Itertools;

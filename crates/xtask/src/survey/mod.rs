@@ -1,11 +1,16 @@
 //! Runs real compilers on real programs, and checks every allocation.
 
+mod frames;
+pub mod gcc;
 pub mod llvm;
 pub mod llvm_form;
+pub mod llvm_passes;
 pub mod llvm_run;
 mod mir_edit;
+mod pass_tally;
 pub mod php;
 pub mod programs;
+mod targets;
 mod unusual;
 pub mod v8;
 
@@ -38,8 +43,9 @@ struct Tally {
 impl Tally {
     /// `rows` says in which rows of the table a function counts.
     fn of(regscope: &Path, dump: &Path, rows: impl Fn(&str) -> Vec<String>) -> Result<Self> {
-        let report: Value =
-            serde_json::from_slice(&Command::new(regscope).args(["check", "--json"]).arg(dump).output()?.stdout)?;
+        let report: Value = serde_json::from_slice(
+            &Command::new(regscope).args(["check", "--json"]).arg(dump).env("RAYON_NUM_THREADS", "1").output()?.stdout,
+        )?;
         let list = |key: &str| report[key].as_array().into_iter().flatten();
         let troubles =
             list("errors").map(|error| format!("unreadable: {}:{} {}", error["file"], error["line"], error["message"]));

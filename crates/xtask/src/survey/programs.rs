@@ -9,8 +9,18 @@ use xshell::{Shell, cmd};
 pub enum Set {
     /// What the reader was developed against
     Tuning,
-    /// What it is measured on
+    /// What the allocator's proof is measured on, and the other passes' was developed against next
+    Second,
+    /// What the other passes' proof was developed against last
+    Third,
+    /// What the other passes' proof is measured on
     HeldOut,
+}
+
+impl Set {
+    pub fn name(self) -> String {
+        clap::ValueEnum::to_possible_value(&self).expect("none is skipped").get_name().into()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,22 +63,42 @@ const PROGRAMS: &[Program] = {
         program(Tuning, "jsonnet-sys", "0.17.0", Cpp, "jsonnet/core", "-I../include -I../third_party/json -I../third_party/md5"),
         program(Tuning, "semver", "1.0.28", Rust, "src", "--edition=2021"),
         program(Tuning, "ryu", "1.0.23", Rust, "src", "--edition=2021"),
-        program(HeldOut, "bzip2-sys", "0.1.13", C, "bzip2-1.0.8", ""),
-        program(HeldOut, "brotli-sys", "0.3.2", C, "brotli/enc", "-I../include"),
-        program(HeldOut, "zstd-sys", "2.2.1", C, "zstd/lib/legacy", "-I../common"),
-        program(HeldOut, "pcre2-sys", "0.2.10", C, "upstream/src", "-I../include -DPCRE2_CODE_UNIT_WIDTH=8 -DHAVE_CONFIG_H"),
-        program(HeldOut, "tree-sitter", "0.27.3", C, "src", "-I../include"),
-        program(HeldOut, "cadical", "0.1.16", Cpp, "cadical/src", "-DNBUILD -DNDEBUG"),
-        program(HeldOut, "spirv_cross", "0.23.1", Cpp, "src/vendor/SPIRV-Cross", ""),
-        program(HeldOut, "json", "0.12.4", Rust, "src", "--edition=2018"),
-        program(HeldOut, "libm", "0.2.16", Rust, "src", "--edition=2021"),
-        program(HeldOut, "xmlparser", "0.13.6", Rust, "src", "--edition=2018"),
-        program(HeldOut, "rustc-demangle", "0.1.28", Rust, "src", ""),
+        program(Second, "bzip2-sys", "0.1.13", C, "bzip2-1.0.8", ""),
+        program(Second, "brotli-sys", "0.3.2", C, "brotli/enc", "-I../include"),
+        program(Second, "zstd-sys", "2.2.1", C, "zstd/lib/legacy", "-I../common"),
+        program(Second, "pcre2-sys", "0.2.10", C, "upstream/src", "-I../include -DPCRE2_CODE_UNIT_WIDTH=8 -DHAVE_CONFIG_H"),
+        program(Second, "tree-sitter", "0.27.3", C, "src", "-I../include"),
+        program(Second, "cadical", "0.1.16", Cpp, "cadical/src", "-DNBUILD -DNDEBUG"),
+        program(Second, "spirv_cross", "0.23.1", Cpp, "src/vendor/SPIRV-Cross", ""),
+        program(Second, "json", "0.12.4", Rust, "src", "--edition=2018"),
+        program(Second, "libm", "0.2.16", Rust, "src", "--edition=2021"),
+        program(Second, "xmlparser", "0.13.6", Rust, "src", "--edition=2018"),
+        program(Second, "rustc-demangle", "0.1.28", Rust, "src", ""),
+        program(Third, "lz4-sys", "1.11.1", C, "liblz4/lib", ""),
+        program(Third, "libdeflate-sys", "1.27.1", C, "libdeflate/lib", ""),
+        program(Third, "lmdb-sys", "0.8.0", C, "lmdb/libraries/liblmdb", ""),
+        program(Third, "rquickjs-sys", "0.15.0", C, "quickjs", "-D_GNU_SOURCE"),
+        program(Third, "wren-sys", "0.2.5", C, "wren/src/vm", "-I../include -I../optional"),
+        program(Third, "sass-sys", "0.4.22", Cpp, "libsass/src", "-I../include"),
+        program(Third, "libfuzzer-sys", "0.4.13", Cpp, "libfuzzer", "-std=c++17"),
+        program(Third, "roxmltree", "0.20.0", Rust, "src", "--edition=2021"),
+        program(Third, "humantime", "2.4.0", Rust, "src", "--edition=2021"),
+        program(Third, "glob", "0.3.4", Rust, "src", "--edition=2021"),
+        program(Third, "regex-lite", "0.1.9", Rust, "src", "--edition=2021 --cfg=feature=\"std\" --cfg=feature=\"string\""),
+        program(HeldOut, "kissat", "0.1.0", C, "kissat/src", "-DNDEBUG"),
+        program(HeldOut, "libnghttp2-sys", "0.1.13", C, "nghttp2/third-party/mruby/src", "-I../include -DMRB_NO_PRESYM"),
+        program(HeldOut, "expat-sys", "2.1.6", C, "expat/lib", "-DHAVE_MEMMOVE"),
+        program(HeldOut, "luau0-src", "0.24.0", Cpp, "luau/VM/src", "-std=c++17 -I../include -I../../Common/include"),
+        program(HeldOut, "luau0-src", "0.24.0", Cpp, "luau/Compiler/src", "-std=c++17 -I../include -I../../Common/include -I../../Ast/include -I../../Bytecode/include"),
+        program(HeldOut, "imagesize", "0.15.0", Rust, "src", "--edition=2021 --cfg=feature=\"jpeg\" --cfg=feature=\"tiff\""),
+        program(HeldOut, "lexopt", "0.3.2", Rust, "src", "--edition=2018"),
+        program(HeldOut, "strsim", "0.11.1", Rust, "src", ""),
+        program(HeldOut, "unsafe-libyaml", "0.2.11", Rust, "src", "--edition=2021"),
     ]
 };
 
 /// Stands for the programs that the survey generates.
-pub static UNUSUAL: Program = program(Set::HeldOut, "unusual", "", Language::C, "", "");
+pub static GENERATED: Program = program(Set::Tuning, "generated", "", Language::C, "", "");
 
 /// A Rust crate is one file to its compiler, so it is listed once for each target.
 const RUST_REPEATS: usize = 3;
@@ -76,10 +106,15 @@ const RUST_REPEATS: usize = 3;
 /// LLVM takes time in the square of a module's size to print it.
 const MAX_SOURCE_BYTES: u64 = 64_000;
 
-/// Each source file of the set.
+/// Each source file of the set that is small enough to print whole.
 pub fn fetch(shell: &Shell, set: Set) -> Result<Vec<(&'static Program, PathBuf)>> {
-    let folder = shell.current_dir().join("target/survey/programs");
-    let needs = PROGRAMS.iter().map(|program| {
+    fetch_up_to(shell, set, MAX_SOURCE_BYTES)
+}
+
+pub fn fetch_up_to(shell: &Shell, set: Set, max_bytes: u64) -> Result<Vec<(&'static Program, PathBuf)>> {
+    let folder = shell.current_dir().join("target/survey/programs").join(set.name());
+    let programs = PROGRAMS.iter().filter(|program| program.set == set);
+    let needs = programs.clone().unique_by(|program| program.package).map(|program| {
         format!("{} = {{ version = \"={}\", default-features = false }}", program.package, program.version)
     });
     let manifest = format!(
@@ -92,7 +127,7 @@ pub fn fetch(shell: &Shell, set: Set) -> Result<Vec<(&'static Program, PathBuf)>
     cmd!(shell, "cargo vendor --quiet --respect-source-config").ignore_stdout().run()?;
 
     let mut sources = Vec::new();
-    for program in PROGRAMS.iter().filter(|program| program.set == set) {
+    for program in programs {
         let files = shell.read_dir(folder.join("vendor").join(program.package).join(program.folder))?;
         let (ending, repeats) = match program.language {
             Language::C => (".c", 1),
@@ -100,7 +135,7 @@ pub fn fetch(shell: &Shell, set: Set) -> Result<Vec<(&'static Program, PathBuf)>
             Language::Rust => ("/lib.rs", RUST_REPEATS),
         };
         let chosen = files.into_iter().filter(|file| file.to_string_lossy().ends_with(ending));
-        let chosen = chosen.filter(|file| file.metadata().is_ok_and(|about| about.len() <= MAX_SOURCE_BYTES));
+        let chosen = chosen.filter(|file| file.metadata().is_ok_and(|about| about.len() <= max_bytes));
         sources.extend(chosen.flat_map(|file| std::iter::repeat_n((program, file), repeats)));
     }
     Ok(sources)
