@@ -2,7 +2,7 @@
 //! `REGSCOPE_CORPUS=FOLDER cargo test --test integration -- --ignored --nocapture`.
 
 use crate::oxcaml::assert_same_equations;
-use crate::support::{assert_converts, case_of, files_in, read};
+use crate::support::{assert_converts, case_of, check, files_in, only_function, read};
 use regscope::FunctionReport;
 use regscope_formats::{FORMATS, Unit};
 use regscope_view::{Viewer, link};
@@ -218,11 +218,40 @@ fn the_median_fault_reduces_to_at_most_eight_instructions() {
 
 #[test]
 #[ignore = "needs a corpus"]
+fn faults_of_passes_are_told_converted_reduced_and_repaired() {
+    let (mut sizes, mut repaired) = (Vec::new(), 0);
+    for (_, unit) in
+        ["llvm-passes", "llvm-bugs"].into_iter().flat_map(|folder| functions(folder, &["valid", "invalid"]))
+    {
+        let report = FunctionReport::check(&unit).unwrap();
+        let converted = only_function(check(&regscope_formats::print_ra(&unit.lower().unwrap())));
+        assert_eq!(converted.verdict, report.verdict, "{}", unit.name);
+        if report.findings.iter().all(|finding| finding.read.is_some()) && !report.findings.is_empty() {
+            crate::inquiry::assert_true_stories(&unit);
+            sizes.push(crate::inquiry::assert_reduces(&unit));
+            repaired += usize::from(!crate::inquiry::repairs(&unit).is_empty());
+        }
+    }
+    sizes.sort();
+    println!(
+        "{} faults: median {} instructions, most {:?}; {repaired} repaired",
+        sizes.len(),
+        sizes[sizes.len() / 2],
+        sizes.last()
+    );
+}
+
+#[test]
+#[ignore = "needs a corpus"]
 fn offered_repairs_are_valid() {
-    let counts: Vec<_> = faulty().map(|unit| crate::inquiry::repairs(&unit).len()).collect();
-    let repaired = counts.iter().filter(|&&count| count > 0).count();
-    println!("{repaired} of {} faults have a repair", counts.len());
-    assert!(repaired > 0);
+    let (repaired, others): (Vec<_>, Vec<_>) = faulty().partition(|unit| !crate::inquiry::repairs(unit).is_empty());
+    for unit in &others {
+        let finding = FunctionReport::check(unit).unwrap().findings.remove(0);
+        println!("no repair: {} {}: {}", unit.format.name, unit.name, finding.mistake.unwrap_or(finding.message));
+    }
+    let all = repaired.len() + others.len();
+    println!("{} of {all} faults have a repair", repaired.len());
+    assert!(100 * repaired.len() >= 85 * all);
 }
 
 #[test]
@@ -266,7 +295,7 @@ fn damaged_dumps_are_judged_or_named() {
         ("timestamps.log", 0, &["4 valid"]),
         ("interleaved.log", 2, &["two compiles wrote to this log at once"]),
         ("unknown-lost.log", 3, &["NEWFENCE"]),
-        ("armv7.log", 3, &["its target is unknown"]),
+        ("armv7.log", 0, &["valid"]),
     ] {
         let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_regscope"));
         let output = command.current_dir(folder("damaged")).arg("check").args(files.split(' ')).output().unwrap();

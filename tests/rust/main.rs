@@ -1,12 +1,19 @@
 //! Tests through the library and the command. One binary, because each costs a link.
 
 mod bad_input;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod bug_reports;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod builds;
 mod cases;
 mod command;
 mod corpus;
+mod costs;
+mod culprits;
 mod cuts;
 mod fex;
 mod files;
+mod gcc;
 mod inquiry;
 mod lessons;
 mod limits;
@@ -15,8 +22,13 @@ mod llvm;
 mod llvm_cases;
 mod open;
 mod oxcaml;
+mod pass_execution;
+mod pass_stories;
 mod php_ir;
+mod pipeline;
 mod prefixes;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod project;
 mod ra;
 mod readers;
 #[cfg(feature = "regalloc2")]

@@ -46,7 +46,7 @@ fn the_manual_lists_every_rule_and_names_real_tests() {
     for rule in rule::ALL {
         assert!(manual.contains(&format!("\n| `{}` |", rule.name)), "{}", rule.name);
     }
-    let tests: String = support::files_in("tests/rust").into_iter().map(read).collect();
+    let tests: String = support::files_in("tests/rust").into_iter().filter(|path| path.is_file()).map(read).collect();
     let last_cells =
         manual.lines().filter(|row| row.matches(" | ").count() == 2).filter_map(|row| row.rsplit(" | ").next());
     let named: Vec<_> = last_cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();

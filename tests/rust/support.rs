@@ -58,7 +58,13 @@ pub fn assert_converts(unit: &regscope_formats::Unit) {
     let converted = check(&text);
     assert_eq!(converted.errors, [], "{text}");
     assert_eq!(calls(&case_of(&[&text]).units[0].lower().unwrap()), calls(&function), "{text}");
-    assert_eq!(essence(&only_function(converted)), essence(&FunctionReport::check(unit).unwrap()), "{text}");
+    // A line of a dump that is in several blocks is told once, and is several lines of `.ra` text.
+    let [converted, original] = [only_function(converted), FunctionReport::check(unit).unwrap()].map(|report| {
+        let (verdict, mut findings) = essence(&report);
+        findings.dedup();
+        (verdict, findings)
+    });
+    assert_eq!(converted, original, "{text}");
 }
 
 /// The text has one verdict, and each change gives it the other by breaking the rule that is named.
