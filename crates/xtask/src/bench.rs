@@ -1,10 +1,11 @@
 //! Runs the benchmarks, and prints their tables. `docs/performance.md` has the method.
 
 mod builds;
+mod planted;
 mod strain;
 mod stream;
 
-use crate::survey::programs::{self, Set};
+use crate::programs::{self, Set};
 use crate::survey::{self, llvm, llvm_passes};
 use crate::tools;
 use anyhow::{Context, Result, ensure};
