@@ -65,8 +65,12 @@ impl OpenCase {
 
 async fn lesson_link(files: &[FileHandle]) -> Option<Address> {
     let [file] = files else { return None };
-    let is_short = file.size() <= MAX_LINK_BYTES;
-    Address::of_lesson_link(&is_short.then(|| file.clone().read_text())?.await.ok()?.text)
+    if file.size() > MAX_LINK_BYTES {
+        return None;
+    }
+    // The browser decodes it, because our decoder's tables would add a quarter to the first load.
+    let text = gloo::file::futures::read_as_text(&gloo::file::File::from(file.0.clone())).await.ok()?;
+    Address::of_lesson_link(&text)
 }
 
 impl App {
