@@ -23,6 +23,7 @@ fn spelt(word: &str) -> String {
         (_, ("#", number)) => format!("(const_int {number} [0])"),
         _ => match name {
             "eax" => "(reg:SI 0 ax)".into(),
+            "dx92" => "(reg:DI 1 dx [92])".into(),
             "frame" => "(reg/f:DI 19 frame)".into(),
             "argp" => "(reg/f:DI 16 argp)".into(),
             "flags" => "(reg:CC 17 flags)".into(),
@@ -103,6 +104,23 @@ fn only_what_commutes_may_change_places() {
         &after.replace("plus:DI si di", "minus:DI di si"),
         &[("di si", "si di", "misplaced")],
     );
+}
+
+#[test]
+fn a_sum_may_be_computed_again_for_a_copy_of_its_pseudo() {
+    let before = format!(
+        "1 (set r90 bx )\n2 (set r91 (plus:DI r90 #1 ))\n3 (set r92 r91 )\n4 {CALL}\n5 (set ax r92 )\n{RETURN}"
+    );
+    let again = "6 (set dx92 (plus:DI bx #1 ))";
+    let after = format!("2 (set cx (plus:DI bx #1 ))\n4 {CALL}\n{again}\n5 (set ax dx )\n{RETURN}");
+    assert_changes(&before, &after, &[("dx92 (plus:DI bx", "dx92 (plus:DI cx", "destroyed")]);
+}
+
+#[test]
+fn a_constant_that_is_still_in_a_register_need_not_be_made_again() {
+    let before = format!("1 (set r90 #7 )\n2 (set r91 #7 )\n3 (set ax (minus:DI r90 r91 ))\n{RETURN}");
+    let after = format!("1 (set cx #7 )\n2 (set dx cx )\n3 (set ax (minus:DI cx dx ))\n{RETURN}");
+    assert_changes(&before, &after, &[("dx cx", "dx si", "undefined")]);
 }
 
 #[test]

@@ -23,11 +23,16 @@ pub struct Lowered {
     pub function: Function,
     /// The instructions that can be read in several ways, by their UIDs, with how many.
     pub doubtful: Vec<(u32, usize)>,
+    /// Whether a result was left opaque only because what is computed again is said to be for another pseudo.
+    pub rests_on_origins: bool,
 }
 
+#[derive(Clone, Copy)]
 pub struct Lowering<'l> {
     pub pair: &'l Pair<'l>,
-    pub prepared: Prepared,
+    pub prepared: &'l Prepared,
+    /// Whether to go by the pseudo that GCC says a register stands for. That keeps terms few, but it may name a copy.
+    pub follows_origins: bool,
     /// With its name and its line.
     pub empty: &'l Function,
     pub with_text: bool,
@@ -47,7 +52,9 @@ impl Lowering<'_> {
     pub fn lower(&self, choices: &Choices) -> Lowered {
         let blocks = match product::pair(self.code(Side::Before), self.code(Side::After)) {
             Ok(blocks) => blocks,
-            Err(finding) => return Lowered { function: self.after_alone(finding), doubtful: Vec::new() },
+            Err(finding) => {
+                return Lowered { function: self.after_alone(finding), doubtful: Vec::new(), rests_on_origins: false };
+            }
         };
         let mut rows = self.start(choices);
         let mut guesses = vec![None; blocks.len()];
@@ -269,12 +276,16 @@ impl Lowering<'_> {
 
     fn finish(&self, mut rows: Rows) -> Lowered {
         let mut function = rows.builder.function;
+        let mut rests_on_origins = false;
         for definition in &rows.definitions {
+            let Some(origins) = rows.recomputed.get(&definition.sides[1].1.key()) else { continue };
             let is_for_it =
                 |origin: &Option<u32>| origin.zip(definition.origin).is_none_or(|(left, right)| left == right);
-            let is_recomputed =
-                rows.recomputed.get(&definition.sides[1].1.key()).is_some_and(|origins| origins.iter().any(is_for_it));
-            let (true, Site::Inst(block, index)) = (is_recomputed, definition.site) else { continue };
+            if self.follows_origins && !origins.iter().any(is_for_it) {
+                rests_on_origins = true;
+                continue;
+            }
+            let Site::Inst(block, index) = definition.site else { continue };
             let effects = &mut function.blocks[block.index()].insts[index as usize].effects;
             let Some(at) = effects.iter().position(|effect| matches!(effect, Effect::Write(_))) else { continue };
             let [(values, old), (locations, new)] = &definition.sides;
@@ -297,7 +308,7 @@ impl Lowering<'_> {
         if !function.findings.iter().all(is_whole) {
             function.stage = Stage::Opaque;
         }
-        Lowered { function, doubtful: rows.doubtful.into_iter().unique().collect() }
+        Lowered { function, doubtful: rows.doubtful.into_iter().unique().collect(), rests_on_origins }
     }
 }
 

@@ -16,6 +16,7 @@ use super::translate::Translator;
 use itertools::Itertools;
 use regscope_core::ir::{Bytes, Side, StorageKind};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::LazyCell;
 
 const SIDES: [Side; 2] = [Side::Before, Side::After];
 /// How GCC names the entries of its constant pool.
@@ -140,8 +141,11 @@ impl Pair<'_> {
         let (mut entries, mut unspecs) = (FxHashSet::default(), FxHashSet::default());
         for insn in &self.listings[0].insns {
             for rtx in [insn.pattern()].into_iter().chain(insn.note("REG_EQUIV")) {
-                rtx.walk(&mut |rtx| entries.extend(Some(rtx.word(0)).filter(|name| name.starts_with(POOL))));
-                rtx.walk(&mut |rtx| unspecs.extend((rtx.code == "unspec").then(|| rtx.word(0))));
+                rtx.walk(&mut |rtx| match rtx.code {
+                    "symbol_ref" if rtx.word(0).starts_with(POOL) => _ = entries.insert(rtx.word(0)),
+                    "unspec" => _ = unspecs.insert(rtx.word(0)),
+                    _ => {}
+                });
             }
         }
         for (insn, step) in self.listings[1].insns.iter().zip(after).filter(|(_, step)| !step.is_marker) {
@@ -179,7 +183,7 @@ impl Pair<'_> {
     /// Allocation may delete a definition, and use its note instead. Gives what the notes say is equal, and whether any says so.
     fn follow_notes(&self, before: &mut [Step]) -> (FxHashMap<Invariant, Invariant>, bool) {
         let kept: FxHashSet<u32> = self.listings[1].insns.iter().map(|insn| insn.uid).collect();
-        let shared = self.pseudos_never_set();
+        let shared = LazyCell::new(|| self.pseudos_never_set());
         let (mut aliases, mut has_changed) = (FxHashMap::default(), false);
         for (insn, step) in self.listings[0].insns.iter().zip(before) {
             let (Some((note, is_lasting)), [set]) = (&step.note, &mut step.sets[..]) else { continue };
@@ -193,12 +197,12 @@ impl Pair<'_> {
             let is_deleted = *is_lasting && !kept.contains(&insn.uid);
             let target = insn.pattern().parts().first().and_then(|set| storage::origin(set.operands.first()?));
             // A copy is also deleted when both its ends get one register, and then its note is not used.
-            let is_coalesced = set.from.place().is_some() && target.is_some_and(|pseudo| shared.contains(&pseudo));
+            let is_coalesced = || set.from.place().is_some() && target.is_some_and(|pseudo| shared.contains(&pseudo));
             match &set.value {
                 Some(value) if value.as_number().is_none() && (is_deleted || matches!(set.from, Expr::Memory(_))) => {
                     aliases.entry(value.clone()).or_insert(noted);
                 }
-                None if is_deleted && !is_coalesced && set.from.is_pure() => set.from = Expr::Invariant(noted),
+                None if is_deleted && !is_coalesced() && set.from.is_pure() => set.from = Expr::Invariant(noted),
                 _ => continue,
             }
             has_changed = true;

@@ -16,12 +16,12 @@ enum Search {
 }
 
 pub fn lower(pair: &Pair, empty: &Function, with_text: bool) -> Function {
-    let lowering = Lowering { pair, prepared: pair.prepare(false), empty, with_text };
+    let lowering = Lowering { pair, prepared: &pair.prepare(false), follows_origins: true, empty, with_text };
     let (function, is_rejected) = best_reading(&lowering);
     if !is_rejected || !lowering.prepared.has_doubt() {
         return function;
     }
-    let trusting = Lowering { pair, prepared: pair.prepare(true), empty, with_text };
+    let trusting = Lowering { prepared: &pair.prepare(true), ..lowering };
     match best_reading(&trusting) {
         (_, true) => function,
         (mut function, false) => {
@@ -38,8 +38,23 @@ pub fn lower(pair: &Pair, empty: &Function, with_text: bool) -> Function {
 
 /// Also gives whether it is rejected, where anything depends on that.
 fn best_reading(lowering: &Lowering) -> (Function, bool) {
-    let Lowered { mut function, doubtful } = lowering.lower(&Choices::default());
-    let is_certain = doubtful.is_empty() && !lowering.prepared.has_doubt();
+    let lowered = lowering.lower(&Choices::default());
+    let rests_on_origins = lowered.rests_on_origins;
+    let (function, is_rejected) = best_order(lowering, lowered);
+    if is_rejected
+        && rests_on_origins
+        && let (other, false) = best_reading(&Lowering { follows_origins: false, ..*lowering })
+        && verdict(&other) != Verdict::Invalid
+    {
+        return (other, false);
+    }
+    (function, is_rejected)
+}
+
+/// Tries the other orders of operands if the first is rejected.
+fn best_order(lowering: &Lowering, lowered: Lowered) -> (Function, bool) {
+    let Lowered { mut function, doubtful, rests_on_origins } = lowered;
+    let is_certain = doubtful.is_empty() && !rests_on_origins && !lowering.prepared.has_doubt();
     if is_certain || verdict(&function) != Verdict::Invalid {
         return (function, false);
     }

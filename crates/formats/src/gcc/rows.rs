@@ -150,7 +150,7 @@ impl Rows<'_> {
             let term = set.value.as_ref().map_or_else(|| self.terms.of(side, &set.from), Term::of_invariant);
             self.assign(side, &to.runs, &term);
             match from.map(Rc::new) {
-                Some(_) if set.value.is_some() => self.recomputed.entry(term.key()).or_default().push(None),
+                _ if set.value.is_some() => self.recomputed.entry(term.key()).or_default().push(None),
                 Some(from) => self.untaken.push((reloaded.insert(from).clone(), term.key(), to.origin)),
                 None => {}
             }
