@@ -53,6 +53,8 @@ struct Lineage {
     first_term: u32,
     /// Each hop, and the one that follows it in the block.
     hops: Vec<(Hop, Option<Tag>)>,
+    /// One history for each equation that an effect makes of terms. They share inputs, so all would be exponentially many.
+    out_of_terms: FxHashMap<(ProgPoint, Equation), Tag>,
     at_start: FxHashMap<Equation, Vec<Tag>>,
     /// Where each break happens, and apart from that, each definition that its junk meets.
     at_break: FxHashMap<(ConflictId, Option<ProgPoint>), Vec<Tag>>,
@@ -82,7 +84,16 @@ impl Observer for Lineage {
         let is_plain = |equation: Equation| equation.value.space.0.max(equation.location.space.0) < self.first_term;
         // An instruction that is followed as a term is still the one that reads its inputs.
         let is_read = is_plain(to) && !is_plain(from);
-        self.push(if is_read { Hop::Read(at, to) } else { Hop::Carry { at, before: to, after: from } }, Some(tag))
+        let hop = if is_read { Hop::Read(at, to) } else { Hop::Carry { at, before: to, after: from } };
+        if is_plain(from) {
+            return self.push(hop, Some(tag));
+        }
+        if let Some(&known) = self.out_of_terms.get(&(at, to)) {
+            return known;
+        }
+        let new = self.push(hop, Some(tag));
+        self.out_of_terms.insert((at, to), new);
+        new
     }
 
     fn broken(&mut self, tag: Tag, _at: ProgPoint, id: ConflictId) {

@@ -6,7 +6,7 @@ use regscope_explain::analyse;
 
 /// Lines are parted by `|`.
 fn report(parameters: &str, body: &str) -> Report {
-    let text = format!("registers int r0 r1\nfunction f({parameters})\nentry:\n{}\n", body.replace('|', "\n"));
+    let text = format!("registers int r0 r1 r2\nfunction f({parameters})\nentry:\n{}\n", body.replace('|', "\n"));
     analyse(&crate::read(text.as_bytes())[0]).report
 }
 
@@ -33,6 +33,16 @@ fn terms_are_followed_128_deep() {
             ["compute x = f(x)", "recompute r0 = f(r0)"].map(|effect| format!("!do _ _ {effect}|").repeat(depth));
         assert_eq!(report("x@r0", &format!("{before}{after}use x@r0")).verdict, verdict);
     }
+}
+
+/// Each step takes both results of the one before, so the last has 2⁴⁰ ways back to the first.
+#[test]
+fn terms_that_share_inputs_are_told_once() {
+    let before = "!do _ _ compute t = f(x, y)|!do _ _ compute y = g(x, y)|!do _ _ compute x = h(t, y)|";
+    let after = "!do _ _ recompute r2 = f(r0, r1)|!do _ _ recompute r1 = g(r0, r1)|!do _ _ recompute r0 = h(r2, r1)|";
+    let body = format!("{}use x@r0", format!("{before}{after}").repeat(40));
+    assert_eq!(report("x@r0, y@r1, t@r2", &body).verdict, Verdict::Valid);
+    assert_eq!(report("x@r1, y@r0, t@r2", &body).verdict, Verdict::Invalid);
 }
 
 #[test]
