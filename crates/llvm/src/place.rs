@@ -109,3 +109,12 @@ pub(crate) fn fill(effects: &mut Vec<Effect>, runs: &[Bytes], mut value: i128) {
         }
     }
 }
+
+/// What a copy of part of a register does to the bytes above it, after the pass. It zeroes them if it becomes a move,
+/// and leaves the source's if both get one register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum UpperBytes {
+    Junk,
+    Zero,
+    Kept,
+}

@@ -2,6 +2,8 @@
 
 use super::{Job, LOG_COMMAND, MIR_COMMAND, readings, refine};
 use crate::pipeline::Transition;
+use crate::place::UpperBytes;
+use crate::table::Extension;
 use crate::target::{FunctionInfo, Subtarget};
 use crate::validate::{self, Alignment, Assume, Lowered};
 use crate::verify::Fault;
@@ -12,6 +14,7 @@ use regscope_core::{Finding, Verdict, rule};
 use rustc_hash::FxHashSet;
 
 pub(super) const UNCHECKED_SAVES: &str = "callee-saved registers: the code that saves them comes later";
+const UNCHECKED_SHAPES: &str = "the shapes that AMX's tile registers are configured with";
 const UNCHECKED_IN_LOGS: &str =
     "registers that a flag or the platform reserves: a log does not show them, and MIR files do";
 
@@ -84,7 +87,7 @@ impl Job<'_> {
         let restated = subtarget.hooks.restated(subtarget.table, info.before, info.after);
         let info = FunctionInfo { before: restated.as_ref().unwrap_or(info.before), ..info };
         validate::with_alignment(subtarget, info, transition.after.ends_an_early_round(), |alignment| {
-            let mut function = self.prove(alignment, transition)?;
+            let mut function = self.prove_with_any_copy(subtarget, alignment, transition)?;
             if let Some(doubt) = validate::mixed_layouts(subtarget, info.before, info.after)
                 && regscope_core::is_valid(&function)
             {
@@ -97,6 +100,9 @@ impl Job<'_> {
             }
             function.scope = Some(transition.scope());
             function.unchecked.push(UNCHECKED_SAVES.into());
+            if subtarget.hooks.tile_configuration(info.before).is_some() {
+                function.unchecked.push(UNCHECKED_SHAPES.into());
+            }
             if subtarget.hooks.is_generic() {
                 function.unchecked.push(UNCHECKED_WITH_A_TABLE.into());
             } else if !self.attributes.are_known() {
@@ -106,10 +112,34 @@ impl Job<'_> {
         })
     }
 
+    /// On AArch64 a narrow copy zeroes the bytes above it, or keeps its source's. Code that is right either way is right.
+    fn prove_with_any_copy(
+        &self,
+        subtarget: Subtarget,
+        alignment: &Alignment,
+        transition: &Transition,
+    ) -> Result<Function, InputError> {
+        let function = self.prove(alignment, transition, UpperBytes::Junk)?;
+        let is_open = subtarget.hooks.rest_of_register("COPY", 4) == Some(Extension::Unknown);
+        if !is_open || regscope_core::is_valid(&function) {
+            return Ok(function);
+        }
+        if !regscope_core::is_valid(&self.prove(alignment, transition, UpperBytes::Zero)?) {
+            return Ok(function);
+        }
+        let kept = self.prove(alignment, transition, UpperBytes::Kept)?;
+        Ok(if regscope_core::is_valid(&kept) { kept } else { function })
+    }
+
     /// Where a mask leaves a doubt, the code is right if it is with the least that the call may preserve, and wrong
     /// if it is with the most.
-    fn prove(&self, alignment: &Alignment, transition: &Transition) -> Result<Function, InputError> {
-        let (function, mask_doubts) = self.lower(alignment, transition, Assume::LeastPreserved)?;
+    fn prove(
+        &self,
+        alignment: &Alignment,
+        transition: &Transition,
+        upper_bytes: UpperBytes,
+    ) -> Result<Function, InputError> {
+        let (function, mask_doubts) = self.lower(alignment, transition, Assume::LeastPreserved, upper_bytes)?;
         if mask_doubts.is_empty() || function.stage != Stage::Allocated {
             return Ok(function);
         }
@@ -117,7 +147,7 @@ impl Job<'_> {
         if sites.is_empty() {
             return Ok(function);
         }
-        let (mut function, _) = self.lower(alignment, transition, Assume::MostPreserved)?;
+        let (mut function, _) = self.lower(alignment, transition, Assume::MostPreserved, upper_bytes)?;
         let at_fault = mask_doubts.iter().find(|doubt| doubt.site.is_some_and(|site| sites.contains(&site)));
         if refine::fault_sites(&function).is_empty() {
             function.findings.push(at_fault.unwrap_or(&mask_doubts[0]).clone());
@@ -130,10 +160,11 @@ impl Job<'_> {
         alignment: &Alignment,
         transition: &Transition,
         assume: Assume,
+        upper_bytes: UpperBytes,
     ) -> Result<(Function, Vec<Finding>), InputError> {
         let function = self.empty(alignment.info.after, Stage::Allocated);
         let Lowered { mut function, strays, exchanges, mask_doubts, returns_twice, machine_faults } =
-            alignment.lower(function, transition.after.span, assume, self.text)?;
+            alignment.lower(function, transition.after.span, assume, upper_bytes, self.text)?;
         let is_inconclusive = |finding: &Finding| finding.rule.verdict == Verdict::Inconclusive;
         if function.findings.iter().any(|finding| finding.rule == rule::UNALLOCATED) {
             function.stage = Stage::Opaque;

@@ -2,8 +2,9 @@
 //!
 //! A proof stands for any pass. A failure is the pass's fault only if nothing else can explain it.
 
-use crate::passes::{self, Attempt, Lowered, Pair, Pairing, Prepared, UpperBytes};
+use crate::passes::{self, Attempt, Lowered, Pair, Pairing, Prepared};
 use crate::pipeline::{Freedom, Pass};
+use crate::place::UpperBytes;
 use crate::target::{FunctionInfo, Subtarget};
 use crate::validate::{self, Text};
 use regscope_core::ir::{Function, Stage};
@@ -93,6 +94,11 @@ impl Prover<'_> {
         if verdict == Verdict::Valid {
             return Ok(self.proof(sparing, verdict));
         }
+        if self.pair.is_permutation()
+            && let (least, Verdict::Valid) = self.solve(Pairing::Least)?
+        {
+            return Ok(self.proof(least, Verdict::Valid));
+        }
         Ok(match self.doubt(&sparing, verdict) {
             Some(doubt) => self.undecided(eager, |_| doubt),
             // Pairs tell the plainer story.
@@ -130,6 +136,10 @@ impl Prover<'_> {
         let function = &failed.function;
         let doubt = |message: &str| Some(Finding::new(rule::NOT_UNDERSTOOD, first_failure(function), message));
         let is_structural = |finding: &Finding| [rule::LOST, rule::ADDED, rule::CHANGED].contains(&finding.rule);
+        if let Some(access) = self.prepared.overrun() {
+            let reason = "it reaches outside its stack object, which no layout of the frame answers for";
+            return Some(Finding::not_understood(access.line, access.name, reason));
+        }
         if !function.findings.iter().all(is_structural) {
             return None;
         }

@@ -5,7 +5,7 @@ use super::commuting::Commutables;
 use super::emit::Emitter;
 use super::folding::Folded;
 use super::frames::{Frames, Position, Saves};
-use super::meaning::{Describer, Facts, UpperBytes};
+use super::meaning::{Describer, Facts};
 use super::pair::{Both, Pair, SIDES};
 use super::product::{End, Product, Stretch};
 use super::rows::{self, Pairing, Step, Steps};
@@ -15,6 +15,7 @@ use super::walk::{Code, Item, Point};
 use super::{display, lifetimes, operands, rewrites};
 use crate::mir::Instruction;
 use crate::pipeline::Freedom;
+use crate::place::UpperBytes;
 use crate::render;
 use crate::table::Flag;
 use crate::validate::{Frame, Text};
@@ -86,6 +87,11 @@ impl<'a> Prepared<'a> {
     /// Whether unlike anchors or stores may only mean that points were paired wrongly.
     pub fn is_pairing_uncertain(&self) -> bool {
         self.product.is_uncertain
+    }
+
+    /// An access of the program before that may hit whatever the pass puts beside its object.
+    pub fn overrun(&self) -> Option<&'a Instruction<'a>> {
+        self.facts.frames.as_ref()?.overrun(self.pair)
     }
 
     /// An instruction that the pass seems to have made out of others.

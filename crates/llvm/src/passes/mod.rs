@@ -22,6 +22,5 @@ mod walk;
 
 pub(super) use expand::expand;
 pub(super) use lower::{Attempt, Lowered, Prepared};
-pub(super) use meaning::UpperBytes;
 pub(super) use pair::Pair;
 pub(super) use rows::Pairing;

@@ -47,6 +47,11 @@ pub(crate) struct Pair<'a> {
 }
 
 impl<'a> Pair<'a> {
+    /// Whether the pass only schedules.
+    pub fn is_permutation(&self) -> bool {
+        self.may(Freedom::AsksAliases) && !self.may(Freedom::Rewrites)
+    }
+
     pub fn may(self, freedom: Freedom) -> bool {
         self.freedoms.contains(&freedom)
     }

@@ -22,6 +22,8 @@ pub(crate) enum Pairing {
     Eager,
     /// Only stores, and what a scheduler moved.
     Sparing,
+    /// Only stores, and the loads that a scheduler moved. Of two like instructions, it may move one past an anchor.
+    Least,
 }
 
 pub(super) struct Step<'a> {
@@ -75,11 +77,12 @@ pub(super) fn pair_up(pair: Pair, stretches: &mut [Steps], pairing: Pairing) {
         let steps = stretches.iter().flat_map(|steps| steps.before.iter().chain(&steps.after));
         merged.extend(steps.filter(|step| step.partner.is_none()).filter_map(|step| step.form));
     }
-    let is_permutation = pair.may(Freedom::AsksAliases) && !pair.may(Freedom::Rewrites);
+    let is_permutation = pair.is_permutation();
     for step in stretches.iter_mut().flat_map(|steps| steps.before.iter_mut().chain(&mut steps.after)) {
         let is_wanted = match pairing {
             Pairing::Eager => step.form.is_some_and(|form| !merged.contains(&form)),
             Pairing::Sparing => is_permutation && (step.has_same_text || step.item.instruction.memory.loads),
+            Pairing::Least => is_permutation && step.item.instruction.memory.loads,
         };
         step.is_paired = step.partner.is_some() && (is_wanted || step.is_store());
     }

@@ -339,6 +339,7 @@ impl Target for AArch64 {
             ("FMOVSr" | "FMOVWSr" | "FMOVSWr", [source]) => (source, 4),
             ("FMOVDr" | "FMOVXDr" | "FMOVDXr", [source]) => (source, 8),
             ("MOVZWi" | "MOVZXi", [number, _]) if number.text() == "0" => return Some(Idiom::Constant(0)),
+            ("FMOVH0" | "FMOVS0" | "FMOVD0", []) => return Some(Idiom::Constant(0)),
             _ => return None,
         };
         Some(Idiom::Move(source.register()?, Access::of(width, Extension::Zero)))

@@ -133,6 +133,15 @@ pub(crate) enum Spelt<'a> {
     },
 }
 
+/// A spill or a reload of a matrix, whose rows are as far apart as a register says.
+pub(crate) struct TileSpill<'a> {
+    pub tile: &'a Register<'a>,
+    pub slot: StackAddress,
+    pub is_reload: bool,
+    /// With the value that it must have.
+    pub stride: (&'a Register<'a>, i128),
+}
+
 /// One way in which the allocator may have rewritten an instruction.
 #[derive(Clone, Debug)]
 pub(crate) struct Form<'a> {
@@ -292,6 +301,15 @@ pub(crate) trait Target: Sync {
 
     /// `isStackSlotCopy`: where it copies to, where from, and how many bytes.
     fn is_stack_slot_copy(&self, _instruction: &Instruction) -> Option<(StackAddress, StackAddress, u32)> {
+        None
+    }
+
+    fn tile_spill<'a>(&self, _instruction: &'a Instruction<'a>) -> Option<TileSpill<'a>> {
+        None
+    }
+
+    /// The stack object in which the shapes of tiles are stored as they are allocated.
+    fn tile_configuration<'a>(&self, _before: &'a MachineFunction) -> Option<&'a str> {
         None
     }
 

@@ -3,6 +3,7 @@
 use crate::mir::{Constant, FrameObject, Instruction, MachineFunction, Operand, object_index};
 use crate::table::{Access, Flag, Kind};
 use crate::target::{StackAddress, Subtarget};
+use compact_str::CompactString;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -14,6 +15,7 @@ pub(crate) struct Frame<'a> {
     immutable: FxHashSet<u32>,
     overwritten: FxHashSet<u32>,
     constants: &'a [Constant],
+    tile_configuration: Option<CompactString>,
 }
 
 impl<'a> Frame<'a> {
@@ -30,7 +32,14 @@ impl<'a> Frame<'a> {
             (before.is_log || object.is_immutable) && !overwritten.contains(index) && !exposed.contains(index)
         };
         let immutable = before.fixed_stack.iter().filter(is_immutable).map(|(&index, _)| index).collect();
-        Self { subtarget, slots, immutable, overwritten, constants: &after.constants }
+        let tile_configuration = subtarget.hooks.tile_configuration(before).map(Into::into);
+        Self { subtarget, slots, immutable, overwritten, constants: &after.constants, tile_configuration }
+    }
+
+    pub fn configures_tiles(&self, instruction: &Instruction) -> bool {
+        let is_at = |object: &CompactString| instruction.explicit().first().is_some_and(|first| first.text() == object);
+        self.tile_configuration.as_ref().is_some_and(is_at)
+            && matches!(self.subtarget.kind(instruction), Some(Kind::Store(_) | Kind::StoreImmediate(..)))
     }
 
     pub fn is_slot(&self, address: &StackAddress) -> bool {

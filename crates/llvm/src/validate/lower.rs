@@ -9,6 +9,7 @@ use super::remarks::Remarks;
 use super::rules::{self, AddedLoads, ReservedRegisters, ReturnsTwice};
 use super::storage::Storage;
 use crate::mir::{Instruction, MachineFunction, Register};
+use crate::place::UpperBytes;
 use crate::table::{Flag, Kind};
 use crate::target::Subtarget;
 use crate::{place, render};
@@ -63,14 +64,21 @@ struct Lowering<'a, 's> {
 
 impl Alignment<'_, '_> {
     /// `part` is the listing after allocation.
-    pub fn lower(&self, function: Function, span: &Span, assume: Assume, text: Text) -> Result<Lowered, InputError> {
+    pub fn lower(
+        &self,
+        function: Function,
+        span: &Span,
+        assume: Assume,
+        upper_bytes: UpperBytes,
+        text: Text,
+    ) -> Result<Lowered, InputError> {
         let (subtarget, info) = (self.frame.subtarget, self.info);
         let reserved = ReservedRegisters::new(self);
         let mut lowering = Lowering {
             subtarget,
             alignment: self,
             lowered: Lowered { function, ..Lowered::default() },
-            emitter: Emitter::new(self.frame, Storage::new(subtarget, info, self.steps), assume),
+            emitter: Emitter::new(self.frame, Storage::new(subtarget, info, self.steps), assume, upper_bytes),
             reserved: &reserved,
             added_loads: AddedLoads::new(info.before),
             remarks: Remarks::new(self.before),

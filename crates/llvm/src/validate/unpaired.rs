@@ -57,6 +57,9 @@ pub(super) fn classify<'a>(frame: &Frame<'a>, instruction: &'a Instruction, side
     if hooks.is_never_repeated(instruction) {
         return None;
     }
+    if frame.configures_tiles(instruction) {
+        return Some(Unpaired::Idle);
+    }
     let result = || instruction.result().map(Cell::Register);
     let special = match kind {
         Kind::Bundle => Some(Unpaired::Idle),
@@ -127,6 +130,11 @@ fn disguised<'a>(frame: &Frame<'a>, instruction: &'a Instruction) -> Option<Unpa
     if let Some((to, from, width)) = hooks.is_stack_slot_copy(instruction) {
         let (are_slots, access) = (frame.is_slot(&to) && frame.is_slot(&from), Access::of(width, Extension::Unknown));
         return are_slots.then_some(Unpaired::Move { to: Cell::Slot(to), from: Cell::Slot(from), access });
+    }
+    if let Some(spill) = hooks.tile_spill(instruction).filter(|spill| frame.is_slot(&spill.slot)) {
+        let (tile, slot) = (Cell::Register(spill.tile), Cell::Slot(spill.slot));
+        let (to, from) = if spill.is_reload { (tile, slot) } else { (slot, tile) };
+        return Some(Unpaired::Move { to, from, access: Access::WHOLE });
     }
     let to = Cell::Register(instruction.result()?);
     if let Some(value) = hooks.constant(instruction.name, &instruction.explicit()[1..]) {

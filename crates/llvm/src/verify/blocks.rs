@@ -141,7 +141,9 @@ impl Verifier<'_> {
             );
             self.report(rule::ORDER, (index, at), message);
         }
-        if strays.is_empty() && code.last().is_none_or(|last| !last.is_bundled) {
+        // A branch may have its delay slot in a bundle, and another branch after that.
+        let ending = first.or(code.len().checked_sub(1)).unwrap_or(0);
+        if strays.is_empty() && code[ending..].iter().all(|instruction| !instruction.is_bundled) {
             self.exits(index);
         }
     }

@@ -1,6 +1,7 @@
 //! Every virtual register that is read has been written on every path, and not killed since.
 
 use super::{At, Verifier};
+use crate::mir::edges::named_blocks;
 use crate::mir::{Instruction, Property, Register, VirtReg, block_name};
 use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
@@ -11,6 +12,8 @@ use smallvec::SmallVec;
 struct Record<'a> {
     name: &'a str,
     definitions: u32,
+    /// The last of those.
+    defined_at: At,
     /// What each block that mentions it does, in the order of the blocks.
     exits: SmallVec<[(usize, State); 2]>,
     /// Reads of what another block made, each with the predecessor if it is a PHI's.
@@ -105,6 +108,7 @@ impl<'a> Verifier<'a> {
             let record = &mut records[id];
             record.state(block).is_live = !register.is_dead;
             record.definitions += 1;
+            record.defined_at = (block, index);
             if record.definitions > 1 && bundle.len() == 1 && self.listing.has(Property::IsSsa) {
                 let message = format!("{} is defined twice, in a function in SSA form", register.name);
                 self.report(rule::SSA, (block, index), message);
@@ -112,10 +116,19 @@ impl<'a> Verifier<'a> {
         }
     }
 
+    /// Whether an `asm goto` may go to `to` from above the only definition. LLVM's verifier goes by whole blocks.
+    fn is_jumped_over(&self, (block, index): At, to: usize) -> bool {
+        let blocks = &self.listing.blocks;
+        let jumps = |asm: &Instruction| asm.name == "INLINEASM_BR" && named_blocks(asm).contains(&blocks[to].name);
+        blocks[to].is_asm_target
+            && self.listing.has(Property::IsSsa)
+            && blocks[block].instructions[..index].iter().any(jumps)
+    }
+
     /// Follows each need up to the blocks that define the register.
     fn trace_back(&mut self, record: &Record, mut is_new: impl FnMut(usize) -> bool) {
         let name = record.name;
-        let mut pending = SmallVec::<[usize; 16]>::new();
+        let mut pending = SmallVec::<[(usize, usize); 16]>::new();
         for &(at, source) in &record.needs {
             if record.definitions == 0 && self.subtarget.hooks.awaits_global_base(self.listing) {
                 return;
@@ -126,10 +139,15 @@ impl<'a> Verifier<'a> {
             }
             let mut reaches_entry = self.listing.has(Property::IsSsa) && at.0 == 0 && source.is_none();
             match source {
-                Some(source) => pending.push(source),
-                None => pending.extend(self.predecessors(at.0)),
+                Some(source) => pending.push((source, at.0)),
+                None => pending.extend(self.predecessors(at.0).map(|from| (from, at.0))),
             }
-            while let Some(block) = pending.pop() {
+            while let Some((block, to)) = pending.pop() {
+                if block == record.defined_at.0 && self.is_jumped_over(record.defined_at, to) {
+                    let message =
+                        format!("{name} is read, but an asm goto leaves for {} ahead of its definition", self.name(to));
+                    self.report(rule::DOMINANCE, at, message);
+                }
                 let exit = record.exit(block);
                 if exit.is_live || !is_new(block) {
                     continue;
@@ -140,7 +158,7 @@ impl<'a> Verifier<'a> {
                     continue;
                 }
                 reaches_entry |= block == 0;
-                pending.extend(self.predecessors(block));
+                pending.extend(self.predecessors(block).map(|from| (from, block)));
             }
             if reaches_entry {
                 let message =

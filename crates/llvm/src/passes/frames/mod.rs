@@ -14,7 +14,7 @@ use super::pair::{Both, Pair, Understood};
 use super::product::Product;
 use super::slots::{self, Slots, stack_object};
 use super::walk::{Code, Item};
-use crate::mir::{FrameObject, Operand, object_index};
+use crate::mir::{FrameObject, Instruction, Operand, Register, object_index};
 use crate::table::Flag;
 use crate::target::Subtarget;
 use calls::CallFrame;
@@ -153,6 +153,33 @@ impl Frames {
         self.tracks.before.all().filter_map(stray).collect()
     }
 
+    /// An access that only ends outside its object, or gets there through a pointer. Strays are set aside, but these cannot be.
+    pub fn overrun<'a>(&self, pair: Pair<'a>) -> Option<&'a Instruction<'a>> {
+        let is_frame_register = |base: &Operand| {
+            let root = base.register().and_then(Register::physical).map(|register| register.runs[0].root);
+            self.tracks.after.body.iter().any(|&(own, _)| Some(own) == root)
+        };
+        self.tracks.before.all().find_map(|((block, index), tracked)| {
+            let access = &pair.before.blocks[block].instructions[index];
+            let (address, pointer) = tracked.addresses.first().filter(|(address, _)| address.others.is_empty())?;
+            let (base, width) = (&access.explicit()[address.base], slots::width(pair.subtarget, access, address)?);
+            let holds = |object: &Object| {
+                let is_inside =
+                    object.start.offset <= pointer.offset && pointer.offset + i64::from(width) <= object.range().end;
+                is_inside || (object.is_fixed && object.start.offset <= pointer.offset)
+            };
+            let is_fine = match find_object(&self.objects, base) {
+                Some(object) => holds(object) || self.is_stray(*pointer),
+                None => {
+                    is_frame_register(base)
+                        || pointer.base == Base::Dynamic
+                        || self.objects.iter().any(|object| !object.is_private && holds(object))
+                }
+            };
+            ((access.is(Flag::Loads) || access.is(Flag::Stores)) && !is_fine).then_some(access)
+        })
+    }
+
     pub fn is_stray(&self, pointer: Pointer) -> bool {
         self.strays.contains(&pointer.offset)
     }
@@ -177,6 +204,13 @@ impl Frames {
         let is_inside =
             self.extent.start <= pointer.offset && pointer.offset.saturating_add(width.into()) <= self.extent.end;
         (is_inside && pointer.base != Base::Dynamic).then(|| self.slice(stack, pointer.offset, width))
+    }
+
+    /// Those of an access that a spill or a save can be in.
+    pub fn reached(&self, stack: Bytes, pointer: Pointer, width: u32) -> Option<Bytes> {
+        let start = pointer.offset.max(self.extent.start);
+        let end = pointer.offset.saturating_add(width.into()).min(self.extent.end);
+        (start < end && pointer.base != Base::Dynamic).then(|| self.slice(stack, start, (end - start) as u32))
     }
 
     fn slice(&self, stack: Bytes, offset: i64, width: u32) -> Bytes {

@@ -16,7 +16,7 @@ use super::storage::Storage;
 use super::walk::{Item, Part};
 use crate::mir::{Instruction, Operand, Register};
 use crate::pipeline::Freedom;
-use crate::place::{self, Place, Runs};
+use crate::place::{self, Place, Runs, UpperBytes};
 use crate::table::{Extension, Flag, Fold, Kind, Opcode, Role};
 use crate::validate::{Frame, PARALLEL_BUNDLE};
 use compact_str::{CompactString, format_compact};
@@ -34,15 +34,6 @@ const LOADED: &str = "loaded";
 pub(super) const MEMORY: &str = "memory";
 /// Memory as a load sees it that no plain store of the function affects.
 pub(super) const UNALIASED: &str = "unaliased";
-
-/// What a copy of part of a register does to the bytes above it, after the pass. It zeroes them if it becomes a move,
-/// and leaves the source's if both get one register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum UpperBytes {
-    Junk,
-    Zero,
-    Kept,
-}
 
 #[derive(Default)]
 pub(super) struct Meaning {

@@ -49,9 +49,13 @@ impl<'a> Describer<'a, '_> {
                 self.surround_now(side, instruction, result, &target);
             }
             Some(Idiom::Move(source, access)) if access.extension != Extension::Sign => {
-                // A wider move may be quicker. An implicit operand then names the part that counts.
+                // A wider move may be quicker. An implicit operand then names the part that the program before promises.
                 let is_part = |part: &&Register| source.is_undef && !part.is_def && starts_alike(part, source);
-                let source = self.source(side, instruction.implicit().find(is_part).unwrap_or(source))?;
+                let source = match instruction.implicit().find(is_part) {
+                    Some(part) if side == Side::Before => self.source(side, part)?,
+                    Some(_) => self.source(side, &Register { is_undef: false, ..*source })?,
+                    None => self.source(side, source)?,
+                };
                 self.receive(side, instruction, result, &source.runs, access)?;
             }
             _ => return Ok(false),

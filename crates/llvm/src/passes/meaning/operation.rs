@@ -124,7 +124,7 @@ impl Describer<'_, '_> {
         let first = canonical.as_ref().map_or(&[][..], |canonical| &canonical.first);
         for &index in first {
             let register = instruction.input(index).ok_or(MALFORMED)?;
-            self.input(side, register, size(index), &mut operation.inputs)?;
+            self.input(side, &as_read(side, instruction, register), size(index), &mut operation.inputs)?;
         }
         operation.is_symmetric = canonical.as_ref().is_some_and(|canonical| canonical.is_symmetric)
             && operation.inputs.len() == first.len()
@@ -160,7 +160,7 @@ impl Describer<'_, '_> {
                 (Operand::Register(register), ..) => {
                     // The caller looks in these very registers.
                     *name += if is_return && !register.is_virtual() { register.name } else { "_" };
-                    self.input(side, register, size(index), &mut operation.inputs)?;
+                    self.input(side, &as_read(side, instruction, register), size(index), &mut operation.inputs)?;
                 }
                 (Operand::Mask(_), ..) => *name += "mask",
                 // Trying to commute an instruction prints its immediate byte anew, with no sign.
@@ -280,8 +280,10 @@ impl Describer<'_, '_> {
             }
             seen.push(register);
             if !register.is_def {
-                let own = instruction.implicit().find(|own| !own.is_def && own.is_same(register));
-                let is_undef = own.is_some_and(|own| own.is_undef);
+                let is_undef = match instruction.implicit().find(|own| !own.is_def && own.is_same(register)) {
+                    Some(own) => own.is_undef,
+                    None => is_left_out(instruction, original, register),
+                };
                 operation.inputs.extend(self.source(side, &Register { is_undef, ..*register })?.runs);
                 continue;
             }
@@ -301,4 +303,19 @@ impl Describer<'_, '_> {
         }
         Ok(())
     }
+}
+
+/// After the pass, a register that another operand reads keeps its content, though this one is marked `undef`.
+fn as_read<'a>(side: Side, instruction: &Instruction, register: &Register<'a>) -> Register<'a> {
+    let reads_it = |other: &Register| !other.is_def && !other.is_undef && other.is_same(register);
+    let is_kept = || side == Side::After && !register.is_virtual() && instruction.registers().any(reads_it);
+    Register { is_undef: register.is_undef && !is_kept(), ..*register }
+}
+
+/// Whether a call or a return no longer names an argument, so that a later pass may delete the code that sets it.
+fn is_left_out(instruction: &Instruction, original: &Instruction, input: &Register) -> bool {
+    let is_argument = input.physical().is_some_and(|physical| physical.role == Role::Allocatable);
+    is_argument
+        && instruction.has_opcode_of(original)
+        && !instruction.registers().any(|own| !own.is_def && own.overlaps(input))
 }

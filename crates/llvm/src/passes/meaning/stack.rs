@@ -113,7 +113,7 @@ impl<'a, 'f> Describer<'a, 'f> {
     /// A store to memory spares no spill that was put in the same bytes.
     fn overwrite(&mut self, side: Side, pointer: Pointer, width: u32, operation: &mut Operation) {
         let frames = self.facts.frames.as_ref().filter(|frames| side == Side::After && !frames.is_stray(pointer));
-        if let Some(bytes) = frames.zip(self.stack).and_then(|(frames, stack)| frames.bytes(stack, pointer, width)) {
+        if let Some(bytes) = frames.zip(self.stack).and_then(|(frames, stack)| frames.reached(stack, pointer, width)) {
             place::lose(&mut operation.afterwards, side, &[bytes]);
         }
     }

@@ -1,13 +1,14 @@
 //! x86-64 and i386, in LLVM 14 to 22.
 
 mod addresses;
+mod amx;
 mod commute;
 mod fold;
 mod opcodes;
 mod reserved;
 
 use super::hooks::{
-    self, Description, Evidence, Form, FunctionInfo, Reserved, Sample, StackAddress, Target, table_file,
+    self, Description, Evidence, Form, FunctionInfo, Reserved, Sample, StackAddress, Target, TileSpill, table_file,
 };
 use super::shapes::{self, Address, Canonical, Condition, Idiom, Sum};
 use crate::mir::{Instruction, MachineFunction, Operand, Property, Register};
@@ -177,6 +178,14 @@ impl Target for X86 {
     ) -> Option<(&'a Register<'a>, StackAddress)> {
         let (source, address) = store.explicit().split_last()?;
         Some((source.register()?, self.stack_address(address, access)?))
+    }
+
+    fn tile_spill<'a>(&self, instruction: &'a Instruction<'a>) -> Option<TileSpill<'a>> {
+        amx::spill(instruction)
+    }
+
+    fn tile_configuration<'a>(&self, before: &'a MachineFunction) -> Option<&'a str> {
+        amx::configuration(before)
     }
 
     fn constant(&self, opcode: &str, operands: &[Operand]) -> Option<i128> {

@@ -21,7 +21,7 @@ pub(super) fn kind(opcode: &Opcode) -> Option<Kind> {
 fn listed(name: &str) -> Option<Kind> {
     let narrow = |width| Access::of(width, Extension::Unknown);
     Some(match name {
-        "MOV32r0" | "V_SET0" | "AVX_SET0" | "MMX_SET0" => Kind::Constant(0),
+        "MOV32r0" | "V_SET0" | "AVX_SET0" | "MMX_SET0" | "PTILEZEROV" => Kind::Constant(0),
         "MOV32r1" => Kind::Constant(1),
         "MOV32r_1" => Kind::Constant(-1),
         "MOV8mi" => Kind::StoreImmediate("MOV8ri", 1),
@@ -40,7 +40,6 @@ fn listed(name: &str) -> Option<Kind> {
         "ST_Fp64m" => Kind::Store(narrow(8)),
         "ST_FpP80m" => Kind::Store(narrow(10)),
         _ if IMMEDIATE_MOVES.contains(&name) => Kind::Immediate,
-        _ if name.contains("TILE") || name.starts_with("PTDP") => Kind::Unsupported("AMX is not covered"),
         _ if name.ends_with("_SET0") || name.contains("FsFLD0") => Kind::Constant(0),
         _ if name.ends_with("SETALLONES") => Kind::Constant(-1),
         _ if name.contains("BROADCAST") && name.ends_with("rm") => Kind::Broadcast,

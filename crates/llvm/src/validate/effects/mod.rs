@@ -10,7 +10,7 @@ use super::frame::Frame;
 use super::storage::Storage;
 use super::unpaired::Cell;
 use crate::mir::{Instruction, Operand, Register};
-use crate::place::{self, Place};
+use crate::place::{self, Place, UpperBytes};
 use crate::table::Extension;
 use crate::target::{StackAddress, Subtarget};
 use calls::Clobbers;
@@ -33,12 +33,13 @@ pub(super) struct Emitter<'a> {
     /// Why the mask of the instruction in hand may not say what is preserved.
     pub mask_doubt: Option<String>,
     assume: Assume,
+    upper_bytes: UpperBytes,
     /// By a mask's text, and whether the call is passed the register that it may return.
     clobbers: FxHashMap<(&'a str, bool), Clobbers>,
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(frame: &'a Frame<'a>, storage: Storage<'a>, assume: Assume) -> Self {
+    pub fn new(frame: &'a Frame<'a>, storage: Storage<'a>, assume: Assume, upper_bytes: UpperBytes) -> Self {
         Self {
             subtarget: frame.subtarget,
             frame,
@@ -47,6 +48,7 @@ impl<'a> Emitter<'a> {
             diagnostics: Vec::new(),
             mask_doubt: None,
             assume,
+            upper_bytes,
             clobbers: FxHashMap::default(),
         }
     }

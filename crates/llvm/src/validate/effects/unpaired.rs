@@ -2,11 +2,11 @@
 
 use super::{Emitter, Understood, annotates_result};
 use crate::mir::{Instruction, Operand, Register};
-use crate::place::{Place, Runs};
+use crate::place::{Place, Runs, UpperBytes};
 use crate::table::{Access, Extension};
 use crate::validate::unpaired::{Cell, Unpaired};
 use compact_str::{CompactString, format_compact};
-use regscope_core::ir::{Effect, Expression, Side};
+use regscope_core::ir::{Effect, Equation, Expression, Side};
 use smallvec::SmallVec;
 
 impl<'a> Emitter<'a> {
@@ -59,9 +59,14 @@ impl<'a> Emitter<'a> {
                 let size = if side == Side::After && from.is_undef { 0 } else { source.size() };
                 self.copy(side, &target.range(0, size), &source.runs);
                 self.lose(side, &target.range(size, u32::MAX));
-                target
+                if side == Side::After && size == target.size() { self.copy_rest(&source, target) } else { target }
             }
-            Unpaired::Move { to, from, access } => self.transfer(side, to, from, access)?,
+            Unpaired::Move { to, from, access } => {
+                if let Some(spill) = self.subtarget.hooks.tile_spill(instruction).filter(|_| side == Side::After) {
+                    self.read_constant(spill.stride)?;
+                }
+                self.transfer(side, to, from, access)?
+            }
             Unpaired::Constant { to, width, value } => {
                 let target = self.result(side, to, width.unwrap_or(0), true)?;
                 self.fill(&target.runs, value);
@@ -118,6 +123,28 @@ impl<'a> Emitter<'a> {
                 _ => self.lose(side, &flags.runs),
             }
         }
+        Ok(())
+    }
+
+    /// Sets the bytes above a copy as this attempt takes them to be. Gives the target, less what is now accounted for.
+    fn copy_rest(&mut self, source: &Place, target: Place) -> Place {
+        let is_open = self.subtarget.hooks.rest_of_register("COPY", target.size()) == Some(Extension::Unknown);
+        match (self.upper_bytes, &source.rest[..], &target.rest[..]) {
+            (UpperBytes::Zero, _, _) if is_open => self.fill(&target.rest, 0),
+            (UpperBytes::Kept, [above], [to]) if is_open && above.len == to.len => {
+                self.copy(Side::After, &[*to], &[*above])
+            }
+            _ => return target,
+        }
+        Place { rest: Runs::new(), ..target }
+    }
+
+    /// The register must hold this number, though nothing reads one before allocation.
+    fn read_constant(&mut self, (register, number): (&'a Register, i128)) -> Understood {
+        let location = self.source(Side::After, register)?;
+        let value = self.storage.undefined(location.size());
+        self.fill(&value.runs, number);
+        self.effects.extend(Equation::zip(&value.runs, &location.runs).map(Effect::Read));
         Ok(())
     }
 
