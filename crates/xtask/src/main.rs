@@ -3,12 +3,17 @@
 mod bench;
 mod dist;
 mod fuzz;
+mod generators;
+mod hunt;
 mod llvm_tables;
+mod machine;
 mod mutants;
 mod npm;
 mod page;
+mod programs;
 mod serve;
 mod survey;
+mod targets;
 mod tools;
 
 use anyhow::Result;
@@ -61,6 +66,8 @@ enum Task {
     /// Compile real programs with the installed compilers, and check every allocation
     #[command(subcommand)]
     Survey(Survey),
+    /// Look for miscompiles in the installed LLVM and GCC, with programs and flags that stress allocation
+    Hunt(hunt::Options),
     /// Merge what installed LLVMs know into the target tables
     LlvmTables {
         /// The llvm-config of each LLVM [default: every llvm-config-N on the path]
@@ -73,7 +80,7 @@ enum Survey {
     /// With clang, llc and rustc
     Llvm {
         #[arg(long, value_enum, default_value = "second")]
-        set: survey::programs::Set,
+        set: programs::Set,
         /// How many times to compile each file, each time in another way
         #[arg(long, default_value = "1")]
         rounds: usize,
@@ -86,7 +93,7 @@ enum Survey {
     /// With llc's own verifier, on the dumps of every pass and on edited MIR
     LlvmForm {
         #[arg(long, value_enum, default_value = "second")]
-        set: survey::programs::Set,
+        set: programs::Set,
         /// How many files to compile
         #[arg(long, default_value = "90")]
         files: usize,
@@ -94,14 +101,8 @@ enum Survey {
         #[arg(long, default_value = "15")]
         edits: usize,
     },
-    /// With llc and this machine, which run the edits of allocated code that stay valid
-    LlvmRun {
-        #[arg(long, default_value = "20")]
-        programs: u64,
-        /// How many edits to make to each
-        #[arg(long, default_value = "100")]
-        edits: usize,
-    },
+    /// With llc and QEMU, which run edits of each pass's output
+    LlvmRun(survey::llvm_run::Options),
     /// With gcc and its cross compilers
     Gcc(survey::gcc::Options),
     /// With php 8.4 or later
@@ -142,10 +143,11 @@ fn main() -> Result<()> {
         }
         Task::Survey(Survey::LlvmPasses(options)) => survey::llvm_passes::run(&shell, &options),
         Task::Survey(Survey::LlvmForm { set, files, edits }) => survey::llvm_form::run(&shell, set, files, edits),
-        Task::Survey(Survey::LlvmRun { programs, edits }) => survey::llvm_run::run(&shell, programs, edits),
+        Task::Survey(Survey::LlvmRun(options)) => survey::llvm_run::run(&shell, &options),
         Task::Survey(Survey::Gcc(options)) => survey::gcc::run(&shell, &options),
         Task::Survey(Survey::Php { paths }) => survey::php::run(&shell, &paths),
         Task::Survey(Survey::V8 { nodes }) => survey::v8::run(&shell, nodes),
+        Task::Hunt(options) => hunt::run(&shell, &options),
         Task::LlvmTables { configs } => llvm_tables::generate(&shell, configs),
     }
 }

@@ -1,11 +1,12 @@
 //! What `regscope run` adds to the processor time of real builds, and whether their code stays the same.
 
-use crate::survey::programs::{self, Set};
+use crate::programs::{self, Set};
 use crate::{survey, tools};
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use xshell::{Shell, cmd};
 
+const FOLDER: &str = "target/bench/builds";
 const MAKEFILE: &str = "liblua.a: $(patsubst %.c,%.o,$(wildcard *.c))\n\tar rcD $@ $^\n";
 const MANIFEST: &str = r#"[workspace]
 [package]
@@ -43,7 +44,7 @@ pub fn run(shell: &Shell) -> Result<()> {
         let functions = output.lines().last().and_then(|line| line.split(' ').next()).unwrap_or_default();
         println!("| {} | {functions} | {plain:.1} s | {checked:.1} s | {:.2}× |", build.name, checked / plain);
     }
-    Ok(())
+    super::planted::run(shell, &regscope, &shell.current_dir().join(FOLDER))
 }
 
 /// The user and system seconds of a clean build, its checksums, and its standard output.
@@ -65,7 +66,7 @@ fn copy(shell: &Shell, package: &str, within: &str, to: &Path) -> Result<()> {
 }
 
 fn prepare(shell: &Shell) -> Result<Vec<Build>> {
-    let (top, mut builds) = (shell.current_dir().join("target/bench/builds"), Vec::new());
+    let (top, mut builds) = (shell.current_dir().join(FOLDER), Vec::new());
     shell.remove_path(&top)?;
     let (lua, jsonnet) = (shell.create_dir(&top)?.join("lua"), top.join("jsonnet"));
     copy(shell, "lua-src", ".", &lua)?;
@@ -75,7 +76,7 @@ fn prepare(shell: &Shell) -> Result<Vec<Build>> {
         builds.push(Build { name, folder: lua.clone(), clean: "rm -f *.[oa]".into(), command, sums: "sha256sum *.o" });
     }
     copy(shell, "jsonnet-sys", "..", &jsonnet)?;
-    // Jsonnet's own flags have `-g`.
+    // Jsonnet's own flags have `-g`. The last configuration stays, for the planted miscompile.
     for (name, flags) in [("as it comes, with `-g`", "-O3"), ("with `-g0`", "-O3 -g0")] {
         let configure = format!(
             "rm -rf built; CC=clang-19 CXX=clang++-19 cmake -B built -G Ninja -DBUILD_TESTS=OFF \

@@ -1,7 +1,8 @@
 //! Compiles real programs with each installed GCC, and checks every allocation.
 
-use super::programs::{self, Language, Program, Set};
-use super::{Tally, frames};
+use super::Tally;
+use crate::generators::frames;
+use crate::programs::{self, Language, Program, Set};
 use crate::tools;
 use anyhow::Result;
 use indicatif::ParallelProgressIterator;

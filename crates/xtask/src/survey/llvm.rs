@@ -1,8 +1,9 @@
 //! Compiles real programs afresh with the installed compilers, and checks every allocation.
 
-use super::programs::{self, Language, Program, Set};
-use super::targets::TARGETS;
-use super::{Tally, unusual};
+use super::Tally;
+use crate::generators::conventions;
+use crate::programs::{self, Language, Program, Set};
+use crate::targets::MAIN;
 use crate::tools;
 use anyhow::{Result, ensure};
 use indicatif::ParallelProgressIterator;
@@ -83,6 +84,20 @@ pub fn compilers(shell: &Shell) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     Ok((clangs, llcs))
 }
 
+/// Every clang, and each llc that prints machine code with `-print-changed`. LLVM 14 does not, and 15 to 18 were not tried.
+pub fn recent_compilers(shell: &Shell) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+    const OLDEST: u32 = 19;
+    let (clangs, mut llcs) = compilers(shell)?;
+    llcs.retain(|llc| version(llc).is_none_or(|version| version >= OLDEST));
+    ensure!(!llcs.is_empty(), "this needs llc-{OLDEST} or a later one");
+    Ok((clangs, llcs))
+}
+
+/// Another of LLVM's tools, of llc's version.
+pub fn companion(llc: &Path, tool: &str) -> PathBuf {
+    llc.with_file_name(llc.file_name().unwrap_or_default().to_string_lossy().replace("llc", tool))
+}
+
 pub fn version(program: &Path) -> Option<u32> {
     program.to_string_lossy().rsplit('-').next()?.parse().ok()
 }
@@ -107,14 +122,14 @@ fn plan(shell: &Shell, set: Set, rounds: usize) -> Result<Vec<Job>> {
     let jobs = iproduct!(0..rounds, sources).enumerate().map(|(number, (round, (program, source)))| {
         let turn = *turns.entry(program.language).and_modify(|turn| *turn += 1).or_insert(0);
         // The lengths have no common factor, so all combinations come round.
-        let (target, mode) = ((turn + round) % TARGETS.len(), MODES[turn % MODES.len()]);
+        let (target, mode) = ((turn + round) % MAIN.len(), MODES[turn % MODES.len()]);
         let llc = llcs[(turn / 2) % llcs.len()].clone();
         let (compiler, mode) = match program.language {
             Language::Rust => ("rustc".into(), MODES[turn % 5]),
             _ if matches!(mode, Mode::Llc(_)) => (clang_for(&clangs, &llc).into(), mode),
-            _ => (clangs[turn / TARGETS.len() % clangs.len()].clone(), mode),
+            _ => (clangs[turn / MAIN.len() % clangs.len()].clone(), mode),
         };
-        let log = folder.join(format!("{number}-{}.{}.log", program.package, TARGETS[target].0));
+        let log = folder.join(format!("{number}-{}.{}.log", program.package, MAIN[target].name));
         Job { program, source, compiler, llc, target, mode, log }
     });
     Ok(jobs.collect())
@@ -129,10 +144,10 @@ fn plan_unusual(shell: &Shell, rounds: usize) -> Result<Vec<Job>> {
     let folder = shell.current_dir().join("target/survey/llvm");
     let mut jobs = Vec::new();
     for (seed, (_, clang, level, &(target, flags))) in
-        iproduct!(0..rounds, &clangs, ["0", "2"], unusual::FLAGS).enumerate()
+        iproduct!(0..rounds, &clangs, ["0", "2"], conventions::FLAGS).enumerate()
     {
         let source = folder.join(format!("unusual-{seed}.c"));
-        shell.write_file(&source, unusual::program(target, seed as u64))?;
+        shell.write_file(&source, conventions::program(target, seed as u64))?;
         let (compiler, llc, log) = (clang.clone(), PathBuf::new(), source.with_extension("log"));
         jobs.push(Job {
             program: &programs::GENERATED,
@@ -149,7 +164,7 @@ fn plan_unusual(shell: &Shell, rounds: usize) -> Result<Vec<Job>> {
 
 impl Job {
     fn commands(&self) -> Vec<Command> {
-        let (triple, output) = (TARGETS[self.target].1, self.log.with_extension("out"));
+        let (triple, output) = (MAIN[self.target].triple, self.log.with_extension("out"));
         let mut compile = Command::new(&self.compiler);
         compile.arg(&self.source).arg("-o").arg(&output).args(self.program.flags.split_whitespace());
         compile.current_dir(self.source.parent().unwrap_or(Path::new(".")));
@@ -216,7 +231,7 @@ impl Job {
         let frames = listings().map(|(name, text)| (name, text.matches("  fi#").count())).into_grouping_map().minmax();
 
         let rows = |name: &str| {
-            let target = TARGETS[self.target].0;
+            let target = MAIN[self.target].name;
             let mut rows =
                 vec!["all".to_owned(), format!("target {target}"), format!("source {:?}", self.program.language)];
             rows.extend(

@@ -1,8 +1,8 @@
 //! Holds the rules of form against LLVM's own verifier: on the dumps of every pass, and on edited MIR.
 
-use super::programs::{self, Language, Program, Set};
-use super::targets::TARGETS;
 use super::{llvm, mir_edit};
+use crate::programs::{self, Language, Program, Set};
+use crate::targets::MAIN;
 use anyhow::{Result, ensure};
 use indicatif::ParallelProgressIterator;
 use itertools::Itertools;
@@ -101,7 +101,7 @@ impl Job<'_> {
             .args(["-c", "-w", "-emit-llvm", "-O2", "-o"])
             .arg(&bitcode);
         clang
-            .arg(format!("--target={}", TARGETS[self.number % TARGETS.len()].1))
+            .arg(format!("--target={}", MAIN[self.number % MAIN.len()].triple))
             .args((self.number % 7 == 3).then_some("-g"));
         if !clang.current_dir(self.source.parent().unwrap_or(Path::new("."))).output()?.status.success() {
             return Ok([("files that did not compile", 1)].into());

@@ -1,10 +1,11 @@
 //! Compiles real programs with `-print-changed`, and checks every pass that changes a function.
 
+use super::llvm;
 use super::pass_tally::PassTally;
-use super::programs::{self, Language, Program, Set};
-use super::targets::{self, Cross, TARGETS};
-use super::{Tally, frames, llvm};
-use anyhow::{Context, Result, ensure};
+use crate::generators::frames;
+use crate::programs::{self, Language, Program, Set};
+use crate::targets::{self, Cross, MAIN};
+use anyhow::{Result, ensure};
 use indicatif::{ParallelProgressIterator, ProgressBar};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -14,8 +15,6 @@ use std::process::{Command, Stdio};
 use xshell::Shell;
 
 pub const DUMP_FLAGS: [&str; 2] = ["-print-changed=quiet", "-print-regmask-num-regs=-1"];
-/// LLVM 14 prints no machine code with that flag, and those in between were not tried.
-const OLDEST: u32 = 19;
 
 const LEVELS: [&str; 8] = ["2", "2", "2", "3", "3", "s", "1", "0"];
 /// Half of the compiles get one of these, which change the frame or the listing.
@@ -52,9 +51,9 @@ pub struct Options {
     /// Compile the set's C for this target alone, in place of the usual three
     #[arg(long, value_parser = targets::named)]
     target: Option<&'static Cross>,
-    /// Check only the allocator, until it has had this many functions
-    #[arg(long, value_name = "FUNCTIONS")]
-    allocator: Option<usize>,
+    /// Or once this many functions are checked
+    #[arg(long)]
+    functions: Option<usize>,
     /// Another number compiles the files in other ways
     #[arg(long, default_value = "0")]
     seed: u64,
@@ -74,7 +73,6 @@ struct Job {
     target: usize,
     /// Clang's flags for a target other than that.
     cross: Option<Vec<String>>,
-    dump_flags: &'static [&'static str],
     level: &'static str,
     flags: Vec<&'static str>,
     /// Which of the module's parts to start from.
@@ -99,9 +97,6 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
     }
     shell.remove_path(&folder)?;
     shell.create_dir(&folder)?;
-    if let Some(functions) = options.allocator {
-        return allocator(plan(shell, options, &folder)?, &regscope, functions);
-    }
     let progress = ProgressBar::new(options.pairs as u64);
     for batch in &plan(shell, options, &folder)?.chunks(BATCH) {
         let (jobs, earlier): (Vec<Job>, _) = (batch.try_collect()?, tally.pairs());
@@ -111,7 +106,8 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
             tally.add(checked);
         }
         progress.set_position(tally.pairs() as u64);
-        if tally.pairs() >= options.pairs || tally.pairs() == earlier {
+        let has_functions = options.functions.is_some_and(|wanted| tally.functions >= wanted);
+        if has_functions || tally.pairs() >= options.pairs || tally.pairs() == earlier {
             break;
         }
     }
@@ -119,38 +115,22 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
     tally.report()
 }
 
-fn allocator(jobs: impl Iterator<Item = Result<Job>>, regscope: &Path, functions: usize) -> Result<()> {
-    let (mut tallies, mut count) = (Vec::new(), 0);
-    for batch in &jobs.chunks(BATCH) {
-        let (jobs, earlier): (Vec<Job>, _) = (batch.try_collect()?, count);
-        for tally in jobs.par_iter().map(|job| job.check_allocator(regscope)).collect::<Result<Vec<_>>>()? {
-            count += tally.counts.values().sum::<usize>();
-            tallies.push(tally);
-        }
-        if count >= functions || count == earlier {
-            break;
-        }
-    }
-    super::report(tallies)
-}
-
 /// The set's files in a shuffled order, again and again, each time compiled in another way.
 fn plan(shell: &Shell, options: &Options, folder: &Path) -> Result<impl Iterator<Item = Result<Job>>> {
-    let (clangs, mut llcs) = llvm::compilers(shell)?;
-    llcs.retain(|llc| llvm::version(llc).is_none_or(|version| version >= OLDEST));
-    let newest = llcs.last().with_context(|| format!("this needs llc-{OLDEST} or a later one"))?.clone();
+    let (clangs, llcs) = llvm::recent_compilers(shell)?;
+    let newest = llcs[llcs.len() - 1].clone();
     let weight = |program: &Program| if program.language == Language::Rust { RUST_WEIGHT } else { 1 };
     let sources = programs::fetch_up_to(shell, options.set, MAX_SOURCE_BYTES)?.into_iter();
-    let (cross, only_allocator) = (options.target, options.allocator.is_some());
+    let cross = options.target;
     let sources = sources.filter(|(program, _)| cross.is_none() || program.language == Language::C);
     let mut sources = sources.flat_map(|source| std::iter::repeat_n(source.clone(), weight(source.0))).collect_vec();
     sources.extend(vec![(&programs::GENERATED, PathBuf::new()); sources.len().div_ceil(FILES_PER_GENERATED)]);
-    let mut random = fastrand::Rng::with_seed(options.seed << 2 | options.set as u64);
+    let mut random = fastrand::Rng::with_seed(options.seed << 3 | options.set as u64);
     random.shuffle(&mut sources);
     let (files, turns) = (sources.len(), sources.into_iter().enumerate().cycle().enumerate());
     Ok(turns.map(move |(number, (index, (program, mut source)))| {
         // A file comes back to a target only after it has had the others.
-        let target = (index + number / files) % TARGETS.len();
+        let target = (index + number / files) % MAIN.len();
         let llc =
             if program.language == Language::Rust { newest.clone() } else { llcs[random.usize(..llcs.len())].clone() };
         let mut flags = Vec::new();
@@ -170,30 +150,17 @@ fn plan(shell: &Shell, options: &Options, folder: &Path) -> Result<impl Iterator
         }
         let stem = source.file_stem().unwrap_or_default().to_string_lossy().replace('.', "-");
         let tool = llc.file_name().unwrap_or_default().to_string_lossy();
-        let target_name = cross.map_or(TARGETS[target].0, |cross| cross.name);
+        let target_name = cross.map_or(MAIN[target].name, |cross| cross.name);
         let name = format!("{number}-{}-{stem}.{language}.{target_name}.O{level}.{tool}.log", program.package);
         let cross = cross.map(|cross| cross.flags(random.usize(..cross.processors.len())));
-        let dump_flags = if only_allocator { &llvm::DUMP_FLAGS[..] } else { &DUMP_FLAGS };
         let (clang, log) = (llvm::clang_for(&clangs, &llc).into(), folder.join(name));
-        Ok(Job {
-            program,
-            source,
-            clang,
-            llc,
-            target,
-            cross,
-            dump_flags,
-            level,
-            flags,
-            first_part: random.usize(..1 << 16),
-            log,
-        })
+        Ok(Job { program, source, clang, llc, target, cross, level, flags, first_part: random.usize(..1 << 16), log })
     }))
 }
 
 impl Job {
     fn front_end(&self, module: &Path) -> Command {
-        let triple = TARGETS[self.target].1;
+        let triple = MAIN[self.target].triple;
         let mut command;
         if self.program.language == Language::Rust {
             command = Command::new("rustc");
@@ -221,7 +188,7 @@ impl Job {
         let count = module.metadata()?.len().div_ceil(PART_BYTES) as usize;
         let mut parts = vec![module.clone()];
         if count > 1 {
-            let mut split = Command::new(self.llc.with_file_name(self.tool_name("llvm-split")));
+            let mut split = Command::new(llvm::companion(&self.llc, "llvm-split"));
             succeed(split.arg(format!("-j={count}")).arg("-o").arg(scratch.join("part")).arg(&module))?;
             let chosen = (0..count.min(MAX_PARTS)).map(|index| (self.first_part + index) % count);
             parts = chosen.map(|index| scratch.join(format!("part{index}"))).collect();
@@ -234,14 +201,9 @@ impl Job {
                 "-relocation-model=pic",
                 &format!("-O{}", self.level.replace('s', "2")),
             ]);
-            ensure!(llc.args(self.dump_flags).stderr(log.try_clone()?).status()?.success(), "llc failed");
+            ensure!(llc.args(DUMP_FLAGS).stderr(log.try_clone()?).status()?.success(), "llc failed");
         }
         Ok(())
-    }
-
-    /// With llc's version.
-    fn tool_name(&self, tool: &str) -> String {
-        self.llc.file_name().unwrap_or_default().to_string_lossy().replace("llc", tool)
     }
 
     /// Gives the trouble, if it does not compile. Some folders have a test or a tool that needs more than the crate holds.
@@ -251,18 +213,6 @@ impl Job {
         let compiled = self.compile(&scratch);
         fs::remove_dir_all(&scratch)?;
         Ok(compiled.err().map(|error| format!("did not compile: {}: {error}", self.log.display())))
-    }
-
-    fn check_allocator(&self, regscope: &Path) -> Result<Tally> {
-        if let Some(trouble) = self.write_log()? {
-            return Ok(Tally { troubles: vec![trouble], ..Tally::default() });
-        }
-        let is_empty = self.log.metadata()?.len() == 0;
-        let tally = if is_empty { Tally::default() } else { Tally::of(regscope, &self.log, |_| vec!["all".into()])? };
-        if tally.troubles.is_empty() {
-            fs::remove_file(&self.log)?;
-        }
-        Ok(tally)
     }
 
     fn run(&self, regscope: &Path, is_kept: bool) -> Result<PassTally> {

@@ -1,149 +1,191 @@
-//! Holds `valid` against a real machine: edits allocated code, lets llc finish the compile, and runs it under QEMU.
-//! Csmith's programs suit this, because each prints a checksum of all that it computed.
+//! Holds verdicts against a real machine: edits the output of each pass, lets llc finish, and runs it under QEMU.
 
-use super::llvm;
-use super::targets::{CROSS, Cross};
-use crate::tools;
+use super::pass_tally::VALIDATED;
+use super::{llvm, value_edit};
+use crate::generators::pressure::{self, Style};
+use crate::machine::{self, CRASHED, Machine};
+use crate::targets::{self, Cross};
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use indicatif::ParallelProgressIterator;
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 use rayon::prelude::*;
-use std::path::{Path, PathBuf};
+use serde_json::Value;
+use std::path::Path;
 use xshell::{Shell, cmd};
 
-/// One in this many rejected edits is run too, to show that running can tell.
-const CONTROL_SHARE: usize = 25;
-/// It has every target, and stops after the same pass on each.
-const OLDEST: u32 = 19;
-/// Registers of one size whose names differ in more than a number.
-const FAMILIES: [&str; 6] = [
-    "rax rbx rcx rdx rsi rdi r8 r9 r10 r11 r12 r13 r14 r15",
-    "eax ebx ecx edx esi edi r8d r9d r10d r11d r12d r13d r14d r15d",
-    "ax bx cx dx si di r8w r9w r10w r11w r12w r13w r14w r15w",
-    "al bl cl dl sil dil r8b r9b r10b r11b r12b r13b r14b r15b",
-    "at v0 v1 a0 a1 a2 a3 t0 t1 t2 t3 s0 s1 s2 s3",
-    "at_64 v0_64 v1_64 a0_64 a1_64 a2_64 a3_64 t0_64 t1_64 t2_64 t3_64 s0_64 s1_64 s2_64 s3_64",
-];
-const X86_64: Cross =
-    Cross { name: "x86-64", triple: "x86_64-linux-gnu", headers: "", processors: &[""], emulator: "x86_64" };
-/// One pair of MIR files cannot show both of RISC-V's rounds, and LLVM's linker lacks big-endian PowerPC's convention.
-const LEFT_OUT: [&str; 2] = ["riscv64-vectors", "powerpc64"];
 /// A MIR file does not say that a function pushes arguments, so its frame would be laid out wrongly.
 const NO_PUSHES: &str = "-no-x86-call-frame-opt";
-const SAME: &str = "`valid`, and prints the same";
-const DIFFERENT: &str = "`valid`, but does not print the same";
-/// A dump does not say which callee-saved registers are reserved, so we let an implicit operand read any of them. Nor
-/// do we ask for the implicit results that llc does.
-const UNLOADED: &str = "`valid`, but llc does not load it, for its implicit operands";
-const REFUSALS: [&str; 2] = ["Using an undefined physical register", "missing implicit register operand"];
+const ALLOCATOR: &str = "greedy";
 
-struct Tools<'a> {
+#[derive(clap::Args)]
+pub struct Options {
+    /// How many edits to make to the output of each pass, on each target. The allocator gets four times as many
+    #[arg(long, default_value = "30")]
+    edits: usize,
+    #[arg(long, default_value = "0")]
+    seed: u64,
+    /// Only this one
+    #[arg(long, value_parser = targets::named)]
+    target: Option<&'static Cross>,
+    /// Only this one; `greedy` is the allocator
+    #[arg(long)]
+    pass: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Behaviour {
+    Same,
+    Different,
+    /// llc's verifier, or a later pass, refuses it.
+    NotCompiled,
+}
+
+struct Outcome {
+    target: &'static str,
+    pass: &'static str,
+    behaviour: Behaviour,
+    verdict: String,
+}
+
+/// One program, stopped after one pass.
+struct Trial<'a> {
+    shell: Shell,
     regscope: &'a Path,
     clang: &'a Path,
     llc: &'a Path,
-    linker: &'a Path,
-    target: &'a Cross,
+    target: &'static Cross,
+    pass: &'static str,
 }
 
-pub fn run(shell: &Shell, programs: u64, edits: usize) -> Result<()> {
-    if tools::find(shell, "csmith").is_err() || tools::find(shell, "qemu-arm").is_err() {
-        tools::debian_packages(shell, &["csmith", "libcsmith-dev", "qemu-user"])?;
-    }
-    let linker = tools::versions_of(shell, "ld.lld").pop().context("this needs LLVM's linker, as from lld-19")?;
-    let targets = [&X86_64].into_iter().chain(CROSS).filter(|target| !LEFT_OUT.contains(&target.name)).collect_vec();
-    let (regscope, (clangs, llcs)) = (shell.current_dir().join(super::regscope(shell)?), llvm::compilers(shell)?);
-    let llcs = llcs.into_iter().filter(|llc| llvm::version(llc).is_none_or(|version| version >= OLDEST)).collect_vec();
-    ensure!(!llcs.is_empty(), "this needs llc-{OLDEST} or a later one");
+pub fn run(shell: &Shell, options: &Options) -> Result<()> {
+    machine::install(shell)?;
+    let regscope = shell.current_dir().join(super::regscope(shell)?);
+    let (clangs, llcs) = llvm::recent_compilers(shell)?;
     shell.remove_path("target/survey/llvm-run")?;
-    let folder = |seed| Ok((seed, shell.create_dir(format!("target/survey/llvm-run/{seed}"))?));
-    let folders: Vec<(u64, PathBuf)> = (0..programs).map(folder).collect::<Result<_>>()?;
-    let outcomes = folders.par_iter().progress().map(|(seed, folder)| {
-        let (target, round) = (targets[*seed as usize % targets.len()], *seed as usize / targets.len());
-        let llc = &llcs[round % llcs.len()];
-        let tools = Tools { regscope: &regscope, clang: llvm::clang_for(&clangs, llc), llc, linker: &linker, target };
-        Ok(tools.program(*seed, folder, edits)?.into_iter().map(|outcome| (target.name, outcome)).collect_vec())
+    let top = shell.create_dir("target/survey/llvm-run")?;
+    let targets = targets::all().filter(|target| options.target.is_none_or(|only| only.name == target.name));
+    let passes = [ALLOCATOR; 4].into_iter().chain(VALIDATED);
+    let passes = passes.filter(|pass| options.pass.as_ref().is_none_or(|only| only == pass)).collect_vec();
+    let trials = iproduct!(targets, passes).enumerate().collect_vec();
+    let outcomes = trials.par_iter().with_max_len(1).progress().map(|&(number, (target, pass))| {
+        let (shell, random) = (Shell::new()?, &mut Rng::with_seed(options.seed << 32 | number as u64));
+        shell.change_dir(shell.create_dir(top.join(format!("{number}.{}.{pass}", target.name)))?);
+        let llc = &llcs[random.usize(..llcs.len())];
+        let trial = Trial { shell, regscope: &regscope, clang: llvm::clang_for(&clangs, llc), llc, target, pass };
+        trial.run(random, options.edits)
     });
-    let counts = outcomes.collect::<Result<Vec<_>>>()?.into_iter().flatten().counts();
-    println!("\n| Target | Edit | Count |\n|---|---|---|");
-    for ((target, what), count) in counts.iter().sorted() {
-        println!("| {target} | {what} | {count} |");
+    report(&outcomes.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect_vec())
+}
+
+fn report(outcomes: &[Outcome]) -> Result<()> {
+    let count = |outcomes: &[&Outcome], behaviour, verdicts: &[&str]| {
+        outcomes.iter().filter(|it| it.behaviour == behaviour && verdicts.contains(&&*it.verdict)).count()
+    };
+    let print = |name: &str, outcomes: &[&Outcome]| {
+        let wrong = |verdicts| count(outcomes, Behaviour::Different, verdicts);
+        let (rejected, undecided, valid) =
+            (wrong(&["invalid", "malformed"]), wrong(&["inconclusive"]), wrong(&["valid"]));
+        let (edits, harmless) = (outcomes.len(), count(outcomes, Behaviour::Same, &["valid"]));
+        println!(
+            "| {name} | {edits} | {} | {rejected} | {undecided} | {valid} | {harmless} |",
+            rejected + undecided + valid
+        );
+    };
+    println!("\n| Code | Edits | Misbehave | rejected | `inconclusive` | `valid` | Harmless and `valid` |");
+    println!("|---|---|---|---|---|---|---|");
+    let all = outcomes.iter().collect_vec();
+    print("**all**", &all);
+    for key in [|it: &&Outcome| it.target, |it: &&Outcome| it.pass] {
+        for (name, outcomes) in all.iter().copied().into_group_map_by(key).iter().sorted_by_key(|(name, _)| **name) {
+            print(&format!("`{name}`"), outcomes);
+        }
     }
-    let has = |outcome| counts.keys().any(|&(_, what)| what == outcome);
-    ensure!(has(SAME), "no valid edit was run");
-    ensure!(!has(DIFFERENT), "an edit that is called valid changes what the program does");
+    ensure!(count(&all, Behaviour::Same, &["valid"]) > 0, "no valid edit was run");
+    ensure!(
+        count(&all, Behaviour::Different, &["valid"]) == 0,
+        "an edit that is called valid changes what the program does"
+    );
     Ok(())
 }
 
-impl Tools<'_> {
-    fn program(&self, seed: u64, folder: &Path, edits: usize) -> Result<Vec<&'static str>> {
-        let (shell, Self { regscope, clang, llc, target, .. }) = (Shell::new()?, self);
-        shell.change_dir(folder);
-        let (number, random) = (seed.to_string(), &mut Rng::with_seed(seed));
-        // With no library, a 32-bit target cannot divide wider numbers.
-        let width = if target.triple.contains("64") || target.name == "s390x" { "--math64" } else { "--no-math64" };
-        cmd!(shell, "csmith --seed {number} --max-funcs 4 {width} --output a.c").quiet().run()?;
-        let flags =
-            &if target.headers.is_empty() { vec![format!("--target={}", target.triple)] } else { target.flags(0) };
-        shell.write_file("bare.c", include_str!("bare.c"))?;
-        cmd!(shell, "{clang} {flags...} -O1 -ffreestanding -fno-pic -w -c bare.c").quiet().run()?;
-        cmd!(shell, "{clang} {flags...} -I/usr/include/csmith -O2 -fno-pic -w -S -emit-llvm a.c").quiet().run()?;
-        let last = self.last_pass();
-        cmd!(shell, "{llc} {NO_PUSHES} -stop-before=greedy a.ll -o before.mir").quiet().run()?;
-        let mir = cmd!(shell, "{llc} {NO_PUSHES} -stop-after={last} a.ll -o -").read()?;
-        let is_valid = |mir: &str| -> Result<bool> {
-            shell.write_file("after.mir", format!("{mir}\n"))?;
-            Ok(cmd!(shell, "{regscope} check --quiet before.mir after.mir").ignore_status().output()?.status.success())
-        };
-        ensure!(is_valid(&mir)?, "{} is not valid as it is", folder.display());
-        // Some of Csmith's programs run for ever, and llc cannot always read its own MIR.
-        let Some(right) = self.output(&shell) else { return Ok(vec!["none, as the program does not run"]) };
-        let mut outcomes = Vec::new();
-        for (index, edited) in std::iter::repeat_with(|| edit(&mir, random)).flatten().take(edits).enumerate() {
-            let is_same = || self.output(&shell).as_ref() == Some(&right);
-            outcomes.push(match is_valid(&edited)? {
-                true if is_same() => SAME,
-                true if self.compile(&shell).is_err_and(|log| REFUSALS.iter().any(|words| log.contains(words))) => {
-                    UNLOADED
-                }
-                true => {
-                    println!("{DIFFERENT}: {}/{index}.mir", folder.display());
-                    shell.write_file(format!("{index}.mir"), edited)?;
-                    DIFFERENT
-                }
-                false if index % CONTROL_SHARE > 0 => "rejected, and not run",
-                false if is_same() => "rejected, though it prints the same",
-                false => "rejected, and does not print the same",
-            });
+impl Trial<'_> {
+    /// Gives nothing if the target lacks the pass, or if its MIR does not survive being printed and read.
+    fn run(&self, random: &mut Rng, edits: usize) -> Result<Vec<Outcome>> {
+        let Self { shell, clang, llc, target, pass, .. } = self;
+        let has_floats = target.has_floats() && random.bool();
+        let style = Style { functions: 1, max_variables: 20, max_statements: 12, has_floats, is_unusual: false };
+        shell.write_file("a.c", pressure::program(style, random.u64(..)))?;
+        let flags = &target.bare_flags();
+        cmd!(shell, "{clang} {flags...} -O2 -fno-unroll-loops -fno-pic -w -S -emit-llvm a.c").quiet().run()?;
+        let pipeline = cmd!(shell, "{llc} -debug-pass=Arguments a.ll -filetype=obj -o a.o").read_stderr()?;
+        if !pipeline.split_whitespace().any(|word| word.strip_prefix('-') == Some(pass)) {
+            return Ok(Vec::new());
         }
+        let stop = |flag: &str, pass| cmd!(shell, "{llc} {NO_PUSHES} {flag}={pass} a.ll -o -").ignore_stderr().read();
+        let [first, last] = self.bounds();
+        let (before, after) = (stop("-stop-before", first)?, stop("-stop-after", last)?);
+        shell.write_file("before.mir", before + "\n")?;
+        // These marks are hints, and an edit would leave them untrue.
+        let after = after.replace("killed ", "") + "\n";
+
+        let machine = Machine::new(shell, [clang, llc], target, flags)?;
+        let right = machine.run(shell, "a.o").filter(|output| output != CRASHED);
+        let right = right.with_context(|| format!("{} does not run", shell.current_dir().display()))?;
+        let unedited = (self.behaviour(&machine, &after, &right)?, self.verdict()?);
+        if unedited != (Behaviour::Same, "valid".into()) {
+            let why = if unedited.0 == Behaviour::Same { &unedited.1 } else { "llc does not read its own MIR back" };
+            println!("left out: {}: {why}", shell.current_dir().display());
+            return Ok(Vec::new());
+        }
+        let mut outcomes = Vec::new();
+        for (index, edited) in value_edit::edits(&after, "f0", random).take(edits).enumerate() {
+            let (behaviour, verdict) = (self.behaviour(&machine, &edited, &right)?, self.verdict()?);
+            if behaviour == Behaviour::Different && !["invalid", "malformed"].contains(&&*verdict) {
+                println!("{verdict}, and misbehaves: {}/{index}.mir", shell.current_dir().display());
+                shell.write_file(format!("{index}.mir"), edited)?;
+            }
+            outcomes.push(Outcome { target: target.name, pass, behaviour, verdict });
+        }
+        shell.write_file("after.mir", after)?;
         Ok(outcomes)
     }
 
-    fn last_pass(&self) -> &'static str {
-        if self.target.name.starts_with("riscv") { "virtregrewriter,1" } else { "virtregrewriter" }
+    /// The pass to stop before, and the one to stop after. RISC-V allocates its vectors in a round of their own.
+    fn bounds(&self) -> [&'static str; 2] {
+        match self.pass {
+            ALLOCATOR if self.target.name.starts_with("riscv") => ["greedy,1", "virtregrewriter,1"],
+            ALLOCATOR => [ALLOCATOR, "virtregrewriter"],
+            pass => [pass; 2],
+        }
     }
 
-    /// The error is what llc says.
-    fn compile(&self, shell: &Shell) -> Result<(), String> {
-        let (llc, last) = (self.llc, self.last_pass());
-        let mir = shell.read_file("after.mir").map_err(|error| error.to_string())?;
+    /// Of `after.mir`.
+    fn verdict(&self) -> Result<String> {
+        let Self { shell, regscope, pass, .. } = self;
+        let check = cmd!(shell, "{regscope} check --json --function f0 --pass {pass} before.mir after.mir");
+        let report: Value = serde_json::from_slice(&check.ignore_status().output()?.stdout)?;
+        let verdict = report["functions"][0]["verdict"].as_str();
+        // A pass that changes nothing leaves a listing with no more to prove than its form.
+        Ok(verdict.map_or("inconclusive", |verdict| if verdict == "well-formed" { "valid" } else { verdict }).into())
+    }
+
+    /// Writes `after.mir`, and runs it.
+    fn behaviour(&self, machine: &Machine, mir: &str, right: &str) -> Result<Behaviour> {
+        let (shell, llc, [_, last]) = (&self.shell, self.llc, self.bounds());
+        shell.write_file("after.mir", mir)?;
         let mend = if self.target.name.starts_with("powerpc") { with_undefined_toc } else { with_carry_result };
-        let mir = mir.lines().map(mend).join("\n") + "\n";
-        let compile = cmd!(shell, "{llc} -start-after={last} -filetype=obj -x mir -o after.o").stdin(mir);
-        let output = compile
-            .env("LLVM_DISABLE_SYMBOLIZATION", "1")
-            .ignore_status()
-            .output()
-            .map_err(|error| error.to_string())?;
-        if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
-    }
-
-    /// What `after.mir` prints, if it compiles and ends.
-    fn output(&self, shell: &Shell) -> Option<String> {
-        let (linker, emulator) = (self.linker, format!("qemu-{}", self.target.emulator));
-        self.compile(shell).ok()?;
-        cmd!(shell, "{linker} after.o bare.o --entry=start -o program").quiet().ignore_stderr().run().ok()?;
-        cmd!(shell, "prlimit --core=0 timeout 2 {emulator} ./program").ignore_stderr().read().ok()
+        let compile = cmd!(
+            shell,
+            "prlimit --core=0 --cpu=5 {llc} {NO_PUSHES} -start-after={last} -filetype=obj -x mir -o after.o"
+        );
+        let compile = compile.stdin(mir.lines().map(mend).join("\n") + "\n").env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        let output = compile.quiet().ignore_stderr().run().ok().and_then(|()| machine.run(shell, "after.o"));
+        Ok(match output {
+            None => Behaviour::NotCompiled,
+            Some(output) if output == right => Behaviour::Same,
+            Some(_) => Behaviour::Different,
+        })
     }
 }
 
@@ -166,34 +208,4 @@ fn with_undefined_toc(line: &str) -> String {
         words.push(word);
     }
     words[1..].join(" ")
-}
-
-fn ends_name(letter: char) -> bool {
-    !letter.is_ascii_alphanumeric() && letter != '_'
-}
-
-fn are_alike(left: &str, right: &str) -> bool {
-    let letters = |name: &str| name.replace(|digit: char| digit.is_ascii_digit(), "");
-    let has_both = |family: &&str| family.split(' ').contains(&left) && family.split(' ').contains(&right);
-    (letters(left) == letters(right) && left.len().abs_diff(right.len()) <= 1) || FAMILIES.iter().any(has_both)
-}
-
-/// Drops one copy, spill or reload, or changes one register for another of its size.
-fn edit(mir: &str, random: &mut Rng) -> Option<String> {
-    let mut lines = mir.lines().map(String::from).collect_vec();
-    let line =
-        random.choice(lines.iter_mut().filter(|line| line.starts_with("    ") && line.contains('$')).collect_vec())?;
-    if line.contains("liveins:") {
-        return None;
-    }
-    if (line.contains(" COPY ") || line.contains("%stack.")) && random.bool() {
-        line.clear();
-    } else {
-        let start = random.choice(line.match_indices('$').collect_vec())?.0 + 1;
-        let old = line[start..].split(ends_name).next()?;
-        let used = mir.split('$').skip(1).filter_map(|rest| rest.split(ends_name).next()).unique();
-        let new = random.choice(used.filter(|&other| other != old && are_alike(old, other)).collect_vec())?;
-        line.replace_range(start..start + old.len(), new);
-    }
-    Some(lines.join("\n"))
 }

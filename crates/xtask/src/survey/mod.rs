@@ -1,18 +1,15 @@
 //! Runs real compilers on real programs, and checks every allocation.
 
-mod frames;
 pub mod gcc;
 pub mod llvm;
 pub mod llvm_form;
 pub mod llvm_passes;
 pub mod llvm_run;
 mod mir_edit;
-mod pass_tally;
+pub mod pass_tally;
 pub mod php;
-pub mod programs;
-mod targets;
-mod unusual;
 pub mod v8;
+mod value_edit;
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;

@@ -9,14 +9,14 @@ use std::process::Command;
 
 /// The passes that regscope sets out to validate, less the allocator. It gives these alone the verdict `inconclusive`.
 #[rustfmt::skip]
-const VALIDATED: [&str; 26] = [
+pub const VALIDATED: [&str; 26] = [
     "early-tailduplication", "opt-phis", "stack-coloring", "dead-mi-elimination", "early-machinelicm", "machine-cse",
     "machine-sink", "lrshrink", "processimpdefs", "phi-node-elimination", "twoaddressinstruction", "register-coalescer",
     "rename-independent-subregs", "machine-scheduler", "stack-slot-coloring", "machine-cp", "machinelicm",
     "postra-machine-sink", "prologepilog", "machine-latecleanup", "branch-folder", "tailduplication", "postrapseudos",
     "postmisched", "block-placement", "branch-relaxation",
 ];
-const ALLOCATORS: [&str; 3] = ["greedy", "regallocfast", "virtregrewriter"];
+pub const ALLOCATORS: [&str; 3] = ["greedy", "regallocfast", "virtregrewriter"];
 
 #[derive(Clone, Copy, Default)]
 struct Counts {
@@ -53,6 +53,7 @@ pub struct PassTally {
     passes: BTreeMap<String, Counts>,
     /// The validated passes together, by what the logs' names say: the target, the language and so on.
     kinds: BTreeMap<String, Counts>,
+    pub functions: usize,
     /// Logs that could not be read, and functions that are rejected with no pass to blame.
     failures: usize,
     pub troubles: Vec<String>,
@@ -90,6 +91,7 @@ impl PassTally {
     fn count(&mut self, function: &Value, log: &Path) -> Result<()> {
         let text = |value: &'_ Value| value.as_str().map(String::from).context("the report lacks a name or a verdict");
         let (name, verdict) = (text(&function["name"])?, text(&function["verdict"])?);
+        self.functions += 1;
         let mut unproved = Vec::new();
         let mut is_blamed = false;
         for pass in list(&function["passes"]) {
@@ -132,6 +134,7 @@ impl PassTally {
                 *sum = sum.plus(counts);
             }
         }
+        self.functions += other.functions;
         self.failures += other.failures;
         self.troubles.extend(other.troubles);
     }
@@ -158,6 +161,7 @@ impl PassTally {
         for trouble in self.troubles.iter().sorted() {
             println!("{trouble}");
         }
+        println!("\n{} functions", self.functions);
         println!(
             "\n| Pass | Changed pairs | Proved | assuming alias analysis | Not proved | Rejected |\n|---|---|---|---|---|---|"
         );

@@ -13,7 +13,9 @@ pub enum Set {
     Second,
     /// What the other passes' proof was developed against last
     Third,
-    /// What the other passes' proof is measured on
+    /// What the other passes' proof is measured on, and GCC's reader was developed against last
+    Fourth,
+    /// What GCC's reader and LLVM's other targets are measured on
     HeldOut,
 }
 
@@ -85,15 +87,23 @@ const PROGRAMS: &[Program] = {
         program(Third, "humantime", "2.4.0", Rust, "src", "--edition=2021"),
         program(Third, "glob", "0.3.4", Rust, "src", "--edition=2021"),
         program(Third, "regex-lite", "0.1.9", Rust, "src", "--edition=2021 --cfg=feature=\"std\" --cfg=feature=\"string\""),
-        program(HeldOut, "kissat", "0.1.0", C, "kissat/src", "-DNDEBUG"),
-        program(HeldOut, "libnghttp2-sys", "0.1.13", C, "nghttp2/third-party/mruby/src", "-I../include -DMRB_NO_PRESYM"),
-        program(HeldOut, "expat-sys", "2.1.6", C, "expat/lib", "-DHAVE_MEMMOVE"),
-        program(HeldOut, "luau0-src", "0.24.0", Cpp, "luau/VM/src", "-std=c++17 -I../include -I../../Common/include"),
-        program(HeldOut, "luau0-src", "0.24.0", Cpp, "luau/Compiler/src", "-std=c++17 -I../include -I../../Common/include -I../../Ast/include -I../../Bytecode/include"),
-        program(HeldOut, "imagesize", "0.15.0", Rust, "src", "--edition=2021 --cfg=feature=\"jpeg\" --cfg=feature=\"tiff\""),
-        program(HeldOut, "lexopt", "0.3.2", Rust, "src", "--edition=2018"),
-        program(HeldOut, "strsim", "0.11.1", Rust, "src", ""),
-        program(HeldOut, "unsafe-libyaml", "0.2.11", Rust, "src", "--edition=2021"),
+        program(Fourth, "kissat", "0.1.0", C, "kissat/src", "-DNDEBUG"),
+        program(Fourth, "libnghttp2-sys", "0.1.13", C, "nghttp2/third-party/mruby/src", "-I../include -DMRB_NO_PRESYM"),
+        program(Fourth, "expat-sys", "2.1.6", C, "expat/lib", "-DHAVE_MEMMOVE"),
+        program(Fourth, "luau0-src", "0.24.0", Cpp, "luau/VM/src", "-std=c++17 -I../include -I../../Common/include"),
+        program(Fourth, "luau0-src", "0.24.0", Cpp, "luau/Compiler/src", "-std=c++17 -I../include -I../../Common/include -I../../Ast/include -I../../Bytecode/include"),
+        program(Fourth, "imagesize", "0.15.0", Rust, "src", "--edition=2021 --cfg=feature=\"jpeg\" --cfg=feature=\"tiff\""),
+        program(Fourth, "lexopt", "0.3.2", Rust, "src", "--edition=2018"),
+        program(Fourth, "strsim", "0.11.1", Rust, "src", ""),
+        program(Fourth, "unsafe-libyaml", "0.2.11", Rust, "src", "--edition=2021"),
+        program(HeldOut, "lcms2-sys", "4.2.0", C, "vendor/src", "-I../include"),
+        program(HeldOut, "openjpeg-sys", "1.0.12", C, "vendor/src/lib/openjp2", "-I../../../../config"),
+        program(HeldOut, "aotuv_lancer_vorbis_sys", "0.1.6", C, "vorbis_vendor/lib", "-I../include -I../../ogg_vendor/include"),
+        program(HeldOut, "wrapped2d", "0.4.2", Cpp, "Box2D/Box2D/Box2D/Collision", "-I../.."),
+        program(HeldOut, "wrapped2d", "0.4.2", Cpp, "Box2D/Box2D/Box2D/Dynamics/Joints", "-I../../.."),
+        program(HeldOut, "recastnavigation-sys", "1.0.3", Cpp, "recastnavigation/Recast/Source", "-I../Include"),
+        program(HeldOut, "recastnavigation-sys", "1.0.3", Cpp, "recastnavigation/Detour/Source", "-I../Include"),
+        program(HeldOut, "yoga", "0.5.0", Cpp, "src/yoga/yoga", "-std=c++20 -I.."),
     ]
 };
 

@@ -1,4 +1,4 @@
-// All that Csmith's programs need to run with no C library, on Linux or under QEMU.
+// All that Csmith's programs and those of generators/pressure.rs need to run with no C library, on Linux or under QEMU.
 typedef __SIZE_TYPE__ size_t;
 
 static long system_call(long number, long a, long b, long c) {
@@ -77,8 +77,44 @@ void *memset(void *to, int byte, size_t count) {
 ALIGNED_TOO(__aeabi_memcpy, (void *to, const void *from, size_t count), memcpy(to, from, count))
 ALIGNED_TOO(__aeabi_memset, (void *to, size_t count, int byte), memset(to, byte, count))
 ALIGNED_TOO(__aeabi_memclr, (void *to, size_t count), memset(to, 0, count))
+unsigned long long __aeabi_lmul(unsigned long long a, unsigned long long b) {
+  unsigned long long product = 0;
+  for (; b; a += a, b >>= 1)
+    product += b & 1 ? a : 0;
+  return product;
+}
 void __aeabi_unwind_cpp_pr0(void) {}
+void __aeabi_unwind_cpp_pr1(void) {}
 #endif
+
+// Nothing throws or jumps, so these are only there to be linked.
+int setjmp(void *buffer) { return 0; }
+void may_throw(unsigned value) {}
+void __gcc_personality_v0(void) {}
+void _Unwind_Resume(void) {}
+
+unsigned mix0(unsigned a, unsigned b) { return (a ^ a >> 7) * 33 + b; }
+unsigned use(unsigned *cells) { return cells[1] += cells[0] * 5; }
+
+struct big {
+  unsigned words[9];
+};
+unsigned by_value(struct big big) { return mix0(big.words[0], big.words[1]); }
+
+unsigned many(unsigned a, unsigned b, unsigned c, unsigned d, unsigned e, unsigned f, unsigned g, unsigned h,
+              unsigned i, unsigned j) {
+  return a + 3 * b + 5 * c + 7 * d + 9 * e + 11 * f + 13 * g + 15 * h + 17 * i + 19 * j;
+}
+
+unsigned variadic(int count, ...) {
+  __builtin_va_list arguments;
+  __builtin_va_start(arguments, count);
+  unsigned sum = 0;
+  while (count--)
+    sum = mix0(sum, __builtin_va_arg(arguments, unsigned));
+  __builtin_va_end(arguments);
+  return sum;
+}
 
 int main(int count, char **arguments);
 
