@@ -124,6 +124,35 @@ fn a_constant_that_is_still_in_a_register_need_not_be_made_again() {
 }
 
 #[test]
+fn an_inserted_byte_may_be_reloaded_alone() {
+    let insert = |source: &str| format!("(set (zero_extract:HI (reg:HI 0 ax) #8 #8 ) (subreg:HI {source} 0))");
+    let byte = "(mem:QI di [0 S1 A8])";
+    let before = format!("1 {}\n9 (use (reg:HI 0 ax))", insert(byte));
+    let after = format!("2 (set (reg:QI 1 dx) {byte})\n1 {}\n9 (use (reg:HI 0 ax))", insert("(reg:QI 1 dx)"));
+    assert_changes(&before, &after, &[("(set (reg:QI 1 dx)", "(set (reg:QI 2 cx)", "misplaced")]);
+}
+
+#[test]
+fn a_lane_may_be_taken_from_its_vector_again() {
+    let lane = |to: &str| format!("(set {to} (vec_select:DI (reg:V2DI 21 xmm1) (parallel [ #1 ])))");
+    let before = format!("1 {}\n2 (set ax (neg:DI r90 ))\n{RETURN}", lane("r90"));
+    let after = format!("1 {}\n3 {}\n2 (set ax (neg:DI dx ))\n{RETURN}", lane("cx"), lane("dx"));
+    let other = lane("dx").replace("#1", "#0");
+    assert_changes(&before, &after, &[(&lane("dx"), &other, "misplaced")]);
+}
+
+#[test]
+fn what_the_constant_pool_holds_is_never_guessed() {
+    let entry = "(mem/u/c:DI (symbol_ref/u:DI (\"*.LC0\") [flags 0x2]) [0 S8 A64])";
+    let first = format!("1 (set dx (minus:DI di {entry}))");
+    let before = format!("{first}\n2 (set ax (xor:DI dx #400 ))\n{RETURN}");
+    let after = format!("{first}\n3 (set cx {entry})\n2 (set ax (xor:DI dx cx ))\n{RETURN}");
+    assert_eq!(only_function(check(&dump(&before, &after))).verdict, Verdict::Inconclusive);
+    let wrong = after.replace("dx cx", "si cx");
+    assert_eq!(only_function(check(&dump(&before, &wrong))).verdict, Verdict::Invalid);
+}
+
+#[test]
 fn addresses_may_be_regrouped_and_stores_put_off() {
     let before = "1 (set r90 di )\n2 (set (mem:DI (plus:DI (plus:DI frame r90 ) #70000 ) [1 S8 A64]) (neg:DI si ))";
     let after = "5 (set ax #70008 )\n6 (set di (plus:DI di ax ))\n2 (set si (neg:DI si ))\n\

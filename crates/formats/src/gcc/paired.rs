@@ -162,7 +162,11 @@ impl Rows<'_> {
         let is_reloaded = new.from.place().is_some_and(|place| place.reloaded.is_some());
         // The instruction now only fetches what a later one stores, or it stores what an earlier one left owing.
         let store_follows = old.to.memory().is_some() && !new.to.runs().is_empty() && old.from.place().is_some();
-        if !(store_follows || is_separable(old, new, is_reloaded)) || !pair.midway.is_empty() {
+        // Allocation may take a lane out of a vector again, and that is then a move too.
+        let are_moves = [old, new]
+            .iter()
+            .all(|set| set.from.place().is_none() && !set.to.runs().is_empty() && self.moved(&set.from).is_some());
+        if !(store_follows || are_moves || is_separable(old, new, is_reloaded)) || !pair.midway.is_empty() {
             return false;
         }
         self.alone(Side::After, pair.after);

@@ -20,7 +20,7 @@ use std::cell::LazyCell;
 
 const SIDES: [Side; 2] = [Side::Before, Side::After];
 /// How GCC names the entries of its constant pool.
-const POOL: &str = "*.LC";
+pub const POOL: &str = "*.LC";
 
 /// Each list has the side before allocation first.
 pub struct Pair<'p> {
@@ -39,6 +39,8 @@ pub struct Prepared {
     pub stack_pointer: Bytes,
     /// Whether a pseudo is written through a `subreg` that is wider than it.
     pub has_wide_writes: bool,
+    /// Whether allocation added a load from an entry of the constant pool that the code before has too.
+    pub has_pool_reloads: bool,
 }
 
 impl Prepared {
@@ -94,7 +96,15 @@ impl Pair<'_> {
         analyse(Side::After, after, &aliases);
         let frame =
             Frame::lay_out([before, after], self.bases, stack_pointers, &mut storage.spaces, self.target.is_big_endian);
-        Prepared { storage, steps, calls, frame, stack_pointer: stack_pointers[0], has_wide_writes }
+        Prepared {
+            storage,
+            steps,
+            calls,
+            frame,
+            stack_pointer: stack_pointers[0],
+            has_wide_writes,
+            has_pool_reloads: self.has_pool_reloads(),
+        }
     }
 
     /// What must be known before any register is turned into bytes.
@@ -165,6 +175,21 @@ impl Pair<'_> {
                 _ => {}
             });
         }
+    }
+
+    fn has_pool_reloads(&self) -> bool {
+        let mentions = |listing: &Listing| {
+            let mut uids = FxHashSet::default();
+            for insn in &listing.insns {
+                insn.pattern().walk(&mut |rtx| {
+                    if rtx.code == "symbol_ref" && rtx.word(0).starts_with(POOL) {
+                        uids.insert(insn.uid);
+                    }
+                });
+            }
+            uids
+        };
+        !mentions(&self.listings[1]).is_subset(&mentions(&self.listings[0]))
     }
 
     /// Those that still have a register after allocation, though no instruction there gives them a value.

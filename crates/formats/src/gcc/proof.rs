@@ -1,9 +1,10 @@
 //! Lowers a function, and makes sure that a rejection rests on no guess.
 
 use super::lower::{Lowered, Lowering};
-use super::prepare::Pair;
+use super::prepare::{POOL, Pair};
 use super::rows::Choices;
-use regscope_core::ir::{Function, Stage};
+use regscope_core::ir::{Expression, Function, Line, Stage};
+use regscope_core::solve::{Cause, Solution, Term};
 use regscope_core::{Finding, Verdict, is_valid, rule, verdict};
 
 /// Rows that may be lowered in all, over the attempts to read doubtful instructions in other ways.
@@ -17,7 +18,13 @@ enum Search {
 
 pub fn lower(pair: &Pair, empty: &Function, with_text: bool) -> Function {
     let lowering = Lowering { pair, prepared: &pair.prepare(false), follows_origins: true, empty, with_text };
-    let (function, is_rejected) = best_reading(&lowering);
+    let (mut function, is_rejected) = best_reading(&lowering);
+    if let Some(line) = is_rejected.then(|| only_pool_faults(&function)).flatten() {
+        let message = "allocation loads a constant from the pool, and the dump does not show what is there";
+        function.findings.push(Finding::new(rule::NOT_UNDERSTOOD, line, message));
+        function.stage = Stage::Opaque;
+        return function;
+    }
     if !is_rejected || !lowering.prepared.has_doubt() {
         return function;
     }
@@ -34,6 +41,19 @@ pub fn lower(pair: &Pair, empty: &Function, with_text: bool) -> Function {
             function
         }
     }
+}
+
+/// The line of the first fault, if each is a load from the constant pool where the code before has a number.
+fn only_pool_faults(function: &Function) -> Option<Line> {
+    let solution = Solution::solved(function);
+    let (conflicts, terms) = (solution.conflicts(), solution.terms());
+    let is_from_pool = |id| {
+        let Cause::Miscomputed { sides } = conflicts.get(id).cause else { return false };
+        let is_number = matches!(terms.get(sides.value), Some(Term::Computed(Expression::Constant(_))));
+        is_number && terms.name(function, sides.location).starts_with(&format!("load(@{}", &POOL[1..]))
+    };
+    let first = conflicts.faults().next().filter(|_| function.findings.is_empty())?;
+    conflicts.faults().all(is_from_pool).then(|| function.line_of(conflicts.get(first).at.site))
 }
 
 /// Also gives whether it is rejected, where anything depends on that.
@@ -54,7 +74,10 @@ fn best_reading(lowering: &Lowering) -> (Function, bool) {
 /// Tries the other orders of operands if the first is rejected.
 fn best_order(lowering: &Lowering, lowered: Lowered) -> (Function, bool) {
     let Lowered { mut function, doubtful, rests_on_origins } = lowered;
-    let is_certain = doubtful.is_empty() && !rests_on_origins && !lowering.prepared.has_doubt();
+    let is_certain = doubtful.is_empty()
+        && !rests_on_origins
+        && !lowering.prepared.has_doubt()
+        && !lowering.prepared.has_pool_reloads;
     if is_certain || verdict(&function) != Verdict::Invalid {
         return (function, false);
     }

@@ -125,7 +125,7 @@ impl Rows<'_> {
     }
 
     /// The bytes that an expression only moves. A wide value may cross to vector registers a lane at a time.
-    fn moved(&self, from: &Expr) -> Option<Runs> {
+    pub fn moved(&self, from: &Expr) -> Option<Runs> {
         let Expr::Operation(operation) = from else { return Some(from.place()?.runs.clone()) };
         let runs = match (operation.code(), &operation.inputs[..]) {
             _ if self.storage.target.is_big_endian || from.invariant().is_some() => return None,

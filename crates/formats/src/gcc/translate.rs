@@ -4,7 +4,7 @@ use super::bases::Bases;
 use super::invariant::Invariant;
 use super::listing::{Insn, Kind};
 use super::rtl::{self, Rtx};
-use super::step::{Call, Destination, Expr, Memory, Operation, Place, Runs, Set, Step};
+use super::step::{Call, Destination, Expr, Memory, Operation, Place, Runs, Set, Step, slice};
 use super::storage::{self, Storage};
 use super::{constants, flow, mode};
 use compact_str::CompactString;
@@ -134,10 +134,13 @@ impl Translator<'_> {
             ("zero_extract", [whole, width, position]) => {
                 // Big-endian targets count these bits from the other end, so the operation is not folded there.
                 let code = if self.storage.target.is_big_endian { "insert_from_top" } else { "insert" };
-                let inputs = [whole, from, width, position]
+                let mut inputs: Vec<_> = [whole, from, width, position]
                     .into_iter()
                     .map(|input| self.expr(input))
                     .collect::<Result<_, _>>()?;
+                if width.code == "const_int" && width.number(0) == Some(8) && !self.storage.target.is_big_endian {
+                    keep_low_byte(&mut inputs[1]);
+                }
                 set(
                     self.destination(whole)?,
                     Expr::operation(format!("{code}:{}", whole.mode), self.size(whole)?, inputs),
@@ -325,5 +328,14 @@ impl Translator<'_> {
             _ => is_addend(right),
         };
         Ok(if only_addend { Some(vec![self.expr(left)?]) } else { None })
+    }
+}
+
+/// An inserted byte is spelt as a wider `subreg`, whose other bytes a reload need not bring.
+fn keep_low_byte(source: &mut Expr) {
+    match source {
+        Expr::Place(place) => place.runs = slice(&place.runs, 0, 1),
+        Expr::Memory(memory) => memory.size = 1,
+        Expr::Invariant(_) | Expr::Operation(_) => {}
     }
 }
