@@ -146,6 +146,10 @@ impl Prover<'_> {
         if verdict == Verdict::Inconclusive {
             return doubt("the terms that the two listings compute grow past the solver's limits");
         }
+        if let Some(definition) = passes::resized(self.pair) {
+            let reason = "the pass gave its result a class of another size, which the equations take for another value";
+            return Some(Finding::not_understood(definition.line, definition.name, reason));
+        }
         if self.claim.spans_later_passes {
             return doubt("the equations fail, but more than one pass ran between the two listings");
         }
@@ -164,6 +168,16 @@ impl Prover<'_> {
         }
         if !function.findings.is_empty() {
             return None;
+        }
+        if self.pair.may(Freedom::Moves) && self.prepared.reloads_under_setjmp() {
+            return doubt(
+                "the equations fail, but beside a setjmp they take spill slots for memory, which any store may change",
+            );
+        }
+        if let Some(kill) = passes::unnamed_spill(self.pair) {
+            let reason =
+                "it stands for the spill of an undefined value, and the dump does not show which slot that frees";
+            return Some(Finding::not_understood(kill.line, kill.name, reason));
         }
         if failed.mask_doubt.is_some() {
             return failed.mask_doubt.clone();

@@ -94,6 +94,16 @@ impl<'a> Prepared<'a> {
         self.facts.frames.as_ref()?.overrun(self.pair)
     }
 
+    /// Whether the pass has moved a load of a slot that would be private, but for a second return.
+    pub fn reloads_under_setjmp(&self) -> bool {
+        let reloads = |side: Side| {
+            let blocks = self.pair.listing(side).blocks.iter();
+            let is_reload = |load: &&Instruction| load.is(Flag::Loads) && self.facts.slots.is_hidden_in(load);
+            blocks.map(move |block| block.instructions.iter().filter(is_reload).count())
+        };
+        reloads(Side::Before).any(|count| count > 0) && !reloads(Side::Before).eq(reloads(Side::After))
+    }
+
     /// An instruction that the pass seems to have made out of others.
     pub fn rewrite(&self) -> Option<&'a Instruction<'a>> {
         rewrites::find(self.pair, &self.code, &mut self.describer(UpperBytes::Junk, Text::Omitted))

@@ -22,5 +22,6 @@ mod walk;
 
 pub(super) use expand::expand;
 pub(super) use lower::{Attempt, Lowered, Prepared};
+pub(super) use operands::{resized, unnamed_spill};
 pub(super) use pair::Pair;
 pub(super) use rows::Pairing;

@@ -3,13 +3,13 @@
 use super::frames::Position;
 use super::pair::{Pair, Understood};
 use super::slots::{self, stack_object};
-use crate::mir::{Block, Instruction, MachineFunction, Register};
+use crate::mir::{Block, Instruction, MachineFunction, Property, Register};
 use crate::pipeline::Freedom;
 use crate::table::Flag;
 use itertools::Itertools;
 use regscope_core::ir::Side;
 use regscope_core::{Finding, rule};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Operands name constants and stack objects by number, so those must be the same on both sides.
 pub(super) fn compare_headers(pair: Pair) -> Understood {
@@ -51,6 +51,30 @@ pub(super) fn compare_headers(pair: Pair) -> Understood {
         }
     }
     Ok(())
+}
+
+/// A definition that gives a value a class of another size. PowerPC and MIPS have such classes for the same registers.
+pub(crate) fn resized<'a>(pair: Pair<'a>) -> Option<&'a Instruction<'a>> {
+    let size = |listing: &MachineFunction, register: &Register| {
+        Some(listing.virtuals[register.as_virtual().filter(|_| register.part.is_empty())?].class?.size())
+    };
+    let results = pair.before.instructions().filter_map(Instruction::result);
+    let old: FxHashMap<_, _> = results.filter_map(|result| Some((result.name, size(pair.before, result)?))).collect();
+    let is_resized = |definition: &Instruction| {
+        let (result, is_ssa) = (definition.result()?, pair.after.has(Property::IsSsa));
+        let new = size(pair.after, result)?;
+        let source = definition.input(1).filter(|_| definition.name == "COPY" && pair.may(Freedom::ConvertsSums));
+        // The copy that a tie needs is new, and its source has the class of the tied operand.
+        let is_for_tie = source.is_some_and(|source| size(pair.after, source).is_some_and(|tied| tied < new));
+        Some(is_for_tie || (is_ssa && *old.get(result.name)? != new))
+    };
+    pair.after.instructions().find(|definition| is_resized(definition) == Some(true))
+}
+
+/// In place of the spill of an undefined value, LLVM leaves a `KILL` with no result, which does not name the slot.
+pub(crate) fn unnamed_spill<'a>(pair: Pair<'a>) -> Option<&'a Instruction<'a>> {
+    let is_one = |kill: &&Instruction| kill.name == "KILL" && kill.result().is_none();
+    pair.before.instructions().filter(|_| pair.may(Freedom::SharesSlots)).find(is_one)
 }
 
 /// A slot that is shared must have the room and the alignment for each access.

@@ -96,6 +96,12 @@ impl Slots {
         loaded.and_then(|memory| argument(listing, memory)).is_some_and(|own| own.start >= 0 && is_kept(own))
     }
 
+    /// Whether it names an object that is part of memory only because all are.
+    pub fn is_hidden_in(&self, access: &Instruction) -> bool {
+        self.are_all_exposed
+            && access.explicit().iter().filter_map(stack_object).any(|index| !self.exposed.contains(&index))
+    }
+
     pub fn is_private(&self, index: u32) -> bool {
         !self.are_all_exposed && !self.exposed.contains(&index)
     }

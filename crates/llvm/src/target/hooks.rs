@@ -304,6 +304,11 @@ pub(crate) trait Target: Sync {
         None
     }
 
+    /// Whether the program sets it ahead of every call, also of one that does not read it.
+    fn is_set_for_calls(&self, _register: &Register) -> bool {
+        false
+    }
+
     fn tile_spill<'a>(&self, _instruction: &'a Instruction<'a>) -> Option<TileSpill<'a>> {
         None
     }

@@ -163,6 +163,10 @@ impl Target for Mips {
         }
     }
 
+    fn is_set_for_calls(&self, register: &Register) -> bool {
+        matches!(register.name, "$gp" | "$gp_64")
+    }
+
     fn stack_address(&self, address: &[Operand], _access: Access) -> Option<StackAddress> {
         let [object, offset] = address else { return None };
         hooks::frame_index_with_offset(object, Some(offset), 1)

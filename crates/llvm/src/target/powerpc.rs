@@ -236,6 +236,11 @@ impl Target for PowerPc {
         Some(Idiom::Move(source.register()?, access))
     }
 
+    /// Frame layout expands these, so they are marked as having side effects.
+    fn is_pure(&self, instruction: &Instruction) -> bool {
+        instruction.name.starts_with("RESTORE_")
+    }
+
     fn is_invariant_store(&self, store: &Instruction) -> bool {
         let is_to_linkage_area =
             |address: &[Operand]| matches!(address, [Operand::Plain("24" | "40"), base] if base.text() == "$x1");
@@ -256,6 +261,12 @@ impl Target for PowerPc {
     /// The link register is saved through a general one. A return needs it as it was at the entry, like any saved
     /// register, and not as the last call left it.
     fn expansion<'a>(&self, table: &'static Table, instruction: &Instruction<'a>) -> Option<Vec<Instruction<'a>>> {
+        // Each probe of a large frame stores the back chain from a copy. That saves no register.
+        if instruction.name == "STDU" && instruction.frame_code.is_some() && instruction.input(1)?.name != "$x1" {
+            let mut probe = instruction.clone();
+            probe.operands[1] = Operand::Register(Register::named("$x1", table));
+            return Some(vec![probe]);
+        }
         let is_link = |operand: &Operand| operand.is_implicit() && operand.text() == "$lr8";
         if instruction.is(Flag::Return) && instruction.operands.iter().any(is_link) {
             let others = instruction.operands.iter().filter(|operand| !is_link(operand));
@@ -283,9 +294,9 @@ impl Target for PowerPc {
             })
         };
         match (instruction.name, &texts[..]) {
-            ("MFLR8", ["$x0"]) | ("STDU", ["$x1", "$x1", ..]) | ("OR8", ["$x31", "$x1", "$x1"]) => {
-                Some(FrameCode::Prologue)
-            }
+            ("MFLR8", ["$x0"])
+            | ("STDU", ["$x1", _, _, "$x1"])
+            | ("OR8", ["$x0" | "$x12" | "$x30" | "$x31", "$x1", "$x1"]) => Some(FrameCode::Prologue),
             ("STD", ["$x0" | "$x2" | "$x30" | "$x31", _, "$x1"]) if memory().is_none() => Some(FrameCode::Prologue),
             ("STD" | "STFD" | "STXV", [_, offset, "$x1"]) if is_save(offset) => Some(FrameCode::Prologue),
             ("LD", ["$x0" | "$x30" | "$x31", _, "$x1"]) if memory().is_none() => Some(FrameCode::Epilogue),

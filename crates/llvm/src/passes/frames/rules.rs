@@ -336,8 +336,9 @@ impl Checker<'_, '_> {
             // PowerPC saves registers ahead of making its frame.
             let is_before_calls = instruction.frame_code.is_some() && description.saves_in_red_zone;
             let red_zone = if frames.calls.is_empty() || is_before_calls { description.red_zone.into() } else { 0 };
-            let is_save =
-                instruction.frame_code.is_some() && instruction.is(Flag::Stores) && stores_a_register(instruction);
+            let is_frame_store = instruction.frame_code.is_some() && instruction.is(Flag::Stores);
+            let is_save = is_frame_store && stores_a_register(instruction);
+            let is_probe = is_frame_store && !is_save;
             let pushed = tracked
                 .top()
                 .filter(|_| self.pair.subtarget.hooks.stack_adjustment(instruction) > 0)
@@ -371,6 +372,7 @@ impl Checker<'_, '_> {
                         format!("the prologue saves a register at {pointer}, inside {}", object.name()),
                     );
                 } else if pointer.base == Base::Entry
+                    && !is_probe
                     && frames.tracks.after.realignment.is_some()
                     && let Some(object) = frames
                         .objects

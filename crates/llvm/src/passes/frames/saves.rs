@@ -123,8 +123,10 @@ impl<'a> Saves<'a> {
             }
             match writers[usize::from(run.root)].or(call.filter(|_| !is_link)) {
                 None => saves.registers.push(register),
-                Some(_) if !is_laid_out && has_frame => saves.registers.push(register),
-                // Before the frame is laid out, the program uses them freely.
+                Some(_) if !is_laid_out && has_frame && !is_allocated(listing, register) => {
+                    saves.registers.push(register)
+                }
+                // The program uses them freely before the frame is laid out, and under a convention that does not keep them.
                 Some(_) if !is_laid_out => {}
                 Some(_) if is_link && has_saves => saves.registers.push(register),
                 Some((_, true)) if follows_convention && !description.sometimes_saved.contains(&register.name) => {
@@ -135,6 +137,11 @@ impl<'a> Saves<'a> {
         }
         saves
     }
+}
+
+fn is_allocated(listing: &MachineFunction, register: &PhysReg) -> bool {
+    let mut operands = listing.instructions().flat_map(Instruction::registers);
+    operands.any(|operand| operand.is_renamable && operand.physical().is_some_and(|own| own.overlaps(register)))
 }
 
 /// For each root, the first instruction that writes it, and whether it is the allocator that chose the register. What

@@ -1,11 +1,11 @@
 //! The copies that all targets share: `COPY`, `PHI`, and the opcodes that put values together from parts.
 
 use super::{Describer, MALFORMED, Meaning, UpperBytes};
-use crate::mir::{Operand, Register, block_name};
+use crate::mir::{FrameCode, Instruction, Operand, Register, block_name};
 use crate::passes::pair::Understood;
 use crate::passes::walk::Item;
 use crate::place::{self, Place};
-use crate::table::Extension;
+use crate::table::{Extension, Role};
 use itertools::Itertools;
 use regscope_core::ir::{Assignment, Bytes, Effect, Side};
 use rustc_hash::FxHashSet;
@@ -63,6 +63,7 @@ impl<'a> Describer<'a, '_> {
         match instruction.name {
             "COPY" if result.is_same(input(1)?) && !result.is_virtual() && !input(1)?.is_undef => {}
             "COPY" => self.copy(side, result, result.part, input(1)?, &mut copies)?,
+            "IMPLICIT_DEF" if side == Side::After && self.is_base_pointer(result) => {}
             "IMPLICIT_DEF" => {
                 let target = self.storage.place(side, result)?;
                 self.lose(side, &target.runs);
@@ -111,6 +112,17 @@ impl<'a> Describer<'a, '_> {
         }
         self.flush(side, copies);
         Ok(true)
+    }
+
+    /// Whether the prologue copies the stack pointer to it. It is then reserved, so no later pass takes it for free.
+    fn is_base_pointer(&self, register: &Register) -> bool {
+        let sets_it = |setter: &Instruction| {
+            setter.frame_code == Some(FrameCode::Prologue)
+                && setter.result().is_some_and(|result| result.overlaps(register))
+                && setter.registers().any(|input| !input.is_def && input.physical() == Some(self.pair.stack_pointer()))
+        };
+        register.physical().is_some_and(|own| own.role == Role::CalleeSaved)
+            && self.pair.before.instructions().any(sets_it)
     }
 
     fn flush(&mut self, side: Side, copies: Copies) {

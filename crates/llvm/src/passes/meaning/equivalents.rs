@@ -7,7 +7,7 @@ use crate::mir::{Instruction, Operand, Register};
 use crate::passes::pair::{Pair, Understood};
 use crate::passes::walk::Item;
 use crate::pipeline::Freedom;
-use crate::place;
+use crate::place::{self, Place};
 use crate::table::{Extension, Flag, Fold, Kind, Opcode};
 use crate::target::{AddressMode, Index, Sum};
 use compact_str::{CompactString, format_compact};
@@ -119,6 +119,22 @@ impl Describer<'_, '_> {
         let count = self.pair.subtarget.description.folded_address.map_or(0, |(count, _)| count);
         let operands = &instruction.operands;
         let address = instruction.explicit().get(fold.operand..fold.operand + count).ok_or("it has no address")?;
+        let size = self.pair.subtarget.table.operand_size(opcode, fold.operand).ok_or("its operand has no size")?;
+        let loaded = self.storage.spare(side, LOADED, size);
+        match self.cell(side, item) {
+            Some((_, cell)) => {
+                self.effects.push(Effect::Copy(side, Assignment::zip(&[loaded], &[cell]).collect()));
+                self.lose(side, &Place::of(loaded).range(cell.len, u32::MAX));
+            }
+            None => self.load(side, instruction, address, loaded)?,
+        }
+
+        let register = Operand::Register(Register { name: LOADED, ..Register::default() });
+        let operands = [&operands[..fold.operand], &[register], &operands[fold.operand + count..]].concat();
+        self.operation(side, Item { instruction: &Instruction::synthetic(opcode, operands), ..item }, anchor)
+    }
+
+    fn load(&mut self, side: Side, instruction: &Instruction, address: &[Operand], to: Bytes) -> Understood {
         let (mut name, mut inputs) = (CompactString::new("load"), SmallVec::new());
         for (index, operand) in address.iter().enumerate() {
             name.push(if index == 0 { '[' } else { ',' });
@@ -130,13 +146,9 @@ impl Describer<'_, '_> {
             }
         }
         name.push(']');
-        let size = self.pair.subtarget.table.operand_size(opcode, fold.operand).ok_or("its operand has no size")?;
-        let (loaded, memory) = (self.storage.spare(side, LOADED, size), self.memory_of(side, instruction));
-        self.compute(loaded, name, inputs.into_iter().chain(memory).collect());
-
-        let register = Operand::Register(Register { name: LOADED, ..Register::default() });
-        let operands = [&operands[..fold.operand], &[register], &operands[fold.operand + count..]].concat();
-        self.operation(side, Item { instruction: &Instruction::synthetic(opcode, operands), ..item }, anchor)
+        let memory = self.memory_of(side, instruction);
+        self.compute(to, name, inputs.into_iter().chain(memory).collect());
+        Ok(())
     }
 
     /// An address computation sets no flags, so only a sum whose flags are dead can become one.

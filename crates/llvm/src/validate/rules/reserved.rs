@@ -45,7 +45,10 @@ impl ReservedRegisters {
                     continue;
                 }
                 let may_be_reserved = marks_dead_results || register.role == Role::CalleeSaved;
-                if may_be_reserved && !is_read_later(before, block, item.index, result) {
+                if may_be_reserved
+                    && !subtarget.hooks.is_set_for_calls(result)
+                    && !is_read_later(before, block, item.index, result)
+                {
                     reserved.inferred.extend(register.roots().map(|root| (root, SET_BY_PROGRAM)));
                 }
                 for root in register.roots() {
