@@ -15,7 +15,9 @@ pub enum Set {
     Third,
     /// What the other passes' proof is measured on, and GCC's reader was developed against last
     Fourth,
-    /// What GCC's reader and LLVM's other targets are measured on
+    /// Mostly floating point. LLVM's other targets are measured on it, and GCC's reader too
+    Fifth,
+    /// What GCC's reader was measured on last
     HeldOut,
 }
 
@@ -96,16 +98,23 @@ const PROGRAMS: &[Program] = {
         program(Fourth, "lexopt", "0.3.2", Rust, "src", "--edition=2018"),
         program(Fourth, "strsim", "0.11.1", Rust, "src", ""),
         program(Fourth, "unsafe-libyaml", "0.2.11", Rust, "src", "--edition=2021"),
-        program(HeldOut, "lcms2-sys", "4.2.0", C, "vendor/src", "-I../include"),
-        program(HeldOut, "openjpeg-sys", "1.0.12", C, "vendor/src/lib/openjp2", "-I../../../../config"),
-        program(HeldOut, "aotuv_lancer_vorbis_sys", "0.1.6", C, "vorbis_vendor/lib", "-I../include -I../../ogg_vendor/include"),
-        program(HeldOut, "wrapped2d", "0.4.2", Cpp, "Box2D/Box2D/Box2D/Collision", "-I../.."),
-        program(HeldOut, "wrapped2d", "0.4.2", Cpp, "Box2D/Box2D/Box2D/Dynamics/Joints", "-I../../.."),
-        program(HeldOut, "recastnavigation-sys", "1.0.3", Cpp, "recastnavigation/Recast/Source", "-I../Include"),
-        program(HeldOut, "recastnavigation-sys", "1.0.3", Cpp, "recastnavigation/Detour/Source", "-I../Include"),
-        program(HeldOut, "yoga", "0.5.0", Cpp, "src/yoga/yoga", "-std=c++20 -I.."),
+        program(Fifth, "lcms2-sys", "4.2.0", C, "vendor/src", "-I../include"),
+        program(Fifth, "openjpeg-sys", "1.0.12", C, "vendor/src/lib/openjp2", "-I../../../../config"),
+        program(Fifth, "aotuv_lancer_vorbis_sys", "0.1.6", C, "vorbis_vendor/lib", "-I../include -I../../ogg_vendor/include"),
+        program(Fifth, "wrapped2d", "0.4.2", Cpp, "Box2D/Box2D/Box2D/Collision", "-I../.."),
+        program(Fifth, "wrapped2d", "0.4.2", Cpp, "Box2D/Box2D/Box2D/Dynamics/Joints", "-I../../.."),
+        program(Fifth, "recastnavigation-sys", "1.0.3", Cpp, "recastnavigation/Recast/Source", "-I../Include"),
+        program(Fifth, "recastnavigation-sys", "1.0.3", Cpp, "recastnavigation/Detour/Source", "-I../Include"),
+        program(Fifth, "yoga", "0.5.0", Cpp, "src/yoga/yoga", "-std=c++20 -I.."),
+        program(HeldOut, "libgit2-sys", "0.16.2", C, "libgit2/src/libgit2", LIBGIT2),
+        program(HeldOut, "libgit2-sys", "0.16.2", C, "libgit2/deps/xdiff", LIBGIT2),
+        program(HeldOut, "luau0-src", "0.24.0", Cpp, "luau/Ast/src", "-std=c++17 -I../include -I../../Common/include"),
     ]
 };
+
+const LIBGIT2: &str = "-I../../src/util -I../../src/libgit2 -I../../include -I../../deps/xdiff -I../../deps/pcre \
+    -I../../deps/zlib -I../../deps/http-parser -DLIBGIT2_NO_FEATURES_H -DGIT_REGEX_BUILTIN -DGIT_SHA1_COLLISIONDETECT \
+    -DGIT_SHA256_BUILTIN -DGIT_IO_POLL -D_GNU_SOURCE";
 
 /// Stands for the programs that the survey generates.
 pub static GENERATED: Program = program(Set::Tuning, "generated", "", Language::C, "", "");

@@ -38,7 +38,7 @@ pub struct Ledger {
     folder: PathBuf,
     processor_seconds: f64,
     rows: BTreeMap<String, Counts>,
-    /// By verdict, pass and cause.
+    /// By verdict, pass, cause and compiler.
     groups: BTreeMap<String, Group>,
 }
 
@@ -73,12 +73,14 @@ fn group_of(row: &str, function: &Value) -> String {
     let is_plain = |word: &&str| word.chars().all(|c| c.is_ascii_lowercase() || ",:'".contains(c));
     let message = || text(&finding["message"]).split(' ').filter(is_plain).take(14).join(" ");
     let cause = finding["cause"]["name"].as_str().map_or_else(message, String::from);
-    let (verdict, pass, rule) = (text(&function["verdict"]), text(&finding["pass"]), text(&finding["rule"]));
+    let (verdict, rule) = (text(&function["verdict"]), text(&finding["rule"]));
+    // A malformed input is charged to whichever pass comes next.
+    let pass = if verdict == "malformed" { "" } else { text(&finding["pass"]) };
     // One cause on an unusual edge is another bug than the same on a branch.
     let story = finding["story"].to_string();
     let edges = [("INLINEASM_BR", ", past an asm goto"), ("exception", ", past a throw")];
     let edge = edges.iter().find(|(mark, _)| story.contains(mark)).map_or("", |(_, words)| words);
-    format!("{verdict} | {row} | {pass} | {rule}: {cause}{edge}")
+    format!("{verdict} | {pass} | {rule}: {cause}{edge} | {row}")
 }
 
 impl Ledger {
@@ -125,7 +127,7 @@ impl Ledger {
         let mut findings = Vec::new();
         if let Some(report) = &report {
             if report["errors"].as_array().is_none_or(|errors| !errors.is_empty()) {
-                findings.push((format!("unreadable | {row} | | {}", text(&report["errors"][0]["message"])), true, ""));
+                findings.push((format!("unreadable | | {} | {row}", text(&report["errors"][0]["message"])), true, ""));
             }
             for function in list(&report["functions"]).filter(|function| function["verdict"] != "valid") {
                 findings.push((
@@ -156,10 +158,13 @@ impl Ledger {
         compiles
     }
 
-    /// Each one's compile, function and folder.
+    /// The compile, function and folder of one case for each pass and cause, whatever its target.
     pub fn rejected_cases(&self) -> impl Iterator<Item = (u64, String, PathBuf)> {
-        let cases = self.groups.values().filter(|group| group.is_rejected).map(|group| group.case.clone());
-        cases.map(|(number, function)| (number, function, self.folder.join(format!("compile-{number}"))))
+        let rejected = self.groups.iter().filter(|(_, group)| group.is_rejected);
+        let kinds = rejected.unique_by(|(key, _)| key.rsplit_once('|').map(|(kind, _)| kind));
+        kinds
+            .map(|(_, group)| group.case.clone())
+            .map(|(number, function)| (number, function, self.folder.join(format!("compile-{number}"))))
     }
 
     pub fn headline(&self) -> String {
@@ -169,7 +174,7 @@ impl Ledger {
     }
 
     pub fn print(&self) -> Result<()> {
-        println!("| Verdict | Compiler | Pass | Cause | Functions | Case |\n|---|---|---|---|---|---|");
+        println!("| Verdict | Pass | Cause | Compiler | Functions | Case |\n|---|---|---|---|---|---|");
         for (key, Group { functions, case: (number, function), .. }) in &self.groups {
             println!("| {key} | {functions} | compile-{number} {function} |");
         }
