@@ -267,7 +267,7 @@ impl Target for Mips {
 
     fn idiom<'a>(&self, instruction: &'a Instruction<'a>) -> Option<Idiom<'a>> {
         let (source, width) = match (instruction.name, instruction.explicit().get(1..)?) {
-            ("MOVE16_MM" | "MTC1" | "MFC1", [source]) => (source, 4),
+            ("MOVE16_MM" | "MTC1" | "MFC1" | "MTC1_D64" | "MFC1_D64", [source]) => (source, 4),
             ("DMTC1" | "DMFC1", [source]) => (source, 8),
             _ => return None,
         };

@@ -110,6 +110,10 @@ impl<'a> Verifier<'a> {
 
     /// Why a register may not stand where a class is asked for.
     fn outside_operand_class(&self, register: &Register<'a>, desc: &OperandDesc) -> Option<String> {
+        // On AMDGPU an operand's class depends on the processor, which neither the dump nor the table shows.
+        if self.subtarget.hooks.has_lanes() {
+            return None;
+        }
         // Only x86 has such operands, and they are as wide as the function's pointers.
         if desc.class == "*" {
             let [wide, narrow] = self.pointer_classes;

@@ -123,7 +123,7 @@ impl<'a> Saves<'a> {
             }
             match writers[usize::from(run.root)].or(call.filter(|_| !is_link)) {
                 None => saves.registers.push(register),
-                Some(_) if !is_laid_out && has_frame && !is_allocated(listing, register) => {
+                Some(_) if !is_laid_out && has_frame && !is_scratch(listing, register) => {
                     saves.registers.push(register)
                 }
                 // The program uses them freely before the frame is laid out, and under a convention that does not keep them.
@@ -139,9 +139,15 @@ impl<'a> Saves<'a> {
     }
 }
 
-fn is_allocated(listing: &MachineFunction, register: &PhysReg) -> bool {
+/// Whether the allocator uses it, and nothing restores it. Some targets do not mark a restore, but none is `renamable`.
+fn is_scratch(listing: &MachineFunction, register: &PhysReg) -> bool {
+    let is_it = |operand: &Register| operand.physical().is_some_and(|own| own.overlaps(register));
+    let restores = |load: &Instruction| {
+        let mut results = load.explicit().iter().filter_map(Operand::register).filter(|result| result.is_def);
+        load.is(Flag::Loads) && results.any(|result| is_it(result) && !result.is_renamable)
+    };
     let mut operands = listing.instructions().flat_map(Instruction::registers);
-    operands.any(|operand| operand.is_renamable && operand.physical().is_some_and(|own| own.overlaps(register)))
+    operands.any(|operand| operand.is_renamable && is_it(operand)) && !listing.instructions().any(restores)
 }
 
 /// For each root, the first instruction that writes it, and whether it is the allocator that chose the register. What

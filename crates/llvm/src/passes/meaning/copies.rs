@@ -38,8 +38,15 @@ impl<'a> Describer<'a, '_> {
         let mut operands = Vec::with_capacity(phis.len());
         for phi in phis.iter().map(|item| item.instruction) {
             let is_from = |block: &Operand| block.text().strip_prefix('%').and_then(block_name) == Some(name);
-            let input = phi.explicit().iter().skip(1).tuples().find(|(_, block)| is_from(block));
-            operands.push(phi.result().zip(input.and_then(|(input, _)| input.register())).ok_or(MALFORMED)?);
+            let inputs = phi.explicit().iter().skip(1).tuples().filter(|(_, block)| is_from(block));
+            let mut inputs = inputs.filter_map(|(input, _)| input.register());
+            let first = inputs.next().ok_or(MALFORMED)?;
+            // A block that has two edges here is listed twice, and LLVM may take either input.
+            if inputs.any(|other| (other.name, other.part, other.is_undef) != (first.name, first.part, first.is_undef))
+            {
+                return Err(format!("it has two different inputs from {name}"));
+            }
+            operands.push((phi.result().ok_or(MALFORMED)?, first));
         }
         let results: FxHashSet<_> = operands.iter().map(|(to, _)| to.name).collect();
         let are_apart = operands.iter().all(|(to, from)| to.name == from.name || !results.contains(from.name));

@@ -52,7 +52,9 @@ impl<'a> Emitter<'a> {
                 return Ok(());
             }
             // It is emitted as nothing.
-            Unpaired::Copy { to, from } if side == Side::After && to.is_same(from) => return Ok(()),
+            Unpaired::Copy { to, from } if side == Side::After && to.is_same(from) && to.part == from.part => {
+                return Ok(());
+            }
             Unpaired::Copy { to, from } => {
                 let (source, target) = (self.source(side, from)?, self.target(side, to)?);
                 // A copy of what is marked undefined is not emitted either, so the mark is not trusted.
