@@ -153,6 +153,16 @@ fn what_the_constant_pool_holds_is_never_guessed() {
 }
 
 #[test]
+fn half_of_a_pair_may_be_written_with_a_mask() {
+    let before =
+        format!("1 (set (subreg:DI (reg:TI 90) 0) (neg:DI di ))\n2 (set ax (subreg:DI (reg:TI 90) 0))\n{RETURN}");
+    let kept = "(and:TI (reg:TI 0 ax) (const_wide_int 0xffffffffffffffff0000000000000000))";
+    let after =
+        format!("1 (set cx (neg:DI di ))\n3 (set (reg:TI 0 ax) (ior:TI {kept} (zero_extend:TI cx )))\n{RETURN}");
+    assert_changes(&before, &after, &[("TI cx", "TI si", "misplaced")]);
+}
+
+#[test]
 fn addresses_may_be_regrouped_and_stores_put_off() {
     let before = "1 (set r90 di )\n2 (set (mem:DI (plus:DI (plus:DI frame r90 ) #70000 ) [1 S8 A64]) (neg:DI si ))";
     let after = "5 (set ax #70008 )\n6 (set di (plus:DI di ax ))\n2 (set si (neg:DI si ))\n\

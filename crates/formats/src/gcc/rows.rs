@@ -130,6 +130,7 @@ impl Rows<'_> {
         let runs = match (operation.code(), &operation.inputs[..]) {
             _ if self.storage.target.is_big_endian || from.invariant().is_some() => return None,
             ("vec_concat", [low, high]) => low.place()?.runs.iter().chain(&high.place()?.runs).copied().collect(),
+            ("ior", [kept, low]) if operation.size == 16 => with_low_half(kept, low)?,
             ("vec_select", [vector, lanes]) => {
                 let lane = u32::try_from(lanes.children().iter().exactly_one().ok()?.invariant()?.as_number()?).ok()?;
                 slice(&vector.place()?.runs, lane.checked_mul(operation.size)?, operation.size)
@@ -281,4 +282,18 @@ impl Rows<'_> {
             None => self.effects.extend(effects),
         }
     }
+}
+
+/// From GCC 14, x86 writes the low half of a pair in memory as `pair & high_half | zero_extend(word)`.
+fn with_low_half(kept: &Expr, low: &Expr) -> Option<Runs> {
+    let (Expr::Operation(masking), Expr::Operation(widening)) = (kept, low) else { return None };
+    let (("and", [pair, mask]), ("zero_extend", [word])) =
+        ((masking.code(), &masking.inputs[..]), (widening.code(), &widening.inputs[..]))
+    else {
+        return None;
+    };
+    if mask.invariant()?.as_number()? != -1 << 64 || word.size() != 8 {
+        return None;
+    }
+    Some(word.place()?.runs.iter().copied().chain(slice(&pair.place()?.runs, 8, 8)).collect())
 }
