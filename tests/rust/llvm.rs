@@ -260,6 +260,21 @@ fn a_table_that_comes_with_a_log_describes_a_new_target() {
 }
 
 #[test]
+fn the_command_applies_a_table_to_a_log_that_it_would_read_in_pieces() {
+    let one = dump("machine/target-rv32.log").replace("PseudoRET", "LEAVE").replace("gpr", "word");
+    let one = one.replace("$x10", "$a").replace("SW", "STASH").replace("LW", "FETCH");
+    let count = 2 * (1 << 20) / one.len();
+    let log: String = (0..count).map(|number| named(&one, &format!("f{number}"))).collect();
+    let folder = tempfile::tempdir().unwrap();
+    let table = folder.path().join("table.txt");
+    std::fs::write(&table, OWN_TABLE).unwrap();
+    std::fs::write(table.with_file_name("ra.log"), log).unwrap();
+    let files = [&table, &table.with_file_name("ra.log")].map(|path| path.to_str().unwrap().to_owned());
+    let (code, out, errors) = crate::command::run(&["check", &files[0], &files[1]], "");
+    assert!(code == 0 && out.ends_with(&format!("{count} functions: {count} valid\n")), "{errors}");
+}
+
+#[test]
 fn a_table_for_a_newer_llvm_adds_its_opcodes() {
     let log = dump("machine/target-loongarch.log").replace("ADD_D $r4, $r5", "ADD_D $r4, $r5\n  NEWEST $r5");
     let table = crate::support::read("crates/llvm/tables/loongarch64.txt");

@@ -149,7 +149,13 @@ impl Loader<'_> {
         if !(is_pipe && self.has_started_pipe) {
             let mut batches = open(path, options)?;
             match batches.read()? {
-                Some(Yield::Whole(source)) => return Ok(Some(source)),
+                Some(Yield::Whole(source)) => {
+                    // A table is for the logs that are read together with it.
+                    if regscope_formats::is_table(&source.text) {
+                        self.options = None;
+                    }
+                    return Ok(Some(source));
+                }
                 Some(Yield::Batch(first)) if is_pipe => log = Log::Started(first, Box::new(batches)),
                 _ => {}
             }
