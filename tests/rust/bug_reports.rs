@@ -74,3 +74,26 @@ fn a_report_that_llc_does_not_bear_out_says_so() {
     assert!(project.read("bug-report/README.md").contains("There is no reproducer for llc"));
     assert!(project.read("bug-report/case.ll").contains("@_ZN3geo5scaleEPl("));
 }
+
+/// Each folder in `tests/bugs` is a report of a real bug, and llc 19 has the bug too.
+#[test]
+fn the_real_bugs_that_were_reported_are_still_found() {
+    let project = Project::new("make");
+    let folders = crate::support::files_in("tests/bugs");
+    assert!(!folders.is_empty());
+    for case in folders.iter().map(|folder| folder.join("case.ll")) {
+        let text = crate::support::read(&case);
+        let flags = text.strip_prefix("; RUN: llc ").and_then(|rest| rest.split_once(" %s")).unwrap().0;
+        project.run(&format!("regscope run --passes -- llc-19 {flags} '{}' -o case.s", case.display())).exits(1);
+    }
+}
+
+#[test]
+fn the_readme_shows_a_program_that_really_goes_wrong() {
+    let (project, source) = (Project::new("make"), crate::support::root().join("tests/bugs/asm-goto-spill/jump.c"));
+    let build = |level| format!("regscope run -- clang-19 {level} -g '{}' -o jump", source.display());
+    project.run(&build("-O2")).exits(1).says("pass_on: invalid").says("A missing spill on the edge").says("jump.c:5:3");
+    assert_ne!(project.run("./jump").out, "42\n");
+    project.run(&build("-O0"));
+    assert_eq!(project.run("./jump").out, "42\n");
+}
