@@ -14,11 +14,12 @@ Can eliminate 16 to 7 (offset=32, prev_offset=0)
 Can eliminate 19 to 7 (offset=16, prev_offset=0)";
 const REGISTERS: [&str; 8] = ["ax", "dx", "cx", "bx", "si", "di", "bp", "sp"];
 
-/// `ax`, `r90`, `frame` and `#5` stand for their RTL, and `slot8` for the spill slot at `sp + 8`.
+/// `ax`, `ax:HI`, `r90`, `frame` and `#5` stand for their RTL, and `slot8` for the spill slot at `sp + 8`.
 fn spelt(word: &str) -> String {
     let (name, closing) = word.split_at(word.find(')').unwrap_or(word.len()));
-    let rtl = match (REGISTERS.iter().position(|register| *register == name), name.split_at(name.len().min(1))) {
-        (Some(number), _) => format!("(reg:DI {number} {name})"),
+    let (base, mode) = name.split_once(':').unwrap_or((name, "DI"));
+    let rtl = match (REGISTERS.iter().position(|register| *register == base), name.split_at(name.len().min(1))) {
+        (Some(number), _) => format!("(reg:{mode} {number} {base})"),
         (_, ("r", number)) if number.parse::<u32>().is_ok() => format!("(reg:DI {number})"),
         (_, ("#", number)) => format!("(const_int {number} [0])"),
         _ => match name {
@@ -113,7 +114,7 @@ fn a_sum_may_be_computed_again_for_a_copy_of_its_pseudo() {
     );
     let again = "6 (set dx92 (plus:DI bx #1 ))";
     let after = format!("2 (set cx (plus:DI bx #1 ))\n4 {CALL}\n{again}\n5 (set ax dx )\n{RETURN}");
-    assert_changes(&before, &after, &[("dx92 (plus:DI bx", "dx92 (plus:DI cx", "destroyed")]);
+    assert_changes(&before, &after, &[("dx92 (plus:DI bx", "dx92 (plus:DI cx", "misplaced")]);
 }
 
 #[test]
@@ -125,11 +126,11 @@ fn a_constant_that_is_still_in_a_register_need_not_be_made_again() {
 
 #[test]
 fn an_inserted_byte_may_be_reloaded_alone() {
-    let insert = |source: &str| format!("(set (zero_extract:HI (reg:HI 0 ax) #8 #8 ) (subreg:HI {source} 0))");
+    let insert = |source: &str| format!("(set (zero_extract:HI ax:HI #8 #8 ) (subreg:HI {source} 0))");
     let byte = "(mem:QI di [0 S1 A8])";
-    let before = format!("1 {}\n9 (use (reg:HI 0 ax))", insert(byte));
-    let after = format!("2 (set (reg:QI 1 dx) {byte})\n1 {}\n9 (use (reg:HI 0 ax))", insert("(reg:QI 1 dx)"));
-    assert_changes(&before, &after, &[("(set (reg:QI 1 dx)", "(set (reg:QI 2 cx)", "misplaced")]);
+    let before = format!("1 {}\n9 (use ax:HI )", insert(byte));
+    let after = format!("2 (set dx:QI {byte})\n1 {}\n9 (use ax:HI )", insert("dx:QI "));
+    assert_changes(&before, &after, &[("(set dx:QI ", "(set cx:QI ", "misplaced")]);
 }
 
 #[test]
@@ -156,9 +157,8 @@ fn what_the_constant_pool_holds_is_never_guessed() {
 fn half_of_a_pair_may_be_written_with_a_mask() {
     let before =
         format!("1 (set (subreg:DI (reg:TI 90) 0) (neg:DI di ))\n2 (set ax (subreg:DI (reg:TI 90) 0))\n{RETURN}");
-    let kept = "(and:TI (reg:TI 0 ax) (const_wide_int 0xffffffffffffffff0000000000000000))";
-    let after =
-        format!("1 (set cx (neg:DI di ))\n3 (set (reg:TI 0 ax) (ior:TI {kept} (zero_extend:TI cx )))\n{RETURN}");
+    let kept = "(and:TI ax:TI (const_wide_int 0xffffffffffffffff0000000000000000))";
+    let after = format!("1 (set cx (neg:DI di ))\n3 (set ax:TI (ior:TI {kept} (zero_extend:TI cx )))\n{RETURN}");
     assert_changes(&before, &after, &[("TI cx", "TI si", "misplaced")]);
 }
 
