@@ -53,8 +53,10 @@ struct Lineage {
     first_term: u32,
     /// Each hop, and the one that follows it in the block.
     hops: Vec<(Hop, Option<Tag>)>,
-    /// One history for each equation that an effect makes of terms. They share inputs, so all would be exponentially many.
-    out_of_terms: FxHashMap<(ProgPoint, Equation), Tag>,
+    /// For each hop, the read or the edge that its chain ends in.
+    ends: Vec<Tag>,
+    /// One chain from an equation to each end. Terms share inputs, so there may be exponentially many.
+    out_of_terms: FxHashMap<(ProgPoint, Equation, Tag), Tag>,
     at_start: FxHashMap<Equation, Vec<Tag>>,
     /// Where each break happens, and apart from that, each definition that its junk meets.
     at_break: FxHashMap<(ConflictId, Option<ProgPoint>), Vec<Tag>>,
@@ -62,8 +64,10 @@ struct Lineage {
 
 impl Lineage {
     fn push(&mut self, hop: Hop, next: Option<Tag>) -> Tag {
+        let tag = self.hops.len() as Tag;
         self.hops.push((hop, next));
-        self.hops.len() as Tag - 1
+        self.ends.push(next.map_or(tag, |next| self.ends[next as usize]));
+        tag
     }
 
     fn chain(&self, tag: Tag) -> impl Iterator<Item = Hop> {
@@ -88,11 +92,12 @@ impl Observer for Lineage {
         if is_plain(from) {
             return self.push(hop, Some(tag));
         }
-        if let Some(&known) = self.out_of_terms.get(&(at, to)) {
+        let key = (at, to, self.ends[tag as usize]);
+        if let Some(&known) = self.out_of_terms.get(&key) {
             return known;
         }
         let new = self.push(hop, Some(tag));
-        self.out_of_terms.insert((at, to), new);
+        self.out_of_terms.insert(key, new);
         new
     }
 
