@@ -140,6 +140,24 @@ fn mir_files_pair_in_either_order_whatever_their_names() {
 }
 
 #[test]
+fn a_tie_that_holds_in_one_mir_file_must_hold_in_the_next() {
+    let mir = |input: &str| {
+        let code = format!("%1:gr32 = COPY %0\n    %1:gr32 = AND32ri {input}, 254, implicit-def dead $eflags");
+        format!(
+            "---\nname: f\nbody: |\n  bb.0:\n    %0:gr32 = COPY $edi\n    {code}\n    $eax = COPY %1\n    RET 0, $eax\n...\n"
+        )
+    };
+    let verdict = |pass: &str, [before, after]: [&str; 2]| {
+        let mut options = Options::default();
+        options.pass = Some(pass.into());
+        only_function(regscope::check([("before.mir", mir(before)), ("after.mir", mir(after))], &options)).verdict
+    };
+    assert_eq!(verdict("machine-scheduler", ["%1", "%0"]), Verdict::Invalid);
+    assert_eq!(verdict("machine-scheduler", ["%0", "%1"]), Verdict::Valid);
+    assert_eq!(verdict("twoaddressinstruction", ["%0", "%1"]), Verdict::Valid);
+}
+
+#[test]
 fn a_mir_file_beside_a_log_is_read_too() {
     let report = check(&(named(&dump(SPILL), "g") + &dump("verifier/properties-hold.mir")));
     assert_eq!((verdicts(&report), report.errors), (vec![Verdict::Valid, Verdict::WellFormed], Vec::new()));

@@ -179,6 +179,11 @@ impl Prover<'_> {
                 "it stands for the spill of an undefined value, and the dump does not show which slot that frees";
             return Some(Finding::not_understood(kill.line, kill.name, reason));
         }
+        let hooks = self.pair.subtarget.hooks;
+        if let Some(merge) = self.pair.before.instructions().find(|merge| hooks.carries_dead_parts(merge)) {
+            let reason = "the equations fail, but they take every bit that it carries along to be needed";
+            return Some(Finding::not_understood(merge.line, merge.name, reason));
+        }
         if failed.mask_doubt.is_some() {
             return failed.mask_doubt.clone();
         }

@@ -244,6 +244,11 @@ impl<'a> Instruction<'a> {
         MemOperand::parse_all(self.memory_list)
     }
 
+    /// A `dead` mark on a register says nothing of a part that is named again without one.
+    pub fn leaves_unread(&self, result: &Register) -> bool {
+        result.is_dead && !self.implicit().any(|other| other.is_def && !other.is_dead && other.overlaps(result))
+    }
+
     pub fn has_opcode_of(&self, other: &Self) -> bool {
         self.opcode.zip(other.opcode).is_some_and(|(left, right)| std::ptr::eq(left, right))
     }

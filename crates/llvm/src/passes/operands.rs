@@ -60,13 +60,24 @@ pub(crate) fn resized<'a>(pair: Pair<'a>) -> Option<&'a Instruction<'a>> {
     };
     let results = pair.before.instructions().filter_map(Instruction::result);
     let old: FxHashMap<_, _> = results.filter_map(|result| Some((result.name, size(pair.before, result)?))).collect();
+    // Bytes that no opcode touches make no difference, as when x86 keeps a float in a vector's class.
+    let mut widest = FxHashMap::<&str, u32>::default();
+    for instruction in pair.before.instructions() {
+        for (index, operand) in instruction.explicit().iter().enumerate() {
+            let size = instruction.opcode.and_then(|opcode| pair.subtarget.table.operand_size(opcode, index));
+            if let Some((register, size)) = operand.register().zip(size) {
+                widest.entry(register.name).and_modify(|most| *most = size.max(*most)).or_insert(size);
+            }
+        }
+    }
     let is_resized = |definition: &Instruction| {
         let (result, is_ssa) = (definition.result()?, pair.after.has(Property::IsSsa));
         let new = size(pair.after, result)?;
         let source = definition.input(1).filter(|_| definition.name == "COPY" && pair.may(Freedom::ConvertsSums));
         // The copy that a tie needs is new, and its source has the class of the tied operand.
         let is_for_tie = source.is_some_and(|source| size(pair.after, source).is_some_and(|tied| tied < new));
-        Some(is_for_tie || (is_ssa && *old.get(result.name)? != new))
+        let widest = widest.get(result.name).copied().unwrap_or(u32::MAX);
+        Some(is_for_tie || (is_ssa && widest.min(*old.get(result.name)?) != widest.min(new)))
     };
     pair.after.instructions().find(|definition| is_resized(definition) == Some(true))
 }
@@ -77,8 +88,66 @@ pub(crate) fn unnamed_spill<'a>(pair: Pair<'a>) -> Option<&'a Instruction<'a>> {
     pair.before.instructions().filter(|_| pair.may(Freedom::SharesSlots)).find(is_one)
 }
 
+pub(super) fn faults(pair: Pair) -> impl Iterator<Item = (Side, Position, Finding)> {
+    let faults = [misfits(pair), broken_ties(pair), unnamed_results(pair)].into_iter().flatten();
+    faults.map(|(position, finding)| (Side::After, position, finding))
+}
+
+/// A MIR file does not say that tied operands are one register. LLVM takes it for so if all of them are.
+fn broken_ties(pair: Pair) -> Vec<(Position, Finding)> {
+    let broken = |instruction: &Instruction| {
+        let (input, result) = ties(instruction).find(|(input, result)| input.name != result.name)?;
+        Some(format!("the input {} is tied to the result {}, so they must be one register", input.name, result.name))
+    };
+    let rewrites_ties = pair.may(Freedom::ConvertsSums);
+    if pair.after.is_log || (!rewrites_ties && pair.before.instructions().any(|old| broken(old).is_some())) {
+        return Vec::new();
+    }
+    // Code in SSA form with no tie at all may get its first.
+    if !rewrites_ties && pair.before.instructions().all(|old| ties(old).next().is_none()) {
+        return Vec::new();
+    }
+    let after = pair.after.indexed();
+    after
+        .filter_map(|(position, new)| Some((position, Finding::new(rule::CONSTRAINT, new.line, broken(new)?))))
+        .collect()
+}
+
+/// Each tied input, with its result.
+fn ties<'i>(instruction: &'i Instruction) -> impl Iterator<Item = (&'i Register<'i>, &'i Register<'i>)> {
+    instruction.operands.iter().enumerate().filter_map(|(index, input)| {
+        let descs = &instruction.opcode?.descs;
+        let implied = descs.iter().map(|desc| desc.operands.get(index)?.tie).all_equal_value().ok().flatten();
+        let input = input.register()?;
+        Some((input, instruction.operands.get(input.tie.map(usize::from).or(implied)?)?.register()?))
+    })
+}
+
+/// Later passes know that an opcode writes the flags, or a call the link register, only if the instruction says so.
+fn unnamed_results(pair: Pair) -> Vec<(Position, Finding)> {
+    let table = pair.subtarget.table;
+    let names = |instruction: &Instruction, id: u16| {
+        let is_it = |result: &Register| result.physical().is_some_and(|own| own.overlaps(table.register_at(id)));
+        instruction.registers().any(|result| result.is_def && is_it(result))
+    };
+    // Another version of LLVM may not write it, so the listing before decides.
+    let mut always_named = FxHashMap::default();
+    let mut findings = Vec::new();
+    for (position, new) in pair.after.indexed() {
+        for &id in new.opcode.iter().flat_map(|opcode| &opcode.implicit_defs).filter(|&&id| !names(new, id)) {
+            let like = || pair.before.instructions().filter(|old| old.has_opcode_of(new));
+            let was_named = || like().next().is_some() && like().all(|old| names(old, id));
+            if *always_named.entry((new.name, id)).or_insert_with(was_named) {
+                let message = format!("{} writes ${}, and no longer says so", new.name, table.register_at(id).name);
+                findings.push((position, Finding::new(rule::CONSTRAINT, new.line, message)));
+            }
+        }
+    }
+    findings
+}
+
 /// A slot that is shared must have the room and the alignment for each access.
-pub(super) fn faults(pair: Pair) -> Vec<(Side, Position, Finding)> {
+fn misfits(pair: Pair) -> Vec<(Position, Finding)> {
     let misfit = |access: &Instruction| {
         let address = pair.subtarget.hooks.addresses(access).pop()?;
         let index = stack_object(&access.explicit()[address.base])?;
@@ -98,9 +167,7 @@ pub(super) fn faults(pair: Pair) -> Vec<(Side, Position, Finding)> {
     };
     let accesses = pair.after.indexed().filter(|_| pair.may(Freedom::SharesSlots));
     accesses
-        .filter_map(|(position, access)| {
-            Some((Side::After, position, Finding::new(rule::CONSTRAINT, access.line, misfit(access)?)))
-        })
+        .filter_map(|(position, access)| Some((position, Finding::new(rule::CONSTRAINT, access.line, misfit(access)?))))
         .collect()
 }
 

@@ -499,6 +499,11 @@ pub(crate) trait Target: Sync {
         false
     }
 
+    /// Whether it ends a sequence that sets part of a register, and carries the other parts along though they may be dead.
+    fn carries_dead_parts(&self, _instruction: &Instruction) -> bool {
+        false
+    }
+
     /// Whether it signs or checks the return address, or describes the frame, and so changes no value.
     fn is_frame_marker(&self, opcode: &str) -> bool {
         opcode.starts_with("SEH_")

@@ -221,6 +221,11 @@ impl Target for PowerPc {
         Some(bits & 0xffff)
     }
 
+    /// The reload of one bit of a field of conditions.
+    fn carries_dead_parts(&self, instruction: &Instruction) -> bool {
+        instruction.name.starts_with("MTOCRF") && instruction.implicit().any(|field| !field.is_def)
+    }
+
     fn idiom<'a>(&self, instruction: &'a Instruction<'a>) -> Option<Idiom<'a>> {
         let (source, access) = match (instruction.name, instruction.explicit().get(1..)?) {
             (name, [source, same]) if source.text() == same.text() && !source.register()?.is_virtual() => match name {

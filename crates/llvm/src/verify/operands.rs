@@ -95,7 +95,7 @@ impl<'a> Verifier<'a> {
     fn stated_tie(&self, instruction: &Instruction, input: &Register) -> Option<Diagnostic> {
         let tie = usize::from(input.tie?);
         match instruction.operands.get(tie).and_then(Operand::register).filter(|result| result.is_def) {
-            Some(result) => self.differing(input, result).filter(|_| self.listing.has(Property::TiedOpsRewritten)),
+            Some(result) => self.differing(input, result),
             None => Some((rule::TIE, format!("{} is tied to operand {tie}, which is not a result", input.name))),
         }
     }

@@ -15,7 +15,7 @@ use super::product::Product;
 use super::slots::{self, Slots, stack_object};
 use super::walk::{Code, Item};
 use crate::mir::{FrameObject, Instruction, Operand, Register, object_index};
-use crate::table::Flag;
+use crate::table::{Flag, Role};
 use crate::target::Subtarget;
 use calls::CallFrame;
 use itertools::Itertools;
@@ -153,7 +153,8 @@ impl Frames {
         self.tracks.before.all().filter_map(stray).collect()
     }
 
-    /// An access that only ends outside its object, or gets there through a pointer. Strays are set aside, but these cannot be.
+    /// An access that only ends outside its object, gets there through a pointer, or lands in a private one. Other
+    /// strays are set aside.
     pub fn overrun<'a>(&self, pair: Pair<'a>) -> Option<&'a Instruction<'a>> {
         let is_frame_register = |base: &Operand| {
             let root = base.register().and_then(Register::physical).map(|register| register.runs[0].root);
@@ -168,8 +169,13 @@ impl Frames {
                     object.start.offset <= pointer.offset && pointer.offset + i64::from(width) <= object.range().end;
                 is_inside || (object.is_fixed && object.start.offset <= pointer.offset)
             };
+            let is_hit = |slot: &Object| {
+                slot.is_private
+                    && slot.start.offset < pointer.offset + i64::from(width)
+                    && pointer.offset < slot.range().end
+            };
             let is_fine = match find_object(&self.objects, base) {
-                Some(object) => holds(object) || self.is_stray(*pointer),
+                Some(object) => holds(object) || (self.is_stray(*pointer) && !self.objects.iter().any(is_hit)),
                 None => {
                     is_frame_register(base)
                         || pointer.base == Base::Dynamic
@@ -303,14 +309,30 @@ fn objects(pair: Pair, code: &Both<Code>, slots: &Slots, after: &Tracks) -> Unde
     Ok(objects)
 }
 
+/// Runs of blocks that have the same code before and after. A loop that probes the stack renumbers the blocks below it.
+fn stretches(pair: Pair, code: &Both<Code>) -> Vec<(Range<usize>, Range<usize>)> {
+    let (old, new) = (&pair.before.blocks, &pair.after.blocks);
+    if old.len() != new.len() {
+        return vec![(0..old.len(), 0..new.len())];
+    }
+    let partners = old.iter().enumerate().filter_map(|(old, block)| Some((old, *code.after.indexes.get(block.name)?)));
+    partners.map(|(old, new)| (old..old + 1, new..new + 1)).collect()
+}
+
 /// The dump does not say where a realigned frame's objects start. Any place is right if every access agrees on it and
 /// the rules of layout hold, so the place is taken that most accesses suggest.
 fn shift_of_realigned(pair: Pair, code: &Both<Code>, after: &Tracks) -> i64 {
     let hooks = pair.subtarget.hooks;
+    // Some targets do not mark that as part of the prologue.
+    let written = pair.before.instructions().filter_map(|writer| Some(writer.result()?.physical()?.runs[0].root));
+    let written: FxHashSet<_> = written.collect();
+    let sets_base_pointer = |setter: &Instruction| {
+        let result = setter.result().and_then(Register::physical);
+        result.is_some_and(|result| result.role == Role::CalleeSaved && !written.contains(&result.runs[0].root))
+    };
     let mut votes = FxHashMap::<i64, u32>::default();
-    for block in &pair.before.blocks {
-        let Some(&index) = code.after.indexes.get(block.name) else { continue };
-        let old = block.instructions.iter().filter_map(|user| {
+    for (old_blocks, new_blocks) in stretches(pair, code) {
+        let old = pair.before.blocks[old_blocks].iter().flat_map(|block| &block.instructions).filter_map(|user| {
             let object = pair.after.stack.get(&user.explicit().iter().find_map(stack_object)?)?;
             let offset = hooks
                 .addresses(user)
@@ -322,11 +344,15 @@ fn shift_of_realigned(pair: Pair, code: &Both<Code>, after: &Tracks) -> i64 {
                 listed_offset(pair, object).wrapping_add(offset),
             ))
         });
-        let new = pair.after.blocks[index].instructions.iter().enumerate().filter_map(|(position, user)| {
-            let tracked = after.at((index, position));
+        let positions = new_blocks
+            .flat_map(|block| (0..pair.after.blocks[block].instructions.len()).map(move |index| (block, index)));
+        let new = positions.filter_map(|(block, index)| {
+            let (user, tracked) = (&pair.after.blocks[block].instructions[index], after.at((block, index)));
             let pointer = tracked.addresses.first().map(|&(_, pointer)| pointer).or(tracked.result)?;
-            let is_use =
-                pointer.base == Base::Aligned && user.frame_code.is_none() && tracked.stack == tracked.stack_after;
+            let is_use = pointer.base == Base::Aligned
+                && user.frame_code.is_none()
+                && tracked.stack == tracked.stack_after
+                && !sets_base_pointer(user);
             is_use.then(|| (user.memory_operands().next().and_then(|memory| memory.pointer()), pointer.offset))
         });
         for ((rank, old), (other_rank, new)) in

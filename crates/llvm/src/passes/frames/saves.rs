@@ -1,6 +1,8 @@
 //! The registers that a function must give back as it found them. A log does not show the calling convention.
 
-use crate::mir::{Block, FrameCode, Instruction, MachineFunction, MemOperand, Operand, Register, object_index};
+use crate::mir::{
+    Block, FrameCode, Instruction, MachineFunction, MemOperand, Operand, Property, Register, object_index,
+};
 use crate::passes::pair::Pair;
 use crate::passes::slots::accessed_objects;
 use crate::pipeline::Freedom;
@@ -146,8 +148,11 @@ fn is_scratch(listing: &MachineFunction, register: &PhysReg) -> bool {
         let mut results = load.explicit().iter().filter_map(Operand::register).filter(|result| result.is_def);
         load.is(Flag::Loads) && results.any(|result| is_it(result) && !result.is_renamable)
     };
+    // Nor are the fast allocator's reloads. But a register that is saved is live from the entry.
+    let may_be_saved = !listing.has(Property::TracksLiveness) || listing.blocks[0].live_ins.iter().any(is_it);
     let mut operands = listing.instructions().flat_map(Instruction::registers);
-    operands.any(|operand| operand.is_renamable && is_it(operand)) && !listing.instructions().any(restores)
+    operands.any(|operand| operand.is_renamable && is_it(operand))
+        && !(may_be_saved && listing.instructions().any(restores))
 }
 
 /// For each root, the first instruction that writes it, and whether it is the allocator that chose the register. What

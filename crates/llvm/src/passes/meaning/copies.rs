@@ -234,6 +234,11 @@ impl<'a> Describer<'a, '_> {
     /// `KILL` runs no code. Before the pass, it says that what its result adds to its inputs needs no particular content.
     fn kill(&mut self, side: Side, item: Item, result: &Register) -> Understood {
         if side == Side::After {
+            // Later passes take it for the register's definition.
+            if !item.instruction.registers().any(|input| !input.is_def && input.overlaps(result)) {
+                let target = self.storage.place(side, result)?;
+                self.lose(side, &target.runs);
+            }
             return Ok(());
         }
         let inputs = item.instruction.registers().filter(|input| !input.is_def && !input.is_undef);

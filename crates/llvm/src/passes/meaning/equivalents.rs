@@ -50,8 +50,11 @@ pub(super) fn unfolded(pair: Pair) -> FxHashMap<&'static str, (&'static Opcode, 
 /// Whether the pass did a sum of one or two bytes in a wider register.
 pub(super) fn widens_sums(pair: Pair) -> bool {
     let is_narrow = |instruction: &&Instruction| pair.subtarget.hooks.sum(instruction).is_some_and(|sum| sum.width < 4);
-    pair.may(Freedom::ConvertsSums)
-        && pair.before.instructions().filter(is_narrow).count() != pair.after.instructions().filter(is_narrow).count()
+    let results = |side| {
+        let narrow = pair.listing(side).instructions().filter(is_narrow);
+        narrow.filter_map(|sum| Some(sum.result()?.name)).counts()
+    };
+    pair.may(Freedom::ConvertsSums) && results(Side::Before) != results(Side::After)
 }
 
 /// `sum4[1,8]+16`, and the operands that it adds, in that order.

@@ -3,27 +3,27 @@
 mod copies;
 mod equivalents;
 mod expansions;
+mod marks;
 mod moves;
 mod operation;
 mod stack;
 
-use super::classify;
 use super::folding::Folded;
 use super::frames::Frames;
 use super::pair::{Pair, Understood};
 use super::slots::Slots;
 use super::storage::Storage;
 use super::walk::{Item, Part};
-use crate::mir::{Instruction, Operand, Register};
+use crate::mir::{Instruction, Register};
 use crate::pipeline::Freedom;
 use crate::place::{self, Place, Runs, UpperBytes};
-use crate::table::{Extension, Flag, Fold, Kind, Opcode, Role};
+use crate::table::{Extension, Flag, Fold, Kind, Opcode};
 use crate::validate::{Frame, PARALLEL_BUNDLE};
 use compact_str::{CompactString, format_compact};
-use itertools::Itertools;
 use regscope_core::ir::{Bytes, Effect, Expression, Side};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use std::cell::OnceCell;
 
 const MALFORMED: &str = "its operands are not those of its opcode";
 
@@ -104,6 +104,8 @@ pub(super) struct Describer<'a, 'f> {
     may_use_red_zone: bool,
     /// The stack of the program after, once the frame is laid out.
     pub stack: Option<Bytes>,
+    /// The registers that the program before marks as written by instructions that do not write them.
+    stray_marks: OnceCell<FxHashSet<&'a str>>,
     /// Those of the instruction in hand.
     effects: Vec<Effect>,
 }
@@ -120,6 +122,7 @@ impl<'a, 'f> Describer<'a, 'f> {
             unfolded: equivalents::unfolded(pair),
             cuts_sums: equivalents::widens_sums(pair),
             may_use_red_zone: expansions::may_use_red_zone(pair),
+            stray_marks: OnceCell::new(),
             effects: Vec::new(),
         }
     }
@@ -247,68 +250,6 @@ impl<'a, 'f> Describer<'a, 'f> {
         }
     }
 
-    /// Whether an implicit operand is the machine's, and not only a mark for liveness.
-    fn is_real(&self, instruction: &Instruction, register: &Register) -> bool {
-        let (Some(opcode), Some(physical)) = (instruction.opcode, register.physical()) else { return false };
-        let listed = if register.is_def { &opcode.implicit_defs } else { &opcode.implicit_uses };
-        let is_exit_or_call = opcode.is(Flag::Call) || opcode.is(Flag::Return);
-        is_exit_or_call
-            || instruction.is_inline_asm()
-            || classify::only_observes(instruction)
-            || listed.contains(&physical.id)
-            || matches!(physical.role, Role::Flags | Role::Special)
-    }
-
-    /// Before the pass, a mark that a wider register is written says that the bytes around a narrow result need no
-    /// particular content. But of several instructions that fill a register, the last may have such a mark too.
-    fn forget_marked(&mut self, side: Side, item: Item, effects: &mut Vec<Effect>) -> Understood {
-        let instruction = item.instruction;
-        for mark in instruction.implicit().filter(|mark| side == Side::Before && mark.is_def) {
-            let Some(result) = instruction.result().filter(|result| result.overlaps(mark)) else { continue };
-            let is_kept = instruction.implicit().any(|other| !other.is_def && other.is_same(mark));
-            let (whole, mut written) = (self.storage.place(side, mark)?, self.storage.place(side, result)?.runs);
-            if is_kept || self.pair.subtarget.hooks.rest_of_register(instruction.name, written[0].len).is_some() {
-                continue;
-            }
-            for sibling in self.unread_results(item, mark) {
-                written.extend(self.storage.place(side, sibling)?.runs);
-            }
-            for run in whole.runs {
-                let is_written = |offset: &u32| written.iter().any(|part| part.overlaps(run.slice(*offset, 1)));
-                let others = (0..run.len).filter(|offset| !is_written(offset)).map(|offset| run.slice(offset, 1));
-                let join = |low: Bytes, high: Bytes| {
-                    if low.end() == high.start {
-                        Ok(Bytes { len: low.len + high.len, ..low })
-                    } else {
-                        Err((low, high))
-                    }
-                };
-                place::lose(effects, side, &others.coalesce(join).collect::<Runs>());
-            }
-        }
-        Ok(())
-    }
-
-    /// The parts of a register that an instruction and those just above it write, and that nothing has read yet.
-    fn unread_results<'i>(&self, item: Item<'i>, whole: &Register) -> SmallVec<[&'i Register<'i>; 4]>
-    where
-        'a: 'i,
-    {
-        const MAX_LOOK_BACK: usize = 32;
-        let earlier = self.pair.before.blocks[item.block].instructions[..item.index].iter().rev().take(MAX_LOOK_BACK);
-        let (mut results, mut seen) = (SmallVec::new(), SmallVec::<[&Register; 8]>::new());
-        for instruction in [item.instruction].into_iter().chain(earlier.take_while(|above| !above.is(Flag::Call))) {
-            let parts = instruction.explicit().iter().filter_map(Operand::register).filter(|part| part.overlaps(whole));
-            for part in parts.filter(|part| !part.is_virtual()) {
-                if part.is_def && !part.is_dead && !seen.iter().any(|later| later.overlaps(part)) {
-                    results.push(part);
-                }
-                seen.push(part);
-            }
-        }
-        results
-    }
-
     /// The flags and the like that a move or a constant sets on the side.
     fn side_results(&mut self, side: Side, item: Item) -> Understood {
         let instruction = item.instruction;
@@ -318,7 +259,7 @@ impl<'a, 'f> Describer<'a, 'f> {
             }
             let runs = self.storage.place(side, register)?.runs;
             match runs[..] {
-                [run] if !register.is_dead => {
+                [run] if !instruction.leaves_unread(register) => {
                     self.compute(run, format_compact!("{}.{}", instruction.name, register.name), SmallVec::new())
                 }
                 _ => self.lose(side, &runs),

@@ -293,7 +293,8 @@ impl Describer<'_, '_> {
             }
             // Nothing tracks the liveness of a reserved register.
             let is_reserved = register.physical().is_some_and(|physical| physical.role == Role::Reserved);
-            operation.results.push(Output { runs: place.runs, is_dead: register.is_dead && !is_reserved });
+            let is_dead = original.leaves_unread(register) && !is_reserved;
+            operation.results.push(Output { runs: place.runs, is_dead });
         }
         for register in instruction.implicit().filter(|register| anchor.is_some() && register.is_def) {
             let is_new = !seen.iter().any(|other| other.is_def && other.overlaps(register));

@@ -109,14 +109,14 @@ impl<'a> Emitter<'a> {
             }
             let flags = self.target(side, register)?;
             match (&flags_from, &flags.runs[..]) {
-                (Some((position, name, inputs)), &[flags]) if !register.is_dead => {
+                (Some((position, name, inputs)), &[flags]) if !instruction.leaves_unread(register) => {
                     let expression =
                         Expression::Apply { name: format_compact!("{name}.{}", register.name), inputs: inputs.clone() };
                     // Ahead of the result, which may replace an input.
                     self.effects.insert(*position, Effect::Compute(flags, Box::new(expression)));
                 }
                 _ if side == Side::Before
-                    && !register.is_dead
+                    && !instruction.leaves_unread(register)
                     && !matches!(unpaired, Unpaired::Constant { .. })
                     && !self.subtarget.description.status.contains(&register.name) =>
                 {
