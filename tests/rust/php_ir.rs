@@ -192,7 +192,10 @@ fn a_shared_fused_node_needs_live_ranges() {
     );
     assert_eq!(only_function(check(&code)).verdict, Verdict::Inconclusive);
     let ranges = "{ # LIVE-RANGES (vregs_count=1)\nR1 (d_2) [SPILL=0x0]\n[%rdi]: [2.3-4.1), USE(4.1/3.1)!\n[%rax]: [6.0-6.1), USE(6.1/3.1)!\n}\n";
-    assert_proves(&(code + ranges), &[(":store", "", "overwritten")]);
+    let code = code + ranges;
+    assert_proves(&code, &[(":store", "", "overwritten")]);
+    let disagrees = ("ADD(d_2 {R1} {%rdi}", "ADD(d_2 {R1} {%rdx}", "not-understood");
+    assert_changes_break(&code, Verdict::Valid, Verdict::Inconclusive, &[disagrees]);
 }
 
 #[test]
@@ -223,11 +226,34 @@ fn dessa_moves_are_parallel() {
 }
 
 #[test]
+fn the_emitter_makes_moves_for_a_phi_that_no_line_shows() {
+    let code = allocated(
+        "l_4 = END(l_1) @ END|#BB2: end=l_9, idom=BB1(1)|l_5 = LOOP_BEGIN(l_4, l_9) @ NOP:SKIPPED\
+        |int64_t d_6 {R1} {%rdi} = PHI(l_5, d_2 {R1} {%rdi}, d_8 {R1} {%rdi}) @ PHI|int64_t d_7 {R2} {%rsi} = PHI(l_5, d_3, c_2) @ PHI\
+        |int64_t d_8 {R1} {%rdi} = ADD(d_6 {R1} {%rdi}, d_7 {R2} {%rsi}) @ BINOP_INT|l_9 = LOOP_END(l_5) @ LOOP_END\
+        |# DESSA MOV c_2 -> d_7 {R2} {%rsi}",
+    );
+    let with_a_line = ("d_8 {R1} {%rdi})", "d_8 {R1} {%rcx})", "overwritten");
+    assert_proves(&code, &[with_a_line, ("l_5, d_2 {R1} {%rdi}", "l_5, d_2 {R1} {%rcx}", "misplaced")]);
+}
+
+/// IR of June 2026 makes such code: a value and its truncation share a group, and one reload is meant to serve both.
+#[test]
+fn a_narrow_reload_does_not_serve_a_wide_read() {
+    let code = allocated(
+        "int64_t d_4 {R3} {%rax:store} = ADD(d_2 {R1} {%rdi}, d_3 {R2} {%rsi}) @ LEA_IB|l_5 = CALL(l_1, c_1) @ CALL\
+        |int32_t d_6 {R3} {%edx} = TRUNC(d_4 {R3}) @ TRUNC|l_7 = RETURN(l_5, d_4 {R3} {%rdx:load}) @ RETURN_INT",
+    );
+    assert_proves(&code, &[("%rdx:load", "%rdx", "destroyed")]);
+}
+
+#[test]
 fn a_snapshot_holds_until_its_guard() {
     let code = allocated(
         "l_4 = SNAPSHOT/2(l_1, d_2 {R1} {%rdi}, null) @ SNAPSHOT|l_5 = GUARD(l_4, d_3 {R2} {%rsi}, c_1 {%rax:load}) @ GUARD|l_6 = RETURN(l_5) @ RETURN_VOID",
     );
     assert_proves(&code, &[("%rax", "%rdi", "overwritten"), ("{%rdi}, null", "{%rdi:load}, null", "misplaced")]);
+    assert_changes_break(&code, Verdict::Valid, Verdict::Inconclusive, &[("%rax:load", "%rax", "not-understood")]);
 }
 
 #[test]

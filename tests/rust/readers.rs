@@ -129,7 +129,7 @@ fn excuse(format: &str, inst: &Inst, (before, after): &(String, String)) -> Opti
         }
         ("gcc", _) if before.ends_with("\") [flags") => "a symbol's flags, which are not x86's register",
         ("fex", "FillRegister") if before.contains("= ") => "the register that a filled value once had",
-        ("php-ir", "PHI") if before.contains("= ") => "an input of a PHI, whose code is the DESSA lines",
+        ("php-ir", "PHI") if before.contains("= ") => "an input of a PHI that has a DESSA line of its own",
         ("php-ir", _) if inst.remark.is_some() => "in a shared fused node, whose registers the live ranges give",
         _ => return None,
     })

@@ -215,6 +215,11 @@ impl<'a> Emitter<'a> {
             let number = mention.register.and_then(|name| self.number(name))?;
             let is_float = self.storage.listing.type_of(mention).is_some_and(|kind| kind.is_float());
             self.check_register(phrase![Fragment::Value(mention.name.into())], mention.register?, number, is_float);
+            // Some rules load a constant without being told to, and some do not.
+            if !mention.is_spilled {
+                let message = phrase![Fragment::Value(mention.name.into()), " has a register, but no `:load`"];
+                self.diagnostics.push((rule::NOT_UNDERSTOOD, message));
+            }
             let equation = Equation::new(value, self.storage.register(number, WORD));
             self.effects.push(Effect::Remat(equation));
             return Some(equation);

@@ -53,13 +53,13 @@ fn inst(node: &Node, is_allocated: bool) -> Inst {
     }
 }
 
-pub fn moves(end: &Node) -> Inst {
+pub fn moves(end: &Node, moves: &[Move]) -> Inst {
     let text = |copy: &Move| format!("{} <- {}", place(&copy.to, ""), place(&copy.from, ":load"));
     Inst {
         id: end.name().into(),
         operation: "DESSA".into(),
-        after: Some(format!("DESSA {}", end.moves.iter().map(text).join(", "))),
-        line: end.moves[0].line,
+        after: Some(format!("DESSA {}", moves.iter().map(text).join(", "))),
+        line: moves[0].line,
         ..Inst::default()
     }
 }

@@ -94,6 +94,7 @@ pub struct MatchRule<'a> {
     pub is_skipped: bool,
 }
 
+#[derive(Clone, Copy)]
 pub struct Move<'a> {
     pub line: Line,
     pub from: Mention<'a>,

@@ -3,7 +3,7 @@
 use super::effects::Emitter;
 use super::graph::{Graph, Link};
 use super::insts;
-use super::listing::{COMMAND, Listing, Node};
+use super::listing::{COMMAND, Listing, Mention, Move, Node};
 use super::operands::Operands;
 use super::ranges::Ranges;
 use super::storage::{Storage, WORD};
@@ -62,6 +62,12 @@ pub fn allocate(function: &mut Function, listing: &Listing, graph: &Graph, range
     }
 }
 
+/// `None` if the edge stands for several, whose inputs differ.
+fn input_of<'p, 'a>(phi: &'p Node<'a>, link: &Link) -> Option<&'p Mention<'a>> {
+    let inputs = link.inputs.iter().filter_map(|input| phi.operands.get(input + 1));
+    inputs.unique_by(|input| input.name).exactly_one().ok()
+}
+
 struct Lowering<'a> {
     function: &'a mut Function,
     listing: &'a Listing<'a>,
@@ -91,9 +97,10 @@ impl<'a> Lowering<'a> {
             }
             self.finish(block, inst);
             if !node.moves.is_empty() {
-                self.moves(node);
+                let moves = [&node.moves[..], &self.unlisted_moves(block, node)].concat();
+                self.moves(&moves);
                 let insts = &mut self.function.blocks[block.index()].insts;
-                insts.push(insts::moves(node));
+                insts.push(insts::moves(node, &moves));
                 let last = insts.len() - 1;
                 self.finish(block, last);
             }
@@ -162,9 +169,24 @@ impl<'a> Lowering<'a> {
         self.emitter.take(node, arrival);
     }
 
-    fn moves(&mut self, end: &'a Node<'a>) {
+    /// A listing has no line for a move within one group. But where a block has any move, the emitter makes that one too.
+    fn unlisted_moves(&self, block: BlockId, end: &Node) -> Vec<Move<'a>> {
+        let links = self.function.blocks[block.index()].exits.iter().map(|exit| &self.graph.links[exit.index()]);
+        let mut moves = Vec::new();
+        for link in links {
+            for phi in self.graph.nodes(self.listing, link.to).filter(|node| node.opcode == "PHI") {
+                let Some(&from) = input_of(phi, link).filter(|from| from.group.is_some()) else { continue };
+                if from.group == phi.result.group && from.register.filter(|_| !from.is_spilled) != phi.result.register {
+                    moves.push(Move { line: end.moves[0].line, from, to: phi.result });
+                }
+            }
+        }
+        moves
+    }
+
+    fn moves(&mut self, moves: &[Move<'a>]) {
         let (mut copies, mut constants) = (SmallVec::new(), Vec::new());
-        for copy in &end.moves {
+        for copy in moves {
             let from = self.emitter.operands.allowing_for_reloads(copy.from);
             let (to, is_constant) = (self.emitter.place(&copy.to), self.emitter.storage.is_constant(&from));
             match (to, if is_constant { None } else { self.emitter.source(&from) }) {
@@ -183,21 +205,28 @@ impl<'a> Lowering<'a> {
         self.emitter.effects.extend(constants);
     }
 
+    /// A block with no lines for moves may still be marked as having them. An input must then be right either way.
+    fn unlisted_read(&mut self, phi: &Node, input: &Mention, link: &Link) -> Option<Effect> {
+        let has_lines = self.graph.nodes(self.listing, link.from).next_back().is_some_and(|end| !end.moves.is_empty());
+        let is_elsewhere = input.register.is_some() && !input.is_spilled && input.register != phi.result.register;
+        if has_lines || !is_elsewhere || input.group != phi.result.group {
+            return None;
+        }
+        Some(Effect::Read(Equation::new(self.emitter.storage.value(input), self.emitter.source(input)?)))
+    }
+
     fn edge(&mut self, edge: EdgeId, link: &Link) {
         let (listing, graph) = (self.listing, self.graph);
-        let mut phis = Vec::new();
+        let (mut phis, mut reads) = (Vec::new(), Vec::new());
         for phi in graph.nodes(listing, link.to).filter(|node| node.opcode == "PHI" && node.result.group.is_some()) {
             let storage = &mut self.emitter.storage;
             let value = storage.value(&phi.result);
-            match link
-                .inputs
-                .iter()
-                .filter_map(|input| phi.operands.get(input + 1))
-                .unique_by(|input| input.name)
-                .exactly_one()
-            {
-                Ok(input) => phis.push((value, storage.value(input))),
-                Err(_) => {
+            match input_of(phi, link) {
+                Some(input) => {
+                    phis.push((value, storage.value(input)));
+                    reads.extend(self.unlisted_read(phi, input, link));
+                }
+                None => {
                     let message = phrase![
                         "this edge passes through omitted blocks, so its input to ",
                         Fragment::Value(phi.name().into()),
@@ -214,6 +243,7 @@ impl<'a> Lowering<'a> {
         if let Some(copies) = Effect::phi_copies(phis) {
             self.function.edges[edge.index()].effects.insert(0, copies);
         }
+        self.function.edges[edge.index()].effects.splice(0..0, reads);
         // The moves are on the true edge, and not on the false one that an ENTRY hangs on.
         let is_entry = graph.nodes(listing, link.to).next().is_some_and(|first| first.opcode == "ENTRY");
         let (source, end) = (&mut self.function.blocks[link.from.index()], graph.blocks[link.from.index()].len() - 1);

@@ -47,6 +47,8 @@ pub struct Operands<'a> {
     spilled_groups: FxHashSet<&'a str>,
     /// Values that may be reloaded where the dump does not show it.
     reloaded_unseen: FxHashSet<&'a str>,
+    /// Each node, operand and register that the live ranges show for some use inside a fused node.
+    fused_registers: FxHashSet<(u32, usize, &'a str)>,
 }
 
 impl<'a> Operands<'a> {
@@ -71,7 +73,10 @@ impl<'a> Operands<'a> {
                 reloaded_unseen.extend(spilled.map(|(_, input)| input.name));
             }
         }
-        Self { listing, ranges, shared, spilled_groups, reloaded_unseen }
+        let fused_uses = ranges.into_iter().flat_map(|ranges| &ranges.fused_uses);
+        let fused_registers =
+            fused_uses.filter_map(|(&(_, node, operand), &register)| Some((node, operand, register?))).collect();
+        Self { listing, ranges, shared, spilled_groups, reloaded_unseen, fused_registers }
     }
 
     /// A use as it must be taken, where its value may have come into the register unseen.
@@ -144,6 +149,9 @@ impl<'a> Operands<'a> {
                 .copied()
                 .or_else(|| temporary().map(|temporary| Some(temporary.register)))
         });
+        // The emitter takes the listed register at some of the uses, so the ranges must agree with it.
+        let agrees = |(listed, (node, operand))| self.fused_registers.contains(&(node, operand, listed));
+        let register = register.filter(|_| !is_spilled || mention.register.zip(position).is_none_or(agrees));
         uses.assumes_reload |= is_spilled && register.is_some();
         uses.unknown = uses.unknown.or(register.is_none().then_some(mention.name));
         Mention { register: register.flatten(), is_spilled: true, ..mention }
