@@ -25,7 +25,7 @@ impl Machine {
     pub fn new(shell: &Shell, [clang, llc]: [&Path; 2], target: &'static Cross, flags: &[String]) -> Result<Self> {
         let linker = tools::versions_of(shell, "ld.lld").pop().context("this needs LLVM's linker, as from lld-19")?;
         let compile = cmd!(shell, "{clang} {flags...} -O1 -ffreestanding -fno-pic -w -S -emit-llvm -x c - -o bare.ll");
-        compile.stdin(include_str!("bare.c")).quiet().run()?;
+        compile.stdin(RUNTIME).quiet().run()?;
         cmd!(shell, "{llc} -O1 -filetype=obj bare.ll -o bare.o").quiet().ignore_stderr().run()?;
         Ok(Self { target, linker, runtime: shell.current_dir().join("bare.o") })
     }
@@ -35,11 +35,17 @@ impl Machine {
         let Self { target, linker, runtime } = self;
         let link = cmd!(shell, "{linker} --threads=1 {object} {runtime} --entry=start -o program");
         link.quiet().ignore_stderr().run().ok()?;
-        let emulator = target.emulator.split(' ');
-        let ran =
-            cmd!(shell, "prlimit --core=0 --cpu=1 timeout 20 {emulator...} ./program").ignore_status().output().ok()?;
-        Some(if ran.status.success() { String::from_utf8_lossy(&ran.stdout).into() } else { CRASHED.into() })
+        emulate(shell, target.emulator)
     }
 }
 
+/// Runs `program` in the shell's folder.
+pub fn emulate(shell: &Shell, emulator: &str) -> Option<String> {
+    let emulator = emulator.split(' ');
+    let ran =
+        cmd!(shell, "prlimit --core=0 --cpu=1 timeout 20 {emulator...} ./program").ignore_status().output().ok()?;
+    Some(if ran.status.success() { String::from_utf8_lossy(&ran.stdout).into() } else { CRASHED.into() })
+}
+
+pub const RUNTIME: &str = include_str!("bare.c");
 pub const CRASHED: &str = "it crashes, or does not end";

@@ -105,6 +105,8 @@ enum Survey {
     LlvmRun(survey::llvm_run::Options),
     /// With gcc and its cross compilers
     Gcc(survey::gcc::Options),
+    /// With gcc and QEMU, which run edits of the allocator's output that are mirrored in the assembly
+    GccRun(survey::gcc_run::Options),
     /// With php 8.4 or later
     Php {
         /// Scripts to run, and folders to compile
@@ -145,6 +147,7 @@ fn main() -> Result<()> {
         Task::Survey(Survey::LlvmForm { set, files, edits }) => survey::llvm_form::run(&shell, set, files, edits),
         Task::Survey(Survey::LlvmRun(options)) => survey::llvm_run::run(&shell, &options),
         Task::Survey(Survey::Gcc(options)) => survey::gcc::run(&shell, &options),
+        Task::Survey(Survey::GccRun(options)) => survey::gcc_run::run(&shell, &options),
         Task::Survey(Survey::Php { paths }) => survey::php::run(&shell, &paths),
         Task::Survey(Survey::V8 { nodes }) => survey::v8::run(&shell, nodes),
         Task::Hunt(options) => hunt::run(&shell, &options),

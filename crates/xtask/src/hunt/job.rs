@@ -19,7 +19,7 @@ use xshell::{Shell, cmd};
 
 /// LLVM takes time in the square of a module's size to print it.
 const MAX_SOURCE_BYTES: u64 = 16_000;
-const LIMITS: [&str; 2] = ["--core=0", "--cpu=60"];
+const LIMITS: [&str; 2] = ["--core=0", "--cpu=20"];
 
 /// The installed compilers, and the published sources.
 pub struct Kit {
@@ -78,16 +78,16 @@ impl<'k> Job<'k> {
     pub fn new(kit: &'k Kit, seed: u64, number: u64) -> Self {
         let random = &mut Rng::with_seed(seed << 32 | number);
         let (program, file) = &kit.published[random.usize(..kit.published.len())];
-        let mut source = match random.usize(..20) {
-            0..10 => Source::Pressure { has_floats: random.usize(..4) > 0 },
-            10 => Source::Frames,
-            11 => Source::Csmith,
-            12..15 => Source::Stress,
+        let mut source = match random.usize(..40) {
+            0..29 => Source::Pressure { has_floats: random.usize(..4) > 0 },
+            29 => Source::Frames,
+            30 => Source::Csmith,
+            31..35 => Source::Stress,
             _ => Source::Published(program, file.clone()),
         };
         let level = flags::LEVELS[random.usize(..flags::LEVELS.len())];
         let mut words = vec![level.to_owned()];
-        let compiler = if random.usize(..6) == 0 && !kit.gccs.is_empty() && !matches!(source, Source::Stress) {
+        let compiler = if random.usize(..8) == 0 && !kit.gccs.is_empty() && !matches!(source, Source::Stress) {
             let (gcc, row) = &kit.gccs[random.usize(..kit.gccs.len())];
             words.extend(flags::some(random, flags::GCC, 3));
             words.extend(flags::some(random, flags::GCC_TARGETS[*row].1, 1));

@@ -36,7 +36,9 @@ struct Group {
 pub struct Ledger {
     #[serde(skip)]
     folder: PathBuf,
-    processor_seconds: f64,
+    pub processor_seconds: f64,
+    /// Compiles end out of order, so a hunt that is killed may skip one for each core.
+    next_compile: u64,
     rows: BTreeMap<String, Counts>,
     /// By verdict, pass, cause and compiler.
     groups: BTreeMap<String, Group>,
@@ -101,15 +103,12 @@ impl Ledger {
         self.rows.get(ALL).copied().unwrap_or_default()
     }
 
-    pub fn compiles(&self) -> u64 {
-        self.all().compiles
-    }
-
-    pub fn add_seconds(&mut self, seconds: f64) {
-        self.processor_seconds += seconds;
+    pub fn next_compile(&self) -> u64 {
+        self.next_compile
     }
 
     pub fn add(&mut self, found: Found) -> Result<()> {
+        self.next_compile = self.next_compile.max(found.number + 1);
         for row in found.rows.iter().map(String::as_str).chain([ALL]) {
             self.rows.entry(row.into()).or_default().add(found.report.as_ref());
         }

@@ -17,9 +17,6 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use xshell::Shell;
 
-/// The ledger is saved after this many compiles.
-const BATCH: u64 = 64;
-
 #[derive(clap::Args)]
 pub struct Options {
     /// Each seed has a folder in target/hunt, and goes on from where it stopped
@@ -54,17 +51,16 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
         ledger.save()?;
     }
     let (end, progress) = (Instant::now() + Duration::from_secs(60 * options.minutes), ProgressBar::new_spinner());
-    while Instant::now() < end {
-        let (first, spent) = (ledger.compiles(), processor_seconds()?);
-        let shared = Mutex::new(&mut ledger);
-        (first..first + BATCH).par_bridge().try_for_each(|number| {
-            let found = job(number).run(&folder)?;
-            shared.lock().expect("no holder panics").add(found)
-        })?;
-        ledger.add_seconds(processor_seconds()? - spent);
-        ledger.save()?;
+    let (first, earlier) = (ledger.next_compile(), ledger.processor_seconds - processor_seconds()?);
+    let shared = Mutex::new(&mut ledger);
+    (first..).take_while(|_| Instant::now() < end).par_bridge().try_for_each(|number| {
+        let found = job(number).run(&folder)?;
+        let mut ledger = shared.lock().expect("no holder panics");
+        ledger.add(found)?;
+        ledger.processor_seconds = earlier + processor_seconds()?;
         progress.set_message(ledger.headline());
-    }
+        ledger.save()
+    })?;
     progress.finish_and_clear();
     if !options.no_reports {
         for (number, function, case) in ledger.rejected_cases() {

@@ -5,6 +5,7 @@ use crate::generators::{conventions, frames};
 use crate::programs::Program;
 use anyhow::Result;
 use fastrand::Rng;
+use itertools::Itertools;
 use std::path::{Path, PathBuf};
 use xshell::{Shell, cmd};
 
@@ -42,7 +43,9 @@ impl Source {
         let (random, number) = (&mut Rng::with_seed(seed), (seed as u32).to_string());
         let text = match self {
             &Self::Pressure { has_floats } => {
-                let (max_variables, max_statements) = (random.usize(4..36), random.usize(2..12));
+                // Printing takes most of the time, so most programs have small functions. Flags make those spill too.
+                let (variables, statements) = if random.usize(..12) == 0 { (4..36, 2..12) } else { (2..9, 1..4) };
+                let (max_variables, max_statements) = (random.usize(variables), random.usize(statements));
                 let is_unusual = random.usize(..3) > 0;
                 pressure::program(Style { functions: 16, max_variables, max_statements, has_floats, is_unusual }, seed)
             }
@@ -56,6 +59,7 @@ impl Source {
             Self::Stress => {
                 let size = random.usize(20..200).to_string();
                 cmd!(shell, "{llvm_stress} -seed={number} -size={size} -o a.ll").quiet().run()?;
+                shell.write_file("a.ll", shell.read_file("a.ll")?.lines().map(with_room).join("\n"))?;
                 return Ok(vec!["-Xclang".into(), "-disable-llvm-passes".into(), "a.ll".into()]);
             }
             Self::Published(program, file) => {
@@ -70,4 +74,9 @@ impl Source {
         shell.write_file("a.c", text)?;
         Ok(vec!["a.c".into()])
     }
+}
+
+/// llvm-stress stores values of any type in any local. Overrunning one is undefined, so each gets room for the widest.
+fn with_room(line: &str) -> String {
+    line.split_once(" = alloca ").map_or(line.into(), |(name, _)| format!("{name} = alloca [128 x i8], align 16"))
 }

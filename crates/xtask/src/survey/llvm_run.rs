@@ -1,16 +1,16 @@
 //! Holds verdicts against a real machine: edits the output of each pass, lets llc finish, and runs it under QEMU.
 
+use super::edit_tally::{self, Behaviour, Outcome};
 use super::pass_tally::VALIDATED;
 use super::{llvm, value_edit};
 use crate::generators::pressure::{self, Style};
 use crate::machine::{self, CRASHED, Machine};
 use crate::targets::{self, Cross};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use fastrand::Rng;
 use indicatif::ParallelProgressIterator;
 use itertools::{Itertools, iproduct};
 use rayon::prelude::*;
-use serde_json::Value;
 use std::path::Path;
 use xshell::{Shell, cmd};
 
@@ -31,21 +31,6 @@ pub struct Options {
     /// Only this one; `greedy` is the allocator
     #[arg(long)]
     pass: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Behaviour {
-    Same,
-    Different,
-    /// llc's verifier, or a later pass, refuses it.
-    NotCompiled,
-}
-
-struct Outcome {
-    target: &'static str,
-    pass: &'static str,
-    behaviour: Behaviour,
-    verdict: String,
 }
 
 /// One program, stopped after one pass.
@@ -75,38 +60,7 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
         let trial = Trial { shell, regscope: &regscope, clang: llvm::clang_for(&clangs, llc), llc, target, pass };
         trial.run(random, options.edits)
     });
-    report(&outcomes.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect_vec())
-}
-
-fn report(outcomes: &[Outcome]) -> Result<()> {
-    let count = |outcomes: &[&Outcome], behaviour, verdicts: &[&str]| {
-        outcomes.iter().filter(|it| it.behaviour == behaviour && verdicts.contains(&&*it.verdict)).count()
-    };
-    let print = |name: &str, outcomes: &[&Outcome]| {
-        let wrong = |verdicts| count(outcomes, Behaviour::Different, verdicts);
-        let (rejected, undecided, valid) =
-            (wrong(&["invalid", "malformed"]), wrong(&["inconclusive"]), wrong(&["valid"]));
-        let (edits, harmless) = (outcomes.len(), count(outcomes, Behaviour::Same, &["valid"]));
-        println!(
-            "| {name} | {edits} | {} | {rejected} | {undecided} | {valid} | {harmless} |",
-            rejected + undecided + valid
-        );
-    };
-    println!("\n| Code | Edits | Misbehave | rejected | `inconclusive` | `valid` | Harmless and `valid` |");
-    println!("|---|---|---|---|---|---|---|");
-    let all = outcomes.iter().collect_vec();
-    print("**all**", &all);
-    for key in [|it: &&Outcome| it.target, |it: &&Outcome| it.pass] {
-        for (name, outcomes) in all.iter().copied().into_group_map_by(key).iter().sorted_by_key(|(name, _)| **name) {
-            print(&format!("`{name}`"), outcomes);
-        }
-    }
-    ensure!(count(&all, Behaviour::Same, &["valid"]) > 0, "no valid edit was run");
-    ensure!(
-        count(&all, Behaviour::Different, &["valid"]) == 0,
-        "an edit that is called valid changes what the program does"
-    );
-    Ok(())
+    edit_tally::report(&outcomes.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect_vec())
 }
 
 impl Trial<'_> {
@@ -141,11 +95,9 @@ impl Trial<'_> {
         let mut outcomes = Vec::new();
         for (index, edited) in value_edit::edits(&after, "f0", random).take(edits).enumerate() {
             let (behaviour, verdict) = (self.behaviour(&machine, &edited, &right)?, self.verdict()?);
-            if behaviour == Behaviour::Different && !["invalid", "malformed"].contains(&&*verdict) {
-                println!("{verdict}, and misbehaves: {}/{index}.mir", shell.current_dir().display());
-                shell.write_file(format!("{index}.mir"), edited)?;
-            }
-            outcomes.push(Outcome { target: target.name, pass, behaviour, verdict });
+            let outcome = Outcome { rows: [target.name, pass], behaviour, verdict };
+            outcome.keep_if_missed(shell, &format!("{index}.mir"), &edited)?;
+            outcomes.push(outcome);
         }
         shell.write_file("after.mir", after)?;
         Ok(outcomes)
@@ -163,11 +115,7 @@ impl Trial<'_> {
     /// Of `after.mir`.
     fn verdict(&self) -> Result<String> {
         let Self { shell, regscope, pass, .. } = self;
-        let check = cmd!(shell, "{regscope} check --json --function f0 --pass {pass} before.mir after.mir");
-        let report: Value = serde_json::from_slice(&check.ignore_status().output()?.stdout)?;
-        let verdict = report["functions"][0]["verdict"].as_str();
-        // A pass that changes nothing leaves a listing with no more to prove than its form.
-        Ok(verdict.map_or("inconclusive", |verdict| if verdict == "well-formed" { "valid" } else { verdict }).into())
+        edit_tally::verdict(cmd!(shell, "{regscope} check --json --function f0 --pass {pass} before.mir after.mir"))
     }
 
     /// Writes `after.mir`, and runs it.
@@ -181,11 +129,7 @@ impl Trial<'_> {
         );
         let compile = compile.stdin(mir.lines().map(mend).join("\n") + "\n").env("LLVM_DISABLE_SYMBOLIZATION", "1");
         let output = compile.quiet().ignore_stderr().run().ok().and_then(|()| machine.run(shell, "after.o"));
-        Ok(match output {
-            None => Behaviour::NotCompiled,
-            Some(output) if output == right => Behaviour::Same,
-            Some(_) => Behaviour::Different,
-        })
+        Ok(Behaviour::of(output, right))
     }
 }
 

@@ -1,6 +1,8 @@
 //! Runs real compilers on real programs, and checks every allocation.
 
+mod edit_tally;
 pub mod gcc;
+pub mod gcc_run;
 pub mod llvm;
 pub mod llvm_form;
 pub mod llvm_passes;
@@ -8,6 +10,7 @@ pub mod llvm_run;
 mod mir_edit;
 pub mod pass_tally;
 pub mod php;
+mod rtl_edit;
 pub mod v8;
 mod value_edit;
 
