@@ -240,6 +240,19 @@ impl<'a> Instruction<'a> {
         self.explicit().get(index)?.register().filter(|register| !register.is_def)
     }
 
+    /// The operands of inline asm whose constraint names one register, as `"{eax}"` does. Their flags have no class.
+    pub fn fixed_asm_registers(&self) -> impl Iterator<Item = &Register<'a>> {
+        let operands = if self.is_inline_asm() { self.explicit() } else { &[] };
+        let mut is_fixed = false;
+        operands.iter().filter_map(move |operand| {
+            if let Some(flag) = operand.plain() {
+                let kind = flag.trim_end_matches([']', '/', '*', ' ']);
+                is_fixed = ["reguse", "regdef", "regdef-ec"].iter().any(|plain| kind.ends_with(plain));
+            }
+            operand.register().filter(|register| is_fixed && !register.is_virtual() && !register.is_renamable)
+        })
+    }
+
     pub fn memory_operands(&self) -> impl Iterator<Item = MemOperand<'a>> + Clone + use<'a> {
         MemOperand::parse_all(self.memory_list)
     }

@@ -70,6 +70,8 @@ impl Describer<'_, '_> {
         }
         operation.is_store = anchor.is_none() && classify::is_store(instruction);
         self.explicit_inputs(side, item, opcode, anchor, &mut operation)?;
+        // The text of the asm may use these by name.
+        operation.name.extend(instruction.fixed_asm_registers().map(|register| register.name));
         if hooks.is_predicated(instruction) {
             self.kept_results(side, instruction, &mut operation)?;
         }

@@ -1,7 +1,7 @@
 //! Classes, ties and early clobbers.
 
 use crate::mir::{Instruction, MachineFunction, Operand, Register};
-use crate::table::{InstrDesc, RegClass, Table};
+use crate::table::{Flag, InstrDesc, RegClass, Table};
 use crate::target::Subtarget;
 use crate::validate::matching::Match;
 use crate::validate::stack_maps;
@@ -32,12 +32,16 @@ pub(in crate::validate) fn of_pair(
     matched: &Match,
 ) -> Vec<String> {
     if before.is_inline_asm() {
-        return of_asm(before, after, matched);
+        return [of_asm(before, after, matched), moved(before.fixed_asm_registers(), matched)].concat();
     }
     if stack_maps::is_stack_map(before) {
         return stack_maps::broken_rules(function, before, after, matched);
     }
     let mut broken = Vec::new();
+    if before.is(Flag::Return) && !before.is(Flag::Call) {
+        let results = before.explicit().iter().filter_map(Operand::register);
+        broken = moved(results.filter(|result| !result.is_virtual()), matched);
+    }
     // A predicated instruction's result keeps the value of such an input.
     for (old, new) in before.implicit().zip(after.implicit()) {
         let result = old.tie.and_then(|tie| after.explicit().get(usize::from(tie))?.register());
@@ -54,6 +58,16 @@ pub(in crate::validate) fn of_pair(
         }
     }
     broken
+}
+
+/// Another register will not do for a `fixed` one, though it holds the same value: a caller or an asm's text looks there.
+fn moved<'a>(fixed: impl Iterator<Item = &'a Register<'a>>, matched: &Match) -> Vec<String> {
+    let broken = |old: &Register| {
+        let partner = matched.partners.iter().find(|partner| std::ptr::addr_eq(partner.before, old))?;
+        let new = partner.after.register().filter(|_| !partner.is_same())?;
+        Some(format!("this operand must be in {}, and is in {}", old.name, new.name))
+    };
+    fixed.filter_map(broken).collect()
 }
 
 fn outside_class(register: &Register, name: &str, class: Option<&RegClass>) -> Option<String> {
