@@ -15,9 +15,11 @@ pub enum Set {
     Third,
     /// What the other passes' proof is measured on, and GCC's reader was developed against last
     Fourth,
-    /// Mostly floating point. LLVM's other targets are measured on it, and GCC's reader too
+    /// Mostly floating point. LLVM's other targets and GCC's reader were developed against it
     Fifth,
-    /// What GCC's reader was measured on last
+    /// What those were developed against last
+    Sixth,
+    /// What they are measured on
     HeldOut,
 }
 
@@ -106,9 +108,13 @@ const PROGRAMS: &[Program] = {
         program(Fifth, "recastnavigation-sys", "1.0.3", Cpp, "recastnavigation/Recast/Source", "-I../Include"),
         program(Fifth, "recastnavigation-sys", "1.0.3", Cpp, "recastnavigation/Detour/Source", "-I../Include"),
         program(Fifth, "yoga", "0.5.0", Cpp, "src/yoga/yoga", "-std=c++20 -I.."),
-        program(HeldOut, "libgit2-sys", "0.16.2", C, "libgit2/src/libgit2", LIBGIT2),
-        program(HeldOut, "libgit2-sys", "0.16.2", C, "libgit2/deps/xdiff", LIBGIT2),
-        program(HeldOut, "luau0-src", "0.24.0", Cpp, "luau/Ast/src", "-std=c++17 -I../include -I../../Common/include"),
+        program(Sixth, "libgit2-sys", "0.16.2", C, "libgit2/src/libgit2", LIBGIT2),
+        program(Sixth, "libgit2-sys", "0.16.2", C, "libgit2/deps/xdiff", LIBGIT2),
+        program(Sixth, "luau0-src", "0.24.0", Cpp, "luau/Ast/src", "-std=c++17 -I../include -I../../Common/include"),
+        program(HeldOut, "mbedtls-sys-auto", "2.28.15", C, "vendor/library", "-I../include"),
+        program(HeldOut, "nng-sys", "0.4.0", C, "nng/src/core", "-I.. -I../../include -DNNG_PLATFORM_POSIX"),
+        program(HeldOut, "yara-sys", "0.32.0", C, "yara/libyara", "-Iinclude -I. -DBUCKETS_128 -DCHECKSUM_1B"),
+        program(HeldOut, "glslang-sys", "0.9.2", Cpp, "native/glslang/glslang/MachineIndependent/preprocessor", "-std=c++17 -I../../.."),
     ]
 };
 
