@@ -29,6 +29,7 @@ use tracking::Tracker;
 const MAX_FRAME: i64 = Bytes::LIMIT as i64 / 4;
 /// How many accesses of each block have a say in where a realigned frame lies.
 const VOTERS: usize = 16;
+const SAVES_ALIGNMENT: i64 = 16;
 
 /// A block and an index in it.
 pub(super) type Position = (usize, usize);
@@ -284,6 +285,15 @@ fn objects(pair: Pair, code: &Both<Code>, slots: &Slots, after: &Tracks) -> Unde
         after.all().filter(is_save).filter_map(|(_, tracked)| tracked.addresses.first().map(|&(_, pointer)| pointer));
     let lowest_save =
         saves.filter(|pointer| pointer.base == Base::Entry).map(|pointer| pointer.offset).min().unwrap_or(0);
+    let is_body = |(block, index): Position| frame_code(pair, &pair.after.blocks[block].instructions[index]).is_none();
+    // A small object may lie in the padding among the saved registers, or in that just below them.
+    let lies_with_saves = |offset: i64| {
+        let body = after.all().filter(|&(position, _)| is_body(position));
+        let mut uses =
+            body.filter_map(|(_, tracked)| tracked.addresses.first().map(|&(_, pointer)| pointer).or(tracked.result));
+        offset >= lowest_save
+            || (offset > lowest_save - SAVES_ALIGNMENT && uses.contains(&Pointer { base: Base::Entry, offset }))
+    };
     let uses = pair
         .before
         .indexed()
@@ -293,8 +303,7 @@ fn objects(pair: Pair, code: &Both<Code>, slots: &Slots, after: &Tracks) -> Unde
         // The pass adds fixed objects, which renumbers them, and moves none.
         let listed = if is_fixed { pair.before.fixed_stack.get(&index) } else { pair.after.stack.get(&index) };
         let listed = listed.filter(|object| !object.is_dead).ok_or("a stack object that is in use is not listed")?;
-        // A small object may lie in the padding among the saved registers.
-        let start = match shift.filter(|_| !is_fixed && listed_offset(pair, listed) < lowest_save) {
+        let start = match shift.filter(|_| !is_fixed && !lies_with_saves(listed_offset(pair, listed))) {
             Some(shift) => Pointer { base: Base::Aligned, offset: listed_offset(pair, listed) + shift },
             None => Pointer { base: Base::Entry, offset: listed_offset(pair, listed) },
         };
