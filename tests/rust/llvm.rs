@@ -325,3 +325,13 @@ fn amdgpu_is_proved_only_while_the_lanes_stay_the_same() {
     assert_eq!(verdict(&log.replace("  $vgpr1 = COPY $vgpr0\n", "")), Verdict::Invalid);
     assert_eq!(verdict(&log.replace("  SI_RETURN", "  $exec = S_MOV_B64 1\n  SI_RETURN")), Verdict::Inconclusive);
 }
+
+#[test]
+fn a_broken_rule_of_frames_brings_no_other_finding_with_it() {
+    let widening = "  $w1 = MOVZWi 1, 0\n  $x2 = SUBREG_TO_REG 0, $w1, %subreg.sub_32\n  $x19 = ANDXrr $x0, $x2";
+    let log = dump("frames/an-offset-fits-its-instruction-aarch64.log").replace("  $x19 = MOVZXi 1, 0", widening);
+    assert_eq!(only_function(check(&log)).verdict, Verdict::Valid);
+    let report = only_function(check(&log.replace("$sp, 63", "$sp, 64")));
+    assert_eq!(report.verdict, Verdict::Invalid);
+    assert!(report.findings.iter().all(|finding| finding.message.contains("cannot encode")), "{:?}", essence(&report));
+}

@@ -124,7 +124,7 @@ impl Prover<'_> {
             Ok((lowered, verdict))
         };
         let (lowered, verdict) = attempt(UpperBytes::Junk)?;
-        if verdict == Verdict::Valid || !lowered.has_partial_copy || !lowered.function.findings.is_empty() {
+        if verdict == Verdict::Valid || !lowered.has_partial_copy {
             return Ok((lowered, verdict));
         }
         let zeroed = attempt(UpperBytes::Zero)?;

@@ -4,7 +4,7 @@ use super::hooks::{
     self, BASE_POINTER, Description, Evidence, FIXED_BY_PLATFORM, FIXED_BY_USER, FRAME_POINTER, FunctionInfo, Reserved,
     STACK_POINTER, Sample, StackAddress, Target, table_file,
 };
-use super::shapes::{self, Address, AddressMode, Canonical, Condition, Idiom, Index, Sum};
+use super::shapes::{self, Address, AddressMode, Canonical, Condition, Field, Idiom, Index, Sum};
 use crate::mir::{Instruction, MachineFunction, Operand, Register};
 use crate::table::{Access, Classifier, Extension, Flag, Kind, Opcode, Role, Table};
 use compact_str::{CompactString, format_compact};
@@ -249,6 +249,18 @@ impl Target for AArch64 {
             return offset.map(address).into_iter().collect();
         }
         address(instruction).into_iter().collect()
+    }
+
+    fn offset_field(&self, instruction: &Instruction) -> Option<Field> {
+        if matches!(instruction.name, "ADDXri" | "SUBXri") {
+            return Some(Field::unsigned(12));
+        }
+        address(instruction)?.displacement?;
+        Some(match &instruction.name[2..] {
+            form if form.starts_with('P') || form.starts_with("NP") => Field::signed(7),
+            form if form.ends_with("ui") => Field::unsigned(12),
+            _ => Field::signed(9),
+        })
     }
 
     fn as_address_mode<'a>(&self, instruction: &'a Instruction<'a>) -> Option<AddressMode<'a>> {

@@ -1,6 +1,6 @@
 //! What a target's file says: a description, and hooks that are named after LLVM's own.
 
-use super::shapes::{Address, AddressMode, Canonical, Condition, Idiom, Piece, Sum};
+use super::shapes::{Address, AddressMode, Canonical, Condition, Field, Idiom, Piece, Sum};
 use crate::mir::{Attributes, FrameCode, FrameObject, Instruction, MachineFunction, Operand, Property, Register};
 use crate::table::{Access, Classifier, Extension, Fold, Table};
 use compact_str::CompactString;
@@ -431,6 +431,11 @@ pub(crate) trait Target: Sync {
     /// `getMemOperandsWithOffsetWidth`: the addresses among an instruction's operands.
     fn addresses(&self, _instruction: &Instruction) -> SmallVec<[Address; 1]> {
         SmallVec::new()
+    }
+
+    /// `isFrameOffsetLegal`: what fits in the displacement of its address, or else in the third operand of its sum.
+    fn offset_field(&self, _instruction: &Instruction) -> Option<Field> {
+        None
     }
 
     /// `canFoldIntoAddrMode`: its result as part of an address, where that has an index.

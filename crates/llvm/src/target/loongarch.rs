@@ -4,7 +4,7 @@ use super::hooks::{
     self, BASE_POINTER, Description, Evidence, FIXED_BY_PLATFORM, FIXED_BY_USER, FRAME_POINTER, FunctionInfo, Reserved,
     STACK_POINTER, Sample, StackAddress, Target, bytes, table_file,
 };
-use super::shapes::{self, Address, Canonical, Condition, Idiom, Sum};
+use super::shapes::{self, Address, Canonical, Condition, Field, Idiom, Sum};
 use crate::mir::{Instruction, Operand, Register};
 use crate::table::{Access, Classifier, Extension, Kind, Opcode, Role, Table};
 use smallvec::SmallVec;
@@ -164,6 +164,12 @@ impl Target for LoongArch {
         let name = instruction.name.trim_start_matches('X');
         let is_access = is_plain || name == "PRELD" || name.starts_with("VLDREPL_") || name.starts_with("VSTELM_");
         at(1).filter(|_| is_access).into_iter().collect()
+    }
+
+    fn offset_field(&self, instruction: &Instruction) -> Option<Field> {
+        let (stem, _) = instruction.name.split_once('_').unwrap_or((instruction.name, ""));
+        matches!(stem, "LD" | "ST" | "FLD" | "FST" | "VLD" | "VST" | "XVLD" | "XVST" | "ADDI")
+            .then(|| Field::signed(12))
     }
 
     fn sum(&self, instruction: &Instruction) -> Option<Sum> {

@@ -4,7 +4,7 @@ use super::hooks::{
     self, BASE_POINTER, Description, Evidence, FIXED_BY_PLATFORM, FRAME_POINTER, FunctionInfo, Reserved, STACK_POINTER,
     Sample, StackAddress, Target, bytes, table_file,
 };
-use super::shapes::{self, Address, Canonical, Condition, Idiom, Piece, Sum};
+use super::shapes::{self, Address, Canonical, Condition, Field, Idiom, Piece, Sum};
 use crate::mir::{FrameCode, Instruction, Operand, Register};
 use crate::table::{Access, Classifier, Extension, Kind, Opcode, Role, Table};
 use smallvec::{SmallVec, smallvec};
@@ -241,6 +241,10 @@ impl Target for Mips {
         }
         let is_plain = matches!(instruction.opcode.and_then(kind), Some(Kind::Load(_) | Kind::Store(_)));
         at(1).filter(|_| is_plain).into_iter().collect()
+    }
+
+    fn offset_field(&self, instruction: &Instruction) -> Option<Field> {
+        matches!(instruction.opcode.and_then(kind), Some(Kind::Load(_) | Kind::Store(_))).then(|| Field::signed(16))
     }
 
     fn sum(&self, instruction: &Instruction) -> Option<Sum> {

@@ -4,7 +4,7 @@ use super::hooks::{
     self, BASE_POINTER, Description, Evidence, FIXED_BY_PLATFORM, FRAME_POINTER, FunctionInfo, Reserved, STACK_POINTER,
     Sample, StackAddress, Target, bytes, table_file,
 };
-use super::shapes::{self, Address, Canonical, Condition, Idiom, Sum};
+use super::shapes::{self, Address, Canonical, Condition, Field, Idiom, Sum};
 use crate::mir::{FrameCode, Instruction, Operand, Property, Register};
 use crate::table::{Access, Classifier, Extension, Flag, Kind, Opcode, Role, Table};
 use compact_str::format_compact;
@@ -205,6 +205,16 @@ impl Target for PowerPc {
             _ => None,
         };
         address.filter(|_| instruction.explicit().len() > 2).into_iter().collect()
+    }
+
+    fn offset_field(&self, instruction: &Instruction) -> Option<Field> {
+        let step = match instruction.name.trim_end_matches('8') {
+            "LXV" | "STXV" => 16,
+            "LD" | "STD" | "STDU" | "LWA" => 4,
+            "LBZ" | "LHZ" | "LHA" | "LWZ" | "STB" | "STH" | "STW" | "LFS" | "LFD" | "STFS" | "STFD" | "ADDI" => 1,
+            _ => return None,
+        };
+        Some(Field { step, ..Field::signed(16) })
     }
 
     fn sum(&self, instruction: &Instruction) -> Option<Sum> {

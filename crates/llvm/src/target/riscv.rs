@@ -4,7 +4,7 @@ use super::hooks::{
     self, BASE_POINTER, Description, Evidence, FIXED_BY_PLATFORM, FIXED_BY_USER, FRAME_POINTER, FunctionInfo, Reserved,
     STACK_POINTER, Sample, StackAddress, Target, table_file,
 };
-use super::shapes::{self, Address, Canonical, Condition, Idiom, Sum};
+use super::shapes::{self, Address, Canonical, Condition, Field, Idiom, Sum};
 use crate::mir::{Instruction, Operand, Register};
 use crate::table::{Access, Classifier, Extension, Flag, Kind, Opcode, Role, Table};
 use smallvec::SmallVec;
@@ -224,6 +224,11 @@ impl Target for RiscV {
             _ => at(0).filter(|_| instruction.name.starts_with("PREFETCH_")),
         };
         address.into_iter().collect()
+    }
+
+    fn offset_field(&self, instruction: &Instruction) -> Option<Field> {
+        let is_plain = matches!(instruction.opcode.and_then(kind), Some(Kind::Load(_) | Kind::Store(_)));
+        (is_plain || instruction.name == "ADDI").then(|| Field::signed(12))
     }
 
     fn sum(&self, instruction: &Instruction) -> Option<Sum> {

@@ -55,6 +55,28 @@ impl Address {
     }
 }
 
+/// The immediates that an opcode can encode, as the listing spells them.
+#[derive(Clone, Copy)]
+pub(crate) struct Field {
+    pub least: i64,
+    pub most: i64,
+    pub step: i64,
+}
+
+impl Field {
+    pub(super) fn signed(bits: u32) -> Self {
+        Self { least: -(1 << (bits - 1)), most: (1 << (bits - 1)) - 1, step: 1 }
+    }
+
+    pub(super) fn unsigned(bits: u32) -> Self {
+        Self { least: 0, most: (1 << bits) - 1, step: 1 }
+    }
+
+    pub fn holds(self, immediate: i64) -> bool {
+        (self.least..=self.most).contains(&immediate) && immediate % self.step == 0
+    }
+}
+
 /// A base, an index and an offset, added together.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct AddressMode<'a> {

@@ -31,6 +31,7 @@ impl Frames {
             checker.layout();
             checker.calls();
             checker.accesses();
+            checker.encodings();
         }
         checker.findings
     }
@@ -54,6 +55,29 @@ impl Checker<'_, '_> {
 
     fn stack_pointer(&self) -> String {
         format!("${}", self.pair.subtarget.description.stack_pointer)
+    }
+
+    /// Without assertions, LLVM cuts an offset that is too large down to its low bits.
+    fn encodings(&mut self) {
+        let (frames, hooks) = (self.frames, self.pair.subtarget.hooks);
+        for (position, tracked) in frames.tracks.after.all() {
+            let instruction = &self.pair.after.blocks[position.0].instructions[position.1];
+            let is_sum =
+                tracked.addresses.is_empty() && (tracked.result.is_some() || tracked.stack != tracked.stack_after);
+            let operands = tracked.addresses.iter().filter_map(|(address, _)| address.displacement);
+            let immediates =
+                operands.chain(is_sum.then_some(2)).filter_map(|index| instruction.explicit().get(index)?.immediate());
+            for immediate in immediates {
+                if let Some(field) = hooks.offset_field(instruction).filter(|field| !field.holds(immediate)) {
+                    let steps = if field.step > 1 { format!(", in steps of {}", field.step) } else { String::new() };
+                    let message = format!(
+                        "{} cannot encode the offset {immediate}: it takes {} to {}{steps}",
+                        instruction.name, field.least, field.most
+                    );
+                    self.fault(Side::After, position, message);
+                }
+            }
+        }
     }
 
     /// Where the stack is used in a way that was not followed.

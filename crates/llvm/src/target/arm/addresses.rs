@@ -4,7 +4,7 @@ use super::predicate;
 use crate::mir::{Instruction, Operand, Register, object_index};
 use crate::table::Table;
 use crate::target::hooks::StackAddress;
-use crate::target::shapes::Address;
+use crate::target::shapes::{Address, Field};
 use smallvec::smallvec;
 
 /// How an opcode spells its offset.
@@ -77,6 +77,20 @@ pub(super) fn address(instruction: &Instruction) -> Option<Address> {
         _ => None,
     };
     Some(address)
+}
+
+pub(super) fn offset_field(name: &str) -> Option<Field> {
+    let either_way = |most: i64, step| Field { least: -most, most, step };
+    Some(match (name, mode(name)?.1) {
+        (_, Mode::Packed(_) | Mode::Indexed) => Field::unsigned(9),
+        ("tLDRspi" | "tSTRspi", _) => Field::unsigned(8),
+        ("t2LDRDi8" | "t2STRDi8", _) => either_way(1020, 4),
+        _ if name.starts_with("tLDR") || name.starts_with("tSTR") => Field::unsigned(5),
+        _ if name.starts_with("t2") && name.ends_with("i12") => Field::unsigned(12),
+        _ if name.ends_with("i12") => either_way(4095, 1),
+        _ if name.ends_with("i8") => either_way(255, 1),
+        _ => return None,
+    })
 }
 
 /// A push or a pop of one register.

@@ -6,7 +6,7 @@ use super::hooks::{
     self, BASE_POINTER, Description, Evidence, FIXED_BY_PLATFORM, FIXED_BY_USER, FRAME_POINTER, FunctionInfo, Reserved,
     STACK_POINTER, Sample, StackAddress, Target, bytes, table_file,
 };
-use super::shapes::{self, Address, Canonical, Condition, Idiom, Sum};
+use super::shapes::{self, Address, Canonical, Condition, Field, Idiom, Sum};
 use crate::mir::{Instruction, MachineFunction, Operand, Register};
 use crate::table::{Access, Classifier, Extension, Flag, Kind, Opcode, Role, Table};
 use compact_str::format_compact;
@@ -257,6 +257,10 @@ impl Target for Arm {
 
     fn addresses(&self, instruction: &Instruction) -> SmallVec<[Address; 1]> {
         addresses::address(instruction).into_iter().collect()
+    }
+
+    fn offset_field(&self, instruction: &Instruction) -> Option<Field> {
+        addresses::offset_field(instruction.name)
     }
 
     fn sum(&self, instruction: &Instruction) -> Option<Sum> {

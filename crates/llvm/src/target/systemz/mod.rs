@@ -8,7 +8,7 @@ use super::hooks::{
     self, Description, Evidence, FRAME_POINTER, FunctionInfo, Reserved, STACK_POINTER, Sample, SlotFold, StackAddress,
     Target, bytes, table_file,
 };
-use super::shapes::{self, Address, Canonical, Condition, Idiom, Sum};
+use super::shapes::{self, Address, Canonical, Condition, Field, Idiom, Sum};
 use crate::mir::{FrameCode, Instruction, MachineFunction, Operand, Property};
 use crate::table::{Access, Classifier, Extension, Flag, Kind, Opcode, Role, Table};
 use compact_str::format_compact;
@@ -249,6 +249,17 @@ impl Target for SystemZ {
         }
         let is_access = instruction.is(Flag::Loads) || instruction.is(Flag::Stores);
         if is_access || matches!(instruction.name, "LA" | "LAY") { addresses(instruction) } else { SmallVec::new() }
+    }
+
+    fn offset_field(&self, instruction: &Instruction) -> Option<Field> {
+        match instruction.name {
+            "LA" | "L" | "LH" | "LE" | "LD" | "VL" | "ST" | "STH" | "STC" | "STE" | "STD" | "VST" => {
+                Some(Field::unsigned(12))
+            }
+            "MVC" | "MVI" | "MVHI" | "MVGHI" => Some(Field::unsigned(12)),
+            "LAY" | "LY" | "LG" | "LEY" | "LDY" | "STY" | "STG" | "STEY" | "STDY" => Some(Field::signed(20)),
+            _ => None,
+        }
     }
 
     fn sum(&self, instruction: &Instruction) -> Option<Sum> {
