@@ -163,6 +163,16 @@ fn half_of_a_pair_may_be_written_with_a_mask() {
 }
 
 #[test]
+fn around_a_pure_call_a_pseudo_may_be_saved_to_where_it_came_from() {
+    let (home, call) = ("(mem:DI (symbol_ref:DI (\"g\")) [1 S8 A64])", "2 (call (mem:QI (symbol_ref:DI (\"h\"))) #0 )");
+    let before = format!("1 (set r90 {home})\n{call}\n3 (set ax r90 )\n{RETURN}");
+    let after = format!("1 (set dx {home})\n7 (set {home} dx )\n{call}\n8 (set dx {home})\n3 (set ax dx )\n{RETURN}");
+    let verdict = |kind| only_function(check(&dump(&before, &after).replace("call_insn", kind))).verdict;
+    assert_eq!(verdict("call_insn/i"), Verdict::Inconclusive);
+    assert_eq!(verdict("call_insn"), Verdict::Invalid);
+}
+
+#[test]
 fn addresses_may_be_regrouped_and_stores_put_off() {
     let before = "1 (set r90 di )\n2 (set (mem:DI (plus:DI (plus:DI frame r90 ) #70000 ) [1 S8 A64]) (neg:DI si ))";
     let after = "5 (set ax #70008 )\n6 (set di (plus:DI di ax ))\n2 (set si (neg:DI si ))\n\

@@ -77,7 +77,7 @@ impl Rows<'_> {
         let is_likely =
             |owed: &Owed| unifier.readings(&owed.memory.address, &address).iter().any(|it| unifier.doubts(it) == 0);
         let Some(index) = self.owed.iter().position(is_likely).or((!self.owed.is_empty()).then_some(0)) else {
-            return match self.terms.lasting.contains(&memory.class) {
+            return match self.terms.lasting.contains(&memory.class) || self.homes.contains(&memory.class) {
                 true => self.not_understood("it keeps a pseudo in memory of the program's"),
                 false => self.builder.report(
                     rule::ADDED,

@@ -45,6 +45,11 @@ impl<'a> Insn<'a> {
         self.rtx.words.iter().find_map(|word| word.strip_prefix('{')?.strip_suffix('}')).unwrap_or_default()
     }
 
+    /// A call of a `const` or `pure` function.
+    pub fn is_pure_call(&self) -> bool {
+        self.kind == Kind::Call && (self.rtx.has_flag('u') || self.rtx.has_flag('i'))
+    }
+
     /// As `file:line:column`.
     pub fn position(&self) -> Option<String> {
         self.rtx.words.iter().find(|word| word.starts_with('"')).map(|word| word.replace('"', ""))

@@ -9,10 +9,10 @@ use super::prepare::{Pair, Prepared};
 use super::product::{self, Block, Code, Row};
 use super::render::Renderer;
 use super::rows::{Choices, Rows};
-use super::step::{Expr, Runs, Step};
+use super::step::{Expr, Runs, Set, Step};
 use super::storage;
 use super::terms::Terms;
-use compact_str::{ToCompactString, format_compact};
+use compact_str::{CompactString, ToCompactString, format_compact};
 use itertools::Itertools;
 use regscope_core::ir::{BlockId, Builder, EdgeKind, Effect, Equation, Function, Inst, Side, Site, Stage, StorageKind};
 use regscope_core::{Finding, rule};
@@ -87,6 +87,7 @@ impl Lowering<'_> {
             guess: Guess::default(),
             reloads: Vec::new(),
             owed: Vec::new(),
+            homes: self.homes(),
             definitions: Vec::new(),
             recomputed: FxHashMap::default(),
             untaken: Vec::new(),
@@ -94,6 +95,20 @@ impl Lowering<'_> {
             doubtful: Vec::new(),
             uid: 0,
         }
+    }
+
+    /// From GCC 13 on, a pseudo that lives across a pure call may be saved to where it was loaded from. No note says so.
+    fn homes(&self) -> FxHashSet<CompactString> {
+        let (mut homes, mut loaded) = (FxHashSet::default(), Vec::new());
+        for (insn, step) in self.pair.listings[0].insns.iter().zip(&self.prepared.steps[0]) {
+            match &step.sets[..] {
+                _ if insn.is_pure_call() => homes.extend(loaded.drain(..).cloned()),
+                _ if insn.kind == Kind::Call => loaded.clear(),
+                [Set { from: Expr::Memory(memory), .. }] => loaded.push(&memory.class),
+                _ => {}
+            }
+        }
+        homes
     }
 
     fn enter(&self, rows: &mut Rows) -> Guess {

@@ -5,10 +5,11 @@ use super::step::{Destination, Expr, Memory, Runs, Set, Step, overlap, size_of, 
 use super::storage::Storage;
 use super::terms::{Key, Term, Terms};
 use super::unify::{Link, Reading, Readings, Unifier};
+use compact_str::CompactString;
 use itertools::Itertools;
 use regscope_core::ir::{Assignment, Builder, Bytes, Effect, Equation, Side, Site, StorageKind};
 use regscope_core::rule;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
 /// Reloads of reloads nest no deeper.
@@ -41,6 +42,8 @@ pub struct Rows<'r> {
     /// What the code after has computed on its own since the code before last changed.
     pub reloads: Vec<(Runs, Rc<Expr>)>,
     pub owed: Vec<Owed>,
+    /// The memory that a pseudo may be saved back to around a call, by its attributes.
+    pub homes: FxHashSet<CompactString>,
     pub definitions: Vec<Definition>,
     /// The terms that one side computes on its own, and for which pseudos.
     pub recomputed: FxHashMap<Key, Vec<Option<u32>>>,
