@@ -85,6 +85,10 @@ pub(super) fn pair_up(pair: Pair, stretches: &mut [Steps], pairing: Pairing) {
             Pairing::Least => is_permutation && step.item.instruction.memory.loads,
         };
         step.is_paired = step.partner.is_some() && (is_wanted || step.is_store());
+        // One load may have come as another left. To share a row, they would push the store between them aside.
+        if pairing != Pairing::Eager && !step.is_paired && !step.has_same_text && step.item.instruction.memory.loads {
+            step.partner = None;
+        }
     }
 }
 

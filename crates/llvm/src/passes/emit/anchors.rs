@@ -105,7 +105,14 @@ impl<'a> Emitter<'a, '_> {
             !exit.inputs.is_empty()
                 && inputs.any(|input| storage.both(input).is_some_and(|input| input.location.overlaps(saved.location)))
         };
-        effects.extend(self.saved.iter().filter(|saved| !is_result(saved)).copied().map(Effect::Read));
+        // ARM's conditional pop is its own epilogue, and takes the return address from the stack.
+        let pops = anchors.before.instruction.registers().any(|result| result.is_def && result.name == "$pc");
+        let link = self.pair.subtarget.description.link_register.filter(|_| pops);
+        let link = link.and_then(|name| storage.both(self.pair.register(name)));
+        let is_popped = |saved: &&Equation| link.is_some_and(|link| link.location.overlaps(saved.location));
+        effects.extend(
+            self.saved.iter().filter(|saved| !is_result(saved) && !is_popped(saved)).copied().map(Effect::Read),
+        );
         if let Some(address) = self.return_address().filter(|_| top == Some(Pointer { base: Base::Entry, offset: 0 })) {
             effects.push(Effect::Read(address));
         }
