@@ -2,6 +2,7 @@
 //!
 //! A proof stands for any pass. A failure is the pass's fault only if nothing else can explain it.
 
+use crate::mir::Instruction;
 use crate::passes::{self, Attempt, Lowered, Pair, Pairing, Prepared};
 use crate::pipeline::{Freedom, Pass};
 use crate::place::UpperBytes;
@@ -180,7 +181,10 @@ impl Prover<'_> {
             return Some(Finding::not_understood(kill.line, kill.name, reason));
         }
         let hooks = self.pair.subtarget.hooks;
-        if let Some(merge) = self.pair.before.instructions().find(|merge| hooks.carries_dead_parts(merge)) {
+        let carries = |merge: &&Instruction| {
+            hooks.carries_dead_parts(merge) || (self.pair.before.has_lane_masks && hooks.may_ignore_lanes(merge))
+        };
+        if let Some(merge) = self.pair.before.instructions().find(carries) {
             let reason = "the equations fail, but they take every bit that it carries along to be needed";
             return Some(Finding::not_understood(merge.line, merge.name, reason));
         }

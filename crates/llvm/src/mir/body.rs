@@ -59,7 +59,7 @@ impl<'a> BodyParser<'a, '_> {
             let marks = list.bytes().take_while(|&byte| byte != b';').positions(|byte| byte == b'%');
             block.successors.get_or_insert_default().extend(marks.filter_map(|mark| block_name(&list[mark + 1..])));
         } else if let Some(list) = text.strip_prefix("liveins:") {
-            // A mask of lanes may follow each name.
+            self.function.has_lane_masks |= list.contains(":0x");
             for sigil in list.bytes().positions(|byte| byte == b'$' || byte == b'%') {
                 let (name, _) = split_word(&list[sigil..]);
                 block.live_ins.extend(Operand::parse(name, self.table, &mut self.function.virtuals).register());

@@ -13,6 +13,8 @@ pub(crate) struct MachineFunction<'a> {
     pub line: Line,
     /// A log shows ties and whole masks; a MIR file shows more of the frame.
     pub is_log: bool,
+    /// Whether some live-in says which of its lanes are live.
+    pub has_lane_masks: bool,
     pub properties: Properties,
     pub blocks: Vec<Block<'a>>,
     pub virtuals: Virtuals<'a>,

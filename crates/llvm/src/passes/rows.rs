@@ -85,9 +85,22 @@ pub(super) fn pair_up(pair: Pair, stretches: &mut [Steps], pairing: Pairing) {
             Pairing::Least => is_permutation && step.item.instruction.memory.loads,
         };
         step.is_paired = step.partner.is_some() && (is_wanted || step.is_store());
-        // One load may have come as another left. To share a row, they would push the store between them aside.
-        if pairing != Pairing::Eager && !step.is_paired && !step.has_same_text && step.item.instruction.memory.loads {
-            step.partner = None;
+    }
+    if pairing != Pairing::Eager {
+        stretches.iter_mut().for_each(unlink_across_stores);
+    }
+}
+
+/// One load may have come as its like left. To share a row, the two would push the store between them aside.
+fn unlink_across_stores(steps: &mut Steps) {
+    let stores = Both::new(|side| steps[side].iter().positions(Step::is_store).collect_vec());
+    let above = |side: Side, index| stores[side].partition_point(|&store| store < index);
+    for (index, old) in steps.before.iter_mut().enumerate() {
+        let is_guess = !old.is_paired && !old.has_same_text;
+        if let Some(partner) =
+            old.partner.filter(|&new| is_guess && above(Side::Before, index) != above(Side::After, new))
+        {
+            (old.partner, steps.after[partner].partner) = (None, None);
         }
     }
 }

@@ -509,6 +509,11 @@ pub(crate) trait Target: Sync {
         false
     }
 
+    /// Whether it names a whole register as an input, and may need only a part.
+    fn may_ignore_lanes(&self, _instruction: &Instruction) -> bool {
+        false
+    }
+
     /// Whether it signs or checks the return address, or describes the frame, and so changes no value.
     fn is_frame_marker(&self, opcode: &str) -> bool {
         opcode.starts_with("SEH_")

@@ -251,6 +251,11 @@ impl Target for SystemZ {
         if is_access || matches!(instruction.name, "LA" | "LAY") { addresses(instruction) } else { SmallVec::new() }
     }
 
+    fn may_ignore_lanes(&self, instruction: &Instruction) -> bool {
+        let takes_pair = instruction.registers().any(|input| !input.is_def && input.name.ends_with('q'));
+        takes_pair || ["RISB", "RNSB", "ROSB", "RXSB"].iter().any(|stem| instruction.name.starts_with(stem))
+    }
+
     fn offset_field(&self, instruction: &Instruction) -> Option<Field> {
         match instruction.name {
             "LA" | "L" | "LH" | "LE" | "LD" | "VL" | "ST" | "STH" | "STC" | "STE" | "STD" | "VST" => {
