@@ -170,7 +170,7 @@ impl Job<'_> {
             function.stage = Stage::Opaque;
         } else if !function.findings.iter().any(is_inconclusive) {
             refine::choose_orders(&mut function, exchanges);
-            let doubt = doubt(&function, strays, transition);
+            let doubt = doubt(&function, strays, transition).or_else(|| dead_lanes(&function, alignment));
             function.findings.extend(doubt);
         }
         if function.findings.iter().any(is_inconclusive) {
@@ -205,4 +205,12 @@ fn doubt(function: &Function, strays: Vec<Finding>, transition: &Transition) -> 
         return None;
     }
     strays.into_iter().find(|stray| stray.site.is_some_and(|site| sites.contains(&site)))
+}
+
+/// With the liveness of lanes, LLVM may know that a part of an input is not needed, and the text does not say so.
+fn dead_lanes(function: &Function, alignment: &Alignment) -> Option<Finding> {
+    let (after, hooks) = (alignment.info.after, alignment.frame.subtarget.hooks);
+    let reader = after.has_lane_masks.then(|| after.instructions().find(|reader| hooks.may_ignore_lanes(reader)))??;
+    let reason = "the equations fail, but they take every bit that it carries along to be needed";
+    (!regscope_core::is_valid(function)).then(|| Finding::not_understood(reader.line, reader.name, reason))
 }

@@ -233,7 +233,9 @@ impl<'a> Lowering<'a, '_> {
             (Point::Edge { from, to }, Point::At { block, .. }) if old[to].name == new[block].name => {
                 (format_compact!("{}→{}", old[from].name, old[to].name), new[block].line)
             }
-            (_, Point::At { block, .. } | Point::Taken { block, .. }) => (new[block].name.into(), new[block].line),
+            (_, Point::At { block, .. } | Point::Taken { block, .. } | Point::Round { block }) => {
+                (new[block].name.into(), new[block].line)
+            }
             (_, Point::Nowhere) => ("unreachable".into(), pair.after.line),
         };
         let count = self.names.entry(name.clone()).or_default();
@@ -415,6 +417,7 @@ fn position(point: Point) -> (usize, usize) {
     match point {
         Point::Edge { to, .. } => (to, 0),
         Point::At { block, index } | Point::Taken { block, index } => (block, index + 1),
+        Point::Round { block } => (block, usize::MAX),
         Point::Nowhere => (usize::MAX, 0),
     }
 }

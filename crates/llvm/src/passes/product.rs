@@ -115,7 +115,7 @@ impl<'a> Pairer<'a, '_> {
                 (End::Unreachable, Successors::new())
             }
             (Stop::Spin(before), Stop::Spin(after)) => {
-                let next = Both { before: code.before.start_of(before), after: code.after.start_of(after) };
+                let next = Both { before: Point::Round { block: before }, after: Point::Round { block: after } };
                 (End::Join, smallvec![(next, EdgeKind::Branch)])
             }
             (Stop::Anchor(branch, Control::Branch(target)), after) if self.is_dropped(branch, target, after) => {

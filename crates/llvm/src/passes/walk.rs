@@ -25,6 +25,10 @@ pub(super) enum Point {
         block: usize,
         index: usize,
     },
+    /// At the head of an endless loop that has no anchor, and about to go round it.
+    Round {
+        block: usize,
+    },
     /// Past the end of a block with no way on.
     Nowhere,
 }
@@ -230,6 +234,7 @@ impl<'a> Code<'a> {
         loop {
             let (block, index) = match point {
                 Point::At { block, index } => (block, index),
+                Point::Round { block } => (block, self.blocks[block].first),
                 Point::Edge { from, to } => {
                     segments.push(Segment { block: to, range: 0..self.blocks[to].first, from: Some(from) });
                     (to, self.blocks[to].first)
@@ -239,7 +244,7 @@ impl<'a> Code<'a> {
                 }
                 Point::Nowhere => return Walk { segments, stop: Stop::Unreachable },
             };
-            if self.blocks[block].is_spin && index == self.blocks[block].first && !segments.is_empty() {
+            if self.blocks[block].is_spin && index == self.blocks[block].first && point != (Point::Round { block }) {
                 return Walk { segments, stop: Stop::Spin(block) };
             }
             let stop = self.next_stop(block, index);

@@ -251,6 +251,11 @@ impl Target for AArch64 {
         address(instruction).into_iter().collect()
     }
 
+    /// Without FEAT_FP16, it also selects among halves.
+    fn may_ignore_lanes(&self, instruction: &Instruction) -> bool {
+        instruction.name == "FCSELSrrr"
+    }
+
     fn offset_field(&self, instruction: &Instruction) -> Option<Field> {
         if matches!(instruction.name, "ADDXri" | "SUBXri") {
             return Some(Field::unsigned(12));

@@ -14,7 +14,7 @@ pub(crate) struct Alignment<'a, 's> {
     pub info: FunctionInfo<'a>,
     /// Whether a later round of allocation is still to place some of the virtual registers.
     pub(super) is_early_round: bool,
-    pub(super) frame: &'a Frame<'a>,
+    pub frame: &'a Frame<'a>,
     /// By block.
     pub(super) before: &'a [Vec<Item<'a>>],
     pub(super) steps: &'s [Vec<Step<'a>>],
