@@ -173,6 +173,18 @@ fn around_a_pure_call_a_pseudo_may_be_saved_to_where_it_came_from() {
 }
 
 #[test]
+fn inputs_that_are_both_constants_may_be_commuted() {
+    let before = format!(
+        "1 (set r90 #3 )\n2 (set r91 #5 )\n3 (set r92 (umin:DI r90 r91 ))\n4 (set ax (ior:DI r92 di ))\n{RETURN}"
+    );
+    let after =
+        format!("1 (set dx #3 )\n2 (set ax #5 )\n3 (set ax (umin:DI ax dx ))\n4 (set ax (ior:DI ax di ))\n{RETURN}");
+    let verdict = |before: &str, after: &str| only_function(check(&dump(before, after))).verdict;
+    assert_eq!(verdict(&before, &after), Verdict::Valid);
+    assert_eq!(verdict(&before.replace("umin", "udiv"), &after.replace("umin", "udiv")), Verdict::Invalid);
+}
+
+#[test]
 fn addresses_may_be_regrouped_and_stores_put_off() {
     let before = "1 (set r90 di )\n2 (set (mem:DI (plus:DI (plus:DI frame r90 ) #70000 ) [1 S8 A64]) (neg:DI si ))";
     let after = "5 (set ax #70008 )\n6 (set di (plus:DI di ax ))\n2 (set si (neg:DI si ))\n\

@@ -8,6 +8,31 @@ use std::rc::Rc;
 
 /// Names of operations nest, and must not double at each step of a chain.
 const MAX_NAME: usize = 600;
+/// For `fma`, its first two inputs do.
+pub const COMMUTATIVE: [&str; 22] = [
+    "plus",
+    "mult",
+    "and",
+    "ior",
+    "xor",
+    "smin",
+    "smax",
+    "umin",
+    "umax",
+    "ss_plus",
+    "us_plus",
+    "ss_mult",
+    "us_mult",
+    "smul_highpart",
+    "umul_highpart",
+    "eq",
+    "ne",
+    "uneq",
+    "ltgt",
+    "unordered",
+    "ordered",
+    "fma",
+];
 
 /// A sum of multiples of names, and a number. The number is sign-extended from the value's size.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -70,7 +95,10 @@ impl Invariant {
         if let Some(number) = numbers.filter(|_| is_integer).and_then(|numbers| fold(code, size, &numbers)) {
             return Some(Self::number(number).narrowed(size));
         }
-        let inputs: Vec<_> = inputs.iter().map(|(input, _)| input.to_string()).collect();
+        let mut inputs: Vec<_> = inputs.iter().map(|(input, _)| input.to_string()).collect();
+        if inputs.len() >= 2 && COMMUTATIVE.contains(&code) {
+            inputs[..2].sort();
+        }
         let text = format!("{name}({})", inputs.join(","));
         (text.len() <= MAX_NAME).then(|| Self::named(&text))
     }

@@ -1,6 +1,7 @@
 //! The ways in which an expression after allocation can be the same as one before.
 
 use super::guess::Guess;
+use super::invariant::COMMUTATIVE;
 use super::step::{Depth, Expr, Operation, Place, Sum};
 use super::translate::EITHER_ORDER;
 use itertools::Itertools;
@@ -8,31 +9,6 @@ use smallvec::SmallVec;
 
 const MAX_READINGS: usize = 48;
 const MAX_TERMS: usize = 4;
-/// For `fma`, its first two inputs do.
-const COMMUTATIVE: [&str; 22] = [
-    "plus",
-    "mult",
-    "and",
-    "ior",
-    "xor",
-    "smin",
-    "smax",
-    "umin",
-    "umax",
-    "ss_plus",
-    "us_plus",
-    "ss_mult",
-    "us_mult",
-    "smul_highpart",
-    "umul_highpart",
-    "eq",
-    "ne",
-    "uneq",
-    "ltgt",
-    "unordered",
-    "ordered",
-    "fma",
-];
 
 /// Two operands that must be equal. At least one is a place.
 #[derive(Clone, Copy)]
