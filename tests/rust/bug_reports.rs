@@ -97,3 +97,10 @@ fn the_readme_shows_a_program_that_really_goes_wrong() {
     project.run(&build("-O0"));
     assert_eq!(project.run("./jump").out, "42\n");
 }
+
+#[test]
+fn systemz_frees_an_array_ahead_of_the_call_that_reads_it() {
+    let source = crate::support::root().join("tests/bugs/systemz-stack-restore/vla.c");
+    let build = format!("regscope run --passes -- clang-19 --target=s390x-linux-gnu -O2 -c '{}'", source.display());
+    Project::new("make").run(&build).exits(1).says("either: invalid in register-coalescer");
+}

@@ -92,11 +92,12 @@ impl Commutables {
     pub fn confirm(&self, function: &Function) -> bool {
         faulty_runs(function, MAX_WITNESSES)
             .iter()
-            .any(|run| self.differs(function, run, u32::MAX) || self.differs(function, run, 1))
+            .any(|run| [u32::MAX, 1, 0].into_iter().any(|width| self.differs(function, run, width)))
     }
 
     /// A term with an undefined byte among its inputs may be anything. So it helps to look at only the first `width`
-    /// bytes of each, as a scalar is defined where the rest of its vector is not.
+    /// bytes of each, as a scalar is defined where the rest of its vector is not. With none, only the last
+    /// operations are compared, and no order of inputs turns one into another.
     fn differs(&self, function: &Function, run: &FaultyRun, width: u32) -> bool {
         let mut bytes = FxHashMap::<(SpaceId, u32), Option<u64>>::default();
         let each = |run: Bytes| (run.start..run.end()).map(move |byte| (run.space, byte));
