@@ -14,6 +14,7 @@ mod programs;
 mod serve;
 mod survey;
 mod targets;
+mod test;
 mod tools;
 
 use anyhow::Result;
@@ -139,7 +140,7 @@ fn main() -> Result<()> {
         Task::Mutants { again } => mutants::run(&shell, again),
         Task::Replay => fuzz::replay(&shell),
         Task::Npm => npm::pack(&shell, "page"),
-        Task::Test => test(&shell),
+        Task::Test => test::run(&shell),
         Task::Survey(Survey::Llvm { set, rounds, wide_vectors }) => {
             survey::llvm::run(&shell, set, rounds, wide_vectors)
         }
@@ -153,22 +154,4 @@ fn main() -> Result<()> {
         Task::Hunt(options) => hunt::run(&shell, &options),
         Task::LlvmTables { configs } => llvm_tables::generate(&shell, configs),
     }
-}
-
-fn test(shell: &Shell) -> Result<()> {
-    tools::for_lints(shell)?;
-    cmd!(shell, "cargo fmt --all --check").run()?;
-    cmd!(shell, "cargo fmt --manifest-path fuzz/targets/Cargo.toml --check").run()?;
-    cmd!(shell, "cargo clippy --locked --workspace --all-features --all-targets -- --deny warnings").run()?;
-    cmd!(shell, "cargo clippy --locked --package regscope-web --package regscope-wasm --package regscope-fuzz --target wasm32-unknown-unknown -- --deny warnings").run()?;
-    llvm_tables::lint(shell)?;
-    tools::for_command_tests(shell)?;
-    page::build(shell, "page-test")?;
-    cmd!(shell, "cargo test --locked --workspace --all-features").run()?;
-
-    npm::pack(shell, "page-test")?;
-    tools::for_browser_tests(shell)?;
-    let npm = tools::find(shell, "npm")?;
-    cmd!(shell, "{npm} run lint").run()?;
-    Ok(cmd!(shell, "{npm} test").run()?)
 }
