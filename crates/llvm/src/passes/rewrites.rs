@@ -6,7 +6,7 @@ use super::pair::{Both, Pair, SIDES};
 use super::walk::{Code, Item, Part};
 use crate::mir::{Instruction, Operand, Register};
 use crate::pipeline::Freedom;
-use crate::table::{Access, Flag};
+use crate::table::{Access, Flag, Role};
 use crate::target::Idiom;
 use compact_str::CompactString;
 use regscope_core::ir::Side;
@@ -37,6 +37,9 @@ pub(super) fn find<'a>(
             && before.first().is_some_and(|first| first.instruction.is(Flag::Rematerialisable));
         match after.len().cmp(&before.len()) {
             Ordering::Greater if !may_repeat && (is_exchange || before.is_empty()) => after.first().copied(),
+            Ordering::Greater if pair.may(Freedom::Expands) => {
+                after.into_iter().find(|item| names_a_source(item.instruction))
+            }
             Ordering::Less if pair.may(Freedom::LaysOutFrame) => {
                 before.into_iter().find(|item| is_pseudo(item.instruction))
             }
@@ -48,6 +51,12 @@ pub(super) fn find<'a>(
         }
     };
     forms.into_values().filter_map(suspect).map(|item| item.instruction).min_by_key(|instruction| instruction.line)
+}
+
+/// RISC-V copies a vector by doing again what made it, and marks the copy's source as read.
+fn names_a_source(instruction: &Instruction) -> bool {
+    let is_allocatable = |input: &Register| input.physical().is_some_and(|physical| physical.role == Role::Allocatable);
+    !instruction.is(Flag::Call) && instruction.implicit().any(|input| !input.is_def && is_allocatable(input))
 }
 
 /// A processor may have narrower mask registers than the table gives them.
