@@ -82,6 +82,12 @@ fn the_real_bugs_that_were_reported_are_still_found() {
     let folders = crate::support::files_in("tests/bugs");
     assert!(!folders.is_empty());
     for case in folders.iter().map(|folder| folder.join("case.ll")) {
+        // The tests have only LLVM 19, so a bug of a later one comes with its dump.
+        let dump = case.with_extension("log");
+        if dump.exists() {
+            project.run(&format!("regscope check '{}'", dump.display())).exits(1);
+            continue;
+        }
         let text = crate::support::read(&case);
         let flags = text.strip_prefix("; RUN: llc ").and_then(|rest| rest.split_once(" %s")).unwrap().0;
         project.run(&format!("regscope run --passes -- llc-19 {flags} '{}' -o case.s", case.display())).exits(1);
