@@ -509,6 +509,11 @@ pub(crate) trait Target: Sync {
         false
     }
 
+    /// Whether it saves callee-saved conditions, by packing them into another register.
+    fn packs_conditions(&self, _instruction: &Instruction) -> bool {
+        false
+    }
+
     /// Whether it names a whole register as an input, and may need only a part.
     fn may_ignore_lanes(&self, _instruction: &Instruction) -> bool {
         false

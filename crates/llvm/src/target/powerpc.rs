@@ -207,6 +207,11 @@ impl Target for PowerPc {
         address.filter(|_| instruction.explicit().len() > 2).into_iter().collect()
     }
 
+    fn packs_conditions(&self, instruction: &Instruction) -> bool {
+        let is_kept = |field: &Register| matches!(field.name, "$cr2" | "$cr3" | "$cr4");
+        matches!(instruction.name, "MFCR8" | "MFOCRF8") && instruction.registers().any(is_kept)
+    }
+
     fn offset_field(&self, instruction: &Instruction) -> Option<Field> {
         let step = match instruction.name.trim_end_matches('8') {
             "LXV" | "STXV" => 16,

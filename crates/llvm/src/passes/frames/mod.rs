@@ -77,6 +77,9 @@ impl Frames {
         if pair.subtarget.hooks.is_generic() {
             return Err("a table does not say how its target lays out a frame".into());
         }
+        if pair.after.instructions().any(|save| pair.subtarget.hooks.packs_conditions(save)) {
+            return Err("the prologue saves a condition register, which is not covered".into());
+        }
         let is_profiler =
             |callee: &Operand| callee.text().ends_with("_mcount") || callee.text().ends_with("_mcount_nc");
         if pair.pointer_size() == 4 && pair.before.instructions().flat_map(|call| call.explicit()).any(is_profiler) {
