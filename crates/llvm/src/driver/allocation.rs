@@ -211,6 +211,6 @@ fn doubt(function: &Function, strays: Vec<Finding>, transition: &Transition) -> 
 fn dead_lanes(function: &Function, alignment: &Alignment) -> Option<Finding> {
     let (after, hooks) = (alignment.info.after, alignment.frame.subtarget.hooks);
     let reader = after.has_lane_masks.then(|| after.instructions().find(|reader| hooks.may_ignore_lanes(reader)))??;
-    let reason = "the equations fail, but they take every bit that it carries along to be needed";
-    (!regscope_core::is_valid(function)).then(|| Finding::not_understood(reader.line, reader.name, reason))
+    (!regscope_core::is_valid(function))
+        .then(|| Finding::not_understood(reader.line, reader.name, super::proof::DEAD_PARTS))
 }

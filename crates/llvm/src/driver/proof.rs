@@ -19,6 +19,7 @@ const UNKNOWN_RESTRUCTURING: &[Freedom] = &[Freedom::Moves, Freedom::Merges, Fre
 /// How many times fingerprints go through a function whose first proof has failed.
 const THOROUGH_ROUNDS: usize = 8;
 
+pub(super) const DEAD_PARTS: &str = "the equations fail, but they take every bit that it carries along to be needed";
 const ALIAS_NOTE: &str = "the pass reorders memory accesses that only LLVM's alias analysis shows to be apart; the proof assumes that it is right";
 const UNCHECKED: &str =
     "traps: a moved instruction may fault or raise a floating-point exception where it did not before";
@@ -185,8 +186,7 @@ impl Prover<'_> {
             hooks.carries_dead_parts(merge) || (self.pair.before.has_lane_masks && hooks.may_ignore_lanes(merge))
         };
         if let Some(merge) = self.pair.before.instructions().find(carries) {
-            let reason = "the equations fail, but they take every bit that it carries along to be needed";
-            return Some(Finding::not_understood(merge.line, merge.name, reason));
+            return Some(Finding::not_understood(merge.line, merge.name, DEAD_PARTS));
         }
         if failed.mask_doubt.is_some() {
             return failed.mask_doubt.clone();

@@ -245,9 +245,8 @@ impl<'a> Instruction<'a> {
         let operands = if self.is_inline_asm() { self.explicit() } else { &[] };
         let mut is_fixed = false;
         operands.iter().filter_map(move |operand| {
-            if let Some(flag) = operand.plain() {
-                let kind = flag.trim_end_matches([']', '/', '*', ' ']);
-                is_fixed = ["reguse", "regdef", "regdef-ec"].iter().any(|plain| kind.ends_with(plain));
+            if let Some(flag) = operand.asm_flag() {
+                is_fixed = ["reguse", "regdef", "regdef-ec"].iter().any(|plain| flag.ends_with(plain));
             }
             operand.register().filter(|register| is_fixed && !register.is_virtual() && !register.is_renamable)
         })

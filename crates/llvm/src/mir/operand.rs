@@ -91,6 +91,11 @@ impl<'a> Operand<'a> {
         if let Self::Plain(text) = self { Some(text) } else { None }
     }
 
+    /// The flag ahead of an operand of inline asm, less the bracket or comment that closes it.
+    pub fn asm_flag(&self) -> Option<&'a str> {
+        Some(self.plain()?.trim_end_matches([']', '/', '*', ' ']))
+    }
+
     pub fn text(&self) -> &'a str {
         match self {
             Self::Register(register) => register.name,

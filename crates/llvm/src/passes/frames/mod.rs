@@ -322,7 +322,7 @@ fn objects(pair: Pair, code: &Both<Code>, slots: &Slots, after: &Tracks) -> Unde
 }
 
 /// Runs of blocks that have the same code before and after. A loop that probes the stack renumbers the blocks below it.
-fn stretches(pair: Pair, code: &Both<Code>) -> Vec<(Range<usize>, Range<usize>)> {
+fn matching_blocks(pair: Pair, code: &Both<Code>) -> Vec<(Range<usize>, Range<usize>)> {
     let (old, new) = (&pair.before.blocks, &pair.after.blocks);
     if old.len() != new.len() {
         return vec![(0..old.len(), 0..new.len())];
@@ -343,7 +343,7 @@ fn shift_of_realigned(pair: Pair, code: &Both<Code>, after: &Tracks) -> i64 {
         result.is_some_and(|result| result.role == Role::CalleeSaved && !written.contains(&result.runs[0].root))
     };
     let mut votes = FxHashMap::<i64, u32>::default();
-    for (old_blocks, new_blocks) in stretches(pair, code) {
+    for (old_blocks, new_blocks) in matching_blocks(pair, code) {
         let old = pair.before.blocks[old_blocks].iter().flat_map(|block| &block.instructions).filter_map(|user| {
             let object = pair.after.stack.get(&user.explicit().iter().find_map(stack_object)?)?;
             let offset = hooks

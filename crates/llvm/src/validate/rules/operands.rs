@@ -107,7 +107,7 @@ fn of_desc(table: &'static Table, desc: &InstrDesc, operands: &[Operand]) -> Vec
 /// Inline asm names an operand's class in the flag before it, as in `regdef:GR64`.
 fn asm_classes(table: &Table, asm: &Instruction) -> Vec<String> {
     let broken = |pair: &[Operand]| {
-        let flag = pair[0].plain()?.trim_end_matches([']', '/', '*', ' ']);
+        let flag = pair[0].asm_flag()?;
         let class = ["regdef:", "regdef-ec:", "reguse:"].iter().find_map(|kind| flag.split_once(kind))?.1;
         let class = class.split(' ').next()?.to_ascii_lowercase();
         outside_class(pair[1].register()?, &class, table.class(&class))
